@@ -1,0 +1,98 @@
+"""Errors as data: where, what, and the likely fix."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+# Control characters and the marks that reverse the direction of text: either can disguise a verdict.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LONGEST_EXCERPT = 160
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of one line of a policy. `text` is that whole line; `line` and `column` count from 1."""
+
+    file: str
+    line: int
+    column: int
+    length: int
+    text: str = field(default="", repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    code: str
+    message: str
+    span: Span | None = None
+    hint: str | None = None
+
+    def __str__(self) -> str:
+        lines = [f"{f'{self.span}: ' if self.span else ''}error[{self.code}]: {self.message}"]
+        if span := self.span:
+            start = max(0, span.column - _LONGEST_EXCERPT // 2) if len(span.text) > _LONGEST_EXCERPT else 0
+            text = span.text.replace("\t", " ")
+            indent = len(printable(text[start : span.column - 1]))
+            carets = "^" * max(1, min(span.length, _LONGEST_EXCERPT - indent))
+            lines.append(f"  {span.line} | {text[start : start + _LONGEST_EXCERPT]}")
+            lines.append(f"  {' ' * len(str(span.line))} | {' ' * indent}{carets}")
+        if self.hint:
+            lines.append(f"  hint: {self.hint}")
+        return "\n".join(map(printable, lines))
+
+
+class FairspecError(Exception):
+    """The base of every error that fairspec raises on purpose."""
+
+
+class InputError(FairspecError, ValueError):
+    """A bad policy, bad data or bad usage. It holds every fault that was found."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = diagnostics
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.diagnostics))
+
+
+class NoRepairError(FairspecError):
+    """The named rules cannot hold together, or leave nothing worth having."""
+
+    def __init__(self, message: str, rules: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.rules = tuple(rules)
+
+
+class PluginError(FairspecError):
+    """A plugin failed to load, or broke its contract."""
+
+
+def error(code: str, message: str, span: Span | None = None, hint: str | None = None) -> InputError:
+    """Return an `InputError` with one diagnostic."""
+    return InputError(Diagnostic(code, message, span, hint))
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal or a viewer would act on."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quote names for a sentence: "`a`, `b` and `c`", or "`a`, `b` and 7 more"."""
+    quoted = [f"`{name}`" for name in names]
+    if len(quoted) > most:
+        quoted[most:] = [f"{len(quoted) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]])) or "none"
+
+
+def suggest(wrong: str, known: Iterable[str]) -> str:
+    """Return a hint that names the closest known word, or else lists them."""
+    by_fold = {name.casefold(): name for name in known}
+    if close := difflib.get_close_matches(wrong.casefold()[:100], by_fold, n=1):
+        return f"did you mean `{by_fold[close[0]]}`?"
+    return f"the choices are {listing(by_fold.values(), most=14)}"

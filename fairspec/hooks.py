@@ -1,0 +1,59 @@
+"""The hooks through which every criterion, post-processor, backend, pack and report format arrives.
+
+A plugin is a module named in the `fairspec` entry-point group. Each hook runs at most once, when its
+answer is first needed, so do heavy imports inside the hook. Answers from all plugins are merged; a name
+claimed twice is an error that names both plugins.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from fairspec.sdk.backend import Backend
+    from fairspec.sdk.criteria import Criterion
+    from fairspec.sdk.postprocessor import PostProcessor
+
+hookspec = pluggy.HookspecMarker("fairspec")
+hookimpl = pluggy.HookimplMarker("fairspec")
+
+
+@hookspec
+def fairspec_criteria() -> Mapping[str, type[Criterion]]:
+    """Return criteria, keyed by the name that a rule uses."""
+    raise NotImplementedError
+
+
+@hookspec
+def fairspec_postprocessors() -> Mapping[str, Callable[[], type[PostProcessor]]]:
+    """Return a loader for each post-processor, keyed by the name that `repair { method = … }` uses."""
+    raise NotImplementedError
+
+
+@hookspec
+def fairspec_backends() -> Mapping[str, Callable[[], type[Backend]]]:
+    """Return a loader for each LP backend, keyed by the name that `--backend` uses.
+
+    A loader imports its solver when called, so that validating a policy loads none.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def fairspec_packs() -> Mapping[str, Path]:
+    """Return policy files, keyed by the name that `import "pack:…"` uses."""
+    raise NotImplementedError
+
+
+@hookspec
+def fairspec_formats() -> Mapping[str, Callable[[Sequence[Mapping[str, Any]]], str]]:
+    """Return renderers, keyed by the name that `--format` uses.
+
+    A renderer gets one `Report.to_dict()` for each policy that was checked.
+    """
+    raise NotImplementedError
