@@ -1,0 +1,49 @@
+"""Fairness policy as code.
+
+    policy = fairspec.load("loans.fair")
+    report = fairspec.check(policy, frame)
+    repair = fairspec.fit(policy, frame)
+
+Each name is imported when it is first used, so that a command loads only what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fairspec.audit.report import Finding as Finding
+    from fairspec.audit.report import Report as Report
+    from fairspec.checking import check as check
+    from fairspec.diagnostics import FairspecError as FairspecError
+    from fairspec.diagnostics import InputError as InputError
+    from fairspec.diagnostics import NoRepairError as NoRepairError
+    from fairspec.estimator import FairClassifier as FairClassifier
+    from fairspec.fitting.fit import fit as fit
+    from fairspec.fitting.sweep import sweep as sweep
+    from fairspec.language.loader import load as load
+    from fairspec.language.loader import parse as parse
+    from fairspec.language.policy import Policy as Policy
+    from fairspec.repair.repair import Repair as Repair
+
+_HOMES = {
+    "audit.report": ["Finding", "Report"],
+    "checking": ["check"],
+    "diagnostics": ["FairspecError", "InputError", "NoRepairError"],
+    "estimator": ["FairClassifier"],
+    "fitting.fit": ["fit"],
+    "fitting.sweep": ["sweep"],
+    "language.loader": ["load", "parse"],
+    "language.policy": ["Policy"],
+    "repair.repair": ["Repair"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"fairspec.{module}"), name)
+    raise AttributeError(f"module 'fairspec' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(name for names in _HOMES.values() for name in names)

@@ -34,8 +34,10 @@ class Counts:
 
     def select(self, keep_g: BoolArray | IntArray) -> Self:
         """Return the table of some groups."""
-        groups = tuple(self.groups[g] for g in np.arange(len(self.groups))[keep_g])
-        return replace(self, groups=groups, count_gyz=self.count_gyz[keep_g], square_gyz=self.square_gyz[keep_g])
+        groups = tuple(np.array(self.groups, object)[keep_g])
+        return replace(
+            self, groups=groups, count_gyz=self.count_gyz[keep_g], square_gyz=self.square_gyz[keep_g]
+        )
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,13 @@ class Totals:
     labels: tuple[str, ...]
     outcome_gy: FloatArray
     prediction_gz: FloatArray
+
+    def select(self, keep_g: BoolArray | IntArray) -> Self:
+        """Return the totals of some groups."""
+        groups = tuple(np.array(self.groups, object)[keep_g])
+        return replace(
+            self, groups=groups, outcome_gy=self.outcome_gy[keep_g], prediction_gz=self.prediction_gz[keep_g]
+        )
 
 
 def effective_size(count: FloatArray, square: FloatArray) -> FloatArray:

@@ -1,0 +1,5 @@
+import sys
+
+from fairspec.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""A policy and counts -> findings: brackets, evidence, waivers and verdicts."""

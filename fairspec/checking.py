@@ -1,0 +1,114 @@
+"""`check`: judge data, or a repair's expected decisions on it, against a policy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fairspec import registry
+from fairspec.audit import provenance
+from fairspec.audit.findings import account, find
+from fairspec.audit.measuring import measure
+from fairspec.audit.report import Report
+from fairspec.data.dataset import Dataset, open_dataset
+from fairspec.data.slices import Decisions, Slice
+from fairspec.diagnostics import InputError, error
+from fairspec.language.consistency import no_favourable, no_outcome
+from fairspec.language.policy import Policy
+from fairspec.sdk.criteria import Context
+from fairspec.sdk.tables import Counts, Totals
+
+if TYPE_CHECKING:
+    from fairspec.repair.repair import Repair
+
+Tables = list[Counts | Totals | None]
+
+
+def check(
+    policy: Policy,
+    data: object = None,
+    *,
+    where: str | None = None,
+    repair: Repair | None = None,
+    today: date | None = None,
+    backend: str | None = None,
+    progress: Callable[[str], None] = lambda message: None,
+) -> Report:
+    """Judge `data`: a path, or a pandas, Polars, Arrow, DuckDB or Spark frame; by default the policy's `path`.
+
+    `where` keeps some rows, in the policy language. With `repair`, its expected decisions are judged in
+    place of the `prediction`. `today` is the day on which waivers are judged. Bad input raises `InputError`.
+    """
+    today = today or date.today()
+    context = Context(registry.find("backends", backend or policy.repair.backend), progress=progress)
+    dataset = open_dataset(policy, data, where, optional={"id", "prediction"} if repair else {"id"})
+    slices = [Slice(dataset, rule, grouping) for rule in policy.rules for grouping in rule.groupings]
+    hasher = ThreadPoolExecutor(1)
+    data_hash = hasher.submit(provenance.files_sha256, dataset.table.files)
+    hasher.shutdown(wait=False)
+    tables, on_fitted_rows = _tables(policy, dataset, slices, repair)
+    findings = [
+        find(policy, part, measure(part, table, policy.label_of(part.rule), context), today, on_fitted_rows)
+        for part, table in zip(slices, tables)
+    ]
+    return Report(
+        findings=tuple(findings),
+        rows=account(dataset),
+        where=where,
+        medians=dataset.medians,
+        today=today.isoformat(),
+        policy=provenance.policy_record(policy),
+        data={
+            "name": dataset.table.name,
+            "sha256": data_hash.result(),
+            "counts_sha256": provenance.tables_sha256(tables),
+        },
+        repair=repair and {"sha256": repair.sha256, "on_fitted_rows": on_fitted_rows},
+        versions=provenance.versions(),
+    )
+
+
+def _tables(
+    policy: Policy, dataset: Dataset, slices: list[Slice], repair: Repair | None
+) -> tuple[Tables, bool]:
+    """Return each slice's table, and whether these are the rows that the repair was fitted on."""
+    data = dataset.data
+    if data.label is not None:
+        if repair:
+            raise error("no-scores", "a repair decides on each person's scores, and totals have none")
+        labels = dataset.labeller(data.label)
+        return [
+            part.totals(labels, policy.label_of(part.rule)) if part.groups else None for part in slices
+        ], False
+    comparing = [rule for rule in policy.rules if rule.criterion.reads_outcomes]
+    if comparing and data.outcome is None:
+        raise InputError(*map(no_outcome, comparing))
+    outcomes = dataset.labeller(data.outcome) if comparing and data.outcome else None
+    if repair:
+        from fairspec.repair.deciding import Decider
+
+        decider = Decider(repair.file, dataset, need_ids=False)
+    elif data.prediction is None:
+        hint = "add `prediction` to `data`, such as `prediction = argmax(scores)`, or use --repair"
+        raise error("no-prediction", f"{policy.name} does not say what the model decides", hint=hint)
+    else:
+        predictions = dataset.labeller(data.prediction)
+    counted_c = np.logical_or.reduce([part.counted_c for part in slices])
+    if repair:
+        decisions, on_fitted_rows = decider.expected(counted_c)
+    else:
+        decisions, on_fitted_rows = (
+            Decisions.observed(predictions(counted_c), counted_c, dataset.amounts.weight_c),
+            False,
+        )
+    for rule in policy.rules:
+        if rule.criterion.favourable_by_default and policy.label_of(rule) is None:
+            raise InputError(no_favourable(rule, decisions.labels))
+    return [
+        part.counts(outcomes, decisions, policy.label_of(part.rule)) if part.groups else None
+        for part in slices
+    ], on_fitted_rows

@@ -1,0 +1,134 @@
+"""Conditions, evaluated on a scan's cells.
+
+A comparison with a blank is neither true nor false. That is an error only where it leaves the whole
+condition in doubt, so `x != blank and x > 3` is fine.
+"""
+
+import operator
+import re
+from collections.abc import Mapping
+from datetime import date
+
+import numpy as np
+
+from fairspec.data.columns import Column
+from fairspec.data.groups import GroupReader
+from fairspec.data.names import BLANK, meaning
+from fairspec.data.scan import Scan
+from fairspec.language.conditions import ORDERINGS, Comparison, Condition, comparisons
+from fairspec.language.settings import Group
+from fairspec.sdk.tables import BoolArray, IntArray
+from fairspec.text import fold
+
+_FALSE, _TRUE, _MALFORMED = 0, 1, -2
+_COMPARE = dict(zip(ORDERINGS, [operator.lt, operator.le, operator.gt, operator.ge]))
+
+
+class ConditionReader:
+    """`groups` lets a condition use a group's name for its column, and a bin's name as a value."""
+
+    def __init__(self, scan: Scan, condition: Condition, groups: Mapping[str, Group]) -> None:
+        self.scan, self.condition = scan, condition
+        self._tests = {str(test): _Test(scan, test, groups) for test in comparisons(condition)}
+
+    def read(self, among_c: BoolArray, blank_is_false: bool = False) -> BoolArray:
+        """Return the cells among `among_c` where the condition holds."""
+        verdicts = {text: test.read() for text, test in self._tests.items()}
+        surely_c, possibly_c = _evaluate(self.condition, verdicts)
+        doubtful_c = among_c & possibly_c & ~surely_c
+        for text, test in self._tests.items():
+            test.refuse(
+                doubtful_c & (verdicts[text] == _MALFORMED),
+                doubtful_c & (verdicts[text] == BLANK) & (not blank_is_false),
+            )
+        return among_c & surely_c
+
+
+def _evaluate(condition: Condition, verdicts: Mapping[str, IntArray]) -> tuple[BoolArray, BoolArray]:
+    """Return where the condition surely holds, and where it possibly does."""
+    if isinstance(condition, Comparison):
+        return verdicts[str(condition)] == _TRUE, verdicts[str(condition)] != _FALSE
+    surely, possibly = zip(*(_evaluate(part, verdicts) for part in condition.parts))
+    if condition.operator == "not":
+        return ~possibly[0], ~surely[0]
+    join = np.logical_and if condition.operator == "and" else np.logical_or
+    return join.reduce(surely), join.reduce(possibly)
+
+
+def column_name(scan: Scan, name: str, groups: Mapping[str, Group]) -> str:
+    """A name is a column of the data if there is one, or else the column of the group of that name."""
+    return groups[fold(name)].column if name not in scan.columns and fold(name) in groups else name
+
+
+class _Test:
+    """One comparison. Numbers are compared in the engine; text and dates on their distinct values."""
+
+    def __init__(self, scan: Scan, test: Comparison, groups: Mapping[str, Group]) -> None:
+        self.scan, self.test = scan, test
+        self.with_blank = any(value.is_keyword("blank") for value in test.values)
+        self.values = [value for value in test.values if not value.is_keyword("blank")]
+        self.kinds = {value.kind for value in self.values}
+        group = groups.get(fold(test.column))
+        self.bins = (
+            GroupReader(scan, test.column, group)
+            if group and group.bins and self.kinds - {"number"}
+            else None
+        )
+        name = column_name(scan, test.column, groups)
+        self.column: Column = self.bins.column if self.bins else scan.columns[name]
+        if self.kinds == {"number"}:
+            self.key = scan.key(self._numeric(scan.columns.numeric(name)))
+        elif not self.kinds:
+            self.key = scan.key(f"CASE WHEN {self.column.blank} THEN {BLANK} ELSE {_FALSE} END")
+        elif self.kinds == {"date"} and self.column.kind == "other":
+            self.key = scan.key(f"substr({self.column.text}, 1, 10)")
+        elif not self.bins:
+            self.key = scan.key(self.column.value)
+
+    def _numeric(self, column: Column) -> str:
+        numbers = [column.literal(value.number) for value in self.values]
+        ordering = self.test.operator in ORDERINGS
+        holds = f"{self.test.operator} {numbers[0]}" if ordering else f"IN ({', '.join(numbers)})"
+        return (
+            f"CASE WHEN {column.is_number} THEN CAST({column.number} {holds} AS INT)"
+            f" WHEN {column.blank} THEN {BLANK} ELSE {_MALFORMED if ordering else _FALSE} END"
+        )
+
+    def read(self) -> IntArray:
+        wanted = set(map(fold, self.values))
+        if self.bins:
+            named = self.bins.named(np.zeros(len(self.scan.cells.rows_c), bool))
+            verdict_c = np.where(
+                named.code_c == BLANK, BLANK, named.having(fold(name) in wanted for name in named.names)
+            )
+        elif self.kinds <= {"number"}:
+            verdict_c = self.scan.codes(self.key)
+        else:
+            coded = self.scan[self.key]
+            verdict_c = coded.each([self._verdict(meaning(value), wanted) for value in coded.values])
+        if self.with_blank:
+            verdict_c = np.where(verdict_c == BLANK, _TRUE, verdict_c)
+        return np.where(verdict_c >= 0, 1 - verdict_c, verdict_c) if self.test.operator == "!=" else verdict_c
+
+    def _verdict(self, text: str, wanted: set[str]) -> int:
+        if not text:
+            return BLANK
+        if self.kinds == {"date"} and not (text := _iso_date(text)):
+            return _MALFORMED
+        compare = _COMPARE.get(self.test.operator)
+        return int(compare(text, self.values[0]) if compare else text in wanted)
+
+    def refuse(self, malformed_c: BoolArray, blank_c: BoolArray) -> None:
+        expected = "a date written year first, as in 2027-06-30" if self.kinds == {"date"} else "a number"
+        self.scan.refuse(malformed_c, "bad-value", self.column, f"is not {expected}")
+        hint = f"to leave such rows out, add `{self.test.column.source} != blank` to the `where`"
+        self.scan.refuse(blank_c, "blank", self.column, f"is blank, so `{self.test}` cannot be judged", hint)
+
+
+def _iso_date(text: str) -> str:
+    """Return the day of `2027-06-30`, `2027/6/30 14:00` or `20270630`. Day-first and month-first are ambiguous."""
+    found = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ t].*)?|(\d{4})(\d\d)(\d\d)", text)
+    try:
+        return date(*(int(part) for part in found.groups() if part)).isoformat() if found else ""
+    except ValueError:
+        return ""

@@ -1,0 +1,22 @@
+"""Each kind of file and frame as a `Table`."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from fairspec.data.table import Table
+
+
+def open_table(source: object, wanted: Collection[str] = (), sheet: str | None = None) -> Table:
+    """Open a path or a frame. `wanted` are the column names that mark a file's header row."""
+    if isinstance(source, str | os.PathLike):
+        from fairspec.data.engines.files import open_path
+
+        return open_path(Path(source), wanted, sheet)
+    if type(source).__module__.startswith("pyspark."):
+        from fairspec.data.engines.spark import SparkTable
+
+        return SparkTable(source)
+    from fairspec.data.engines.frames import open_frame
+
+    return open_frame(source)

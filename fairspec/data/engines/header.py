@@ -1,0 +1,25 @@
+"""Which of a sheet's first rows is its header."""
+
+from collections.abc import Collection, Sequence
+
+from fairspec.text import fold
+
+SEARCHED_ROWS = 50
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
+    """Return a rank and the first row with it: the most wanted names or, with none, the most filled cells."""
+    names = set(map(fold, wanted))
+
+    def rank(row: Sequence[str]) -> tuple[int, int]:
+        filled = [cell for cell in map(fold, row) if cell]
+        found = len(names.intersection(filled))
+        return found, 0 if found else len(filled)
+
+    ranks = [rank(row) for row in rows] or [(0, 0)]
+    return max(ranks), ranks.index(max(ranks))
+
+
+def not_empty(columns: int) -> str:
+    """Return SQL that is false for a row with nothing in it."""
+    return " OR ".join(f"trim(CAST(c{column} AS STRING)) <> ''" for column in range(columns))

@@ -1,0 +1,48 @@
+"""One sheet of an Excel workbook."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import fastexcel
+
+from fairspec.data.engines.duck import DuckTable, by_position, connect
+from fairspec.data.engines.header import SEARCHED_ROWS, find_header, not_empty
+from fairspec.diagnostics import error, listing, suggest
+from fairspec.text import fold
+
+
+def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> DuckTable:
+    try:
+        book = fastexcel.read_excel(path)
+        names = [name for name in book.sheet_names if sheet is None or fold(name) == fold(sheet)]
+        if not names:
+            raise error(
+                "unknown-sheet", f"{path} has no sheet `{sheet}`", hint=suggest(str(sheet), book.sheet_names)
+            )
+        tops = {name: _top(book, name) for name in names}
+        headers = {name: find_header(rows, wanted) for name, rows in tops.items()}
+        rank = max(rank for rank, _ in headers.values())
+        best = [name for name in names if headers[name][0] == rank]
+        if rank == (0, 0):
+            raise error("no-rows", f"{path} is empty")
+        if best[1:]:
+            message = f"{path} has the columns on several sheets: {listing(best)}"
+            raise error("ambiguous-sheet", message, hint="choose one with `sheet` in the policy's `data`")
+        header = headers[best[0]][1]
+        # Types are taken from every cell below the header: numbers read as text lose digits.
+        rows = book.load_sheet(
+            best[0], header_row=None, skip_rows=header + 1, schema_sample_rows=None, eager=True
+        )
+    except fastexcel.FastExcelError as fault:
+        raise error("unreadable", f"cannot read {path}: {str(fault).splitlines()[0]}") from None
+    columns = tops[best[0]][header]
+    return DuckTable(
+        str(path), columns, by_position(connect().from_arrow(rows)).filter(not_empty(len(columns)))
+    )
+
+
+def _top(book: fastexcel.ExcelReader, name: str) -> list[list[str]]:
+    rows = book.load_sheet(
+        name, header_row=None, skip_rows=0, n_rows=SEARCHED_ROWS, dtypes="string", eager=True
+    )
+    return [[cell or "" for cell in row.values()] for row in rows.to_pylist()]

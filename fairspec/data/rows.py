@@ -1,0 +1,145 @@
+"""Rows as NumPy arrays, for the work that needs each person's scores. Axes: k is the label and i the row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fairspec.data.dataset import Dataset
+from fairspec.data.scores import ScoreReader
+from fairspec.data.table import Stream
+from fairspec.diagnostics import error
+from fairspec.sdk.tables import BoolArray, FloatArray, IntArray
+
+Bits = NDArray[np.uint64]
+_BATCH_VALUES = 2_500_000  # scores in one batch: 20 MB
+_DIRECT_LOOKUP = 1 << 22  # the largest table of combinations that is built in full
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of one stratum. `place_i` is where each stood in its batch."""
+
+    stratum: int
+    place_i: NDArray[np.int32]
+    cell_i: NDArray[np.int32]
+    score_ki: FloatArray
+    person_i: Bits | None
+    count_i: FloatArray | None
+    weight_i: FloatArray | None
+
+    def __len__(self) -> int:
+        return len(self.cell_i)
+
+    def take(self, chosen: IntArray | slice) -> Self:
+        arrays: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
+        pick = (
+            (lambda array: array[..., chosen])
+            if isinstance(chosen, slice)
+            else (lambda array: array.take(chosen, -1))
+        )
+        return replace(
+            self, **{name: pick(array) for name, array in arrays.items() if isinstance(array, np.ndarray)}
+        )
+
+    @property
+    def mass_i(self) -> FloatArray | None:
+        """How much each row counts, or None if each counts once."""
+        if self.count_i is None or self.weight_i is None:
+            return self.weight_i if self.count_i is None else self.count_i
+        return self.count_i * self.weight_i
+
+
+class RowReader:
+    """Like every reader, this is made before the scan runs."""
+
+    def __init__(self, dataset: Dataset, scores: ScoreReader, id_column: str | None) -> None:
+        self.dataset, self.scan, self.scores = dataset, dataset.scan, scores
+        self.id = None if id_column is None else self.scan.columns[id_column]
+        self._no_id = self.id and self.scan.key(f"CAST({self.id.blank} AS INT)")
+
+    def refuse_blank_ids(self, among_c: BoolArray) -> None:
+        if self._no_id:
+            hint = "each person needs an id, from which their decision is drawn"
+            self.scan.refuse(
+                among_c & (self.scan.codes(self._no_id) == 1), "blank", self.id, "is blank", hint
+            )
+
+    def splitter(self, stratum_c: IntArray) -> tuple[str, "Splitter"]:
+        """Return the fields to select, and what turns a batch of them into rows. Stratum −1 is skipped."""
+        keys = {sql: coded for sql, coded in self.scan.cells.keys.items() if len(coded.values) > 1}
+        amounts = self.dataset.amounts
+        named = {
+            **{f"k{at}": sql for at, sql in enumerate(keys)},
+            **{f"s{at}": f"coalesce({column.number}, 0)" for at, column in enumerate(self.scores.columns)},
+            **{"person": self._person(), "people": amounts.count, "weight": amounts.weight},
+        }
+        selected = ", ".join(f"{sql} AS {name}" for name, sql in named.items() if sql)
+        codes = [(coded.values, coded.code_c) for coded in keys.values()]
+        return selected, Splitter(codes, stratum_c, len(self.scores.columns))
+
+    def stream(self, stratum_c: IntArray) -> Stream[Rows]:
+        selected, splitter = self.splitter(stratum_c)
+        sql = f"SELECT {selected} FROM {self.scan.columns.source()}"
+        return self.scan.table.stream(sql, _BATCH_VALUES // max(2, len(self.scores.columns))).expand(splitter)
+
+    def _person(self) -> str:
+        """SQL for a 64-bit number that depends on the id's text alone: the number 7 is `7`, and `007` is not."""
+        if self.id is None:
+            return ""
+        if self.id.kind == "integer":
+            return f"coalesce(CAST(c{self.id.index} AS BIGINT), 0)"
+        text, raw = f"trim({self.id.text})", f"c{self.id.index}"
+        whole = f"TRY_CAST({text if self.id.kind in ('text', 'other') else raw} AS BIGINT)"
+        same = (
+            f"CAST({whole} AS STRING) = {text}" if self.id.kind in ("text", "other") else f"{whole} = {raw}"
+        )
+        hashed = self.scan.table.hex_to_integer(f"substr(md5({text}), 1, 15)")
+        return f"coalesce(CASE WHEN {same} THEN {whole} ELSE {hashed} END, 0)"
+
+
+class Splitter:
+    """Finds each row's cell, one key at a time, and sorts a batch by stratum. It travels to Spark's workers."""
+
+    def __init__(self, keys: list[tuple[Any, IntArray]], stratum_c: IntArray, scores: int) -> None:
+        self.scores, self.steps = scores, []
+        joint_c = np.zeros(len(stratum_c), np.intp)
+        for values, code_c in keys:
+            known, joint_c = np.unique(joint_c * len(values) + code_c, return_inverse=True)
+            self.steps.append((pa.array(values), known))
+        self.cell_of = np.argsort(joint_c).astype(np.int32)
+        self.stratum_c = stratum_c.astype(np.int16)
+
+    def __call__(self, batch: pa.RecordBatch) -> Iterator[Rows]:
+        cell_i = self._cells(batch)
+        stratum_i = self.stratum_c[cell_i]
+        order = np.argsort(stratum_i, kind="stable")
+        score_ki = np.empty((self.scores, len(order)))
+        for at, row in enumerate(score_ki):
+            batch[f"s{at}"].to_numpy().take(order, out=row, mode="clip")
+        person, count, weight = (
+            batch[name].to_numpy()[order] if name in batch.schema.names else None
+            for name in ("person", "people", "weight")
+        )
+        person = None if person is None else person.view(np.uint64)
+        rows = Rows(-1, order.astype(np.int32), cell_i[order], score_ki, person, count, weight)
+        ends = np.cumsum(np.bincount(stratum_i + 1))
+        for stratum in np.flatnonzero(np.diff(ends)):
+            yield replace(rows.take(slice(ends[stratum], ends[stratum + 1])), stratum=int(stratum))
+
+    def _cells(self, batch: pa.RecordBatch) -> NDArray[np.int32]:
+        joint_i = np.zeros(len(batch), np.intp)
+        for at, (values, known) in enumerate(self.steps):
+            code_i = pc.index_in(batch[f"k{at}"], values.cast(batch[f"k{at}"].type))
+            combined_i = joint_i * len(values) + code_i.fill_null(0).to_numpy()
+            if known[-1] < _DIRECT_LOOKUP:
+                joint_i = np.searchsorted(known, np.arange(known[-1] + 1)).take(combined_i, mode="clip")
+            else:
+                joint_i = np.searchsorted(known, combined_i)
+            if code_i.null_count or (known.take(joint_i, mode="clip") != combined_i).any():
+                raise error("changed", "the data changed while it was being read")
+        return self.cell_of[joint_i]

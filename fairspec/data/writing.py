@@ -1,0 +1,114 @@
+"""A stream of rows -> a file, in the format that its suffix names."""
+
+import csv
+import re
+from datetime import date, time
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from fairspec.data.engines.delimited import DelimitedTable
+from fairspec.data.engines.duck import connect, literal
+from fairspec.data.engines.files import DELIMITED, JSON_LINES, PARQUET, SUFFIXES
+from fairspec.data.table import Table
+from fairspec.diagnostics import error, listing
+from fairspec.saving import replacing
+
+
+def refuse_bad_target(path: Path, texts: list[str]) -> None:
+    """`texts` are what will be added to the user's own columns."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise error(
+            "unknown-format",
+            f"{path} is not a kind of file that can be written",
+            hint=f"use {listing(SUFFIXES, 9)}",
+        )
+    formulas = [text for text in texts if re.match(r"\s*(?:[=@]|[-+].*[^0-9.])", text, re.DOTALL)]
+    if formulas and path.suffix.lower() in DELIMITED:
+        message = f"a spreadsheet would run `{formulas[0]}` in {path} as a formula"
+        raise error("formula", message, hint="write Parquet, JSON Lines or xlsx, where text stays text")
+
+
+def write_rows(rows: pa.RecordBatchReader, path: Path, like: Table) -> None:
+    """Write atomically. A delimited file keeps the separator and the byte-order mark of `like`."""
+    suffix = path.suffix.lower()
+    with replacing(path) as scratch:
+        if suffix in PARQUET:
+            _parquet(rows, scratch)
+        elif suffix in JSON_LINES:
+            _json_lines(rows, scratch)
+        elif suffix in DELIMITED:
+            same = isinstance(like, DelimitedTable) and like.files[0].suffix.lower() == suffix
+            separator = like.separator if same else "\t" if suffix == ".tsv" else ","
+            # Spreadsheets take text with no mark to be in the local code page.
+            marked = isinstance(like, DelimitedTable) and (like.marked or like.encoding != "utf_8")
+            _delimited(rows, scratch, separator, "utf_8_sig" if marked else "utf_8")
+        else:
+            _workbook(rows, scratch)
+
+
+def _parquet(rows: pa.RecordBatchReader, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    # Trying a dictionary on floats and ids doubles the time, and rarely pays.
+    repeated = [
+        field.name
+        for field in rows.schema
+        if not (pa.types.is_floating(field.type) or pa.types.is_int64(field.type))
+    ]
+    with pq.ParquetWriter(path, rows.schema, use_dictionary=repeated) as writer:
+        for batch in rows:
+            writer.write_batch(batch)
+
+
+def _lines(connection: duckdb.DuckDBPyConnection, batch: pa.RecordBatch, line: str) -> str:
+    numbered = batch.rename_columns([f"c{at}" for at in range(batch.num_columns)])
+    return "".join(
+        text for (text,) in connection.from_arrow(numbered).project(f"{line} || chr(10)").fetchall()
+    )
+
+
+def _json_lines(rows: pa.RecordBatchReader, path: Path) -> None:
+    line = f"json_object({', '.join(f'{literal(name)}, c{at}' for at, name in enumerate(rows.schema.names))})::STRING"
+    connection = connect()
+    with path.open("w", encoding="utf_8", newline="") as file:
+        file.writelines(_lines(connection, batch, line) for batch in rows)
+
+
+def _delimited(rows: pa.RecordBatchReader, path: Path, separator: str, encoding: str) -> None:
+    def field(at: int) -> str:
+        text = f"CAST(c{at} AS STRING)"
+        if separator == ";" and pa.types.is_floating(rows.schema.types[at]):
+            text = f"replace({text}, '.', ',')"
+        quoted = f"""'"' || replace({text}, '"', '""') || '"'"""
+        return f"""coalesce(CASE WHEN regexp_matches({text}, '[{separator}"\\r\\n]') THEN {quoted} ELSE {text} END, '')"""
+
+    line = f"concat_ws('{separator}', {', '.join(map(field, range(len(rows.schema))))})"
+    connection = connect()
+    with path.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=separator, lineterminator="\n").writerow(rows.schema.names)
+        file.writelines(_lines(connection, batch, line) for batch in rows)
+
+
+def _workbook(rows: pa.RecordBatchReader, path: Path) -> None:
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    options = {"constant_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    book = Workbook(path, options)
+    sheet = book.add_worksheet()
+    records = (record for batch in rows for record in zip(*(column.to_pylist() for column in batch.columns)))
+    for row, record in enumerate(record for part in ([rows.schema.names], records) for record in part):
+        for column, value in enumerate(record):
+            if value is None or value != value:
+                continue
+            native = isinstance(value, date | time) or (isinstance(value, int | float) and abs(value) < 2**53)
+            if (sheet.write if native else sheet.write_string)(row, column, value if native else str(value)):
+                raise error(
+                    "too-large", f"row {row:,} does not fit in a workbook", hint="write Parquet or CSV"
+                )
+    try:
+        book.close()
+    except FileCreateError as fault:
+        raise fault.args[0] from None

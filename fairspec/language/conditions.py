@@ -1,0 +1,72 @@
+"""Conditions, and the ways in which a label is derived from columns. `str` gives policy text."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from fairspec.language.words import Word
+
+ORDERINGS = ("<", "<=", ">", ">=")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`column` against one value, or against several with `in`."""
+
+    column: Word
+    operator: str
+    values: tuple[Word, ...]
+
+    def __str__(self) -> str:
+        values = ", ".join(value.source for value in self.values)
+        return f"{self.column.source} {self.operator} {f'[{values}]' if self.operator == 'in' else values}"
+
+
+@dataclass(frozen=True)
+class Logic:
+    operator: Literal["and", "or", "not"]
+    parts: tuple["Condition", ...]
+
+    def __str__(self) -> str:
+        parts = [f"({part})" if self._brackets(part) else str(part) for part in self.parts]
+        return f"not {parts[0]}" if self.operator == "not" else f" {self.operator} ".join(parts)
+
+    def _brackets(self, part: "Condition") -> bool:
+        return isinstance(part, Logic) and part.operator != "not" and self.operator != "or"
+
+
+Condition = Comparison | Logic
+
+
+@dataclass(frozen=True)
+class Chain:
+    """`a if … else b if … else c`: the label of the first condition that holds, or else the last label."""
+
+    labels: tuple[Word, ...]
+    conditions: tuple[Condition, ...]
+
+    def __str__(self) -> str:
+        steps = [f"{label.source} if {test} else " for label, test in zip(self.labels, self.conditions)]
+        return "".join(steps) + self.labels[-1].source
+
+
+@dataclass(frozen=True)
+class Argmax:
+    """The label with the highest score; of equal scores, the first."""
+
+    def __str__(self) -> str:
+        return "argmax(scores)"
+
+
+def comparisons(condition: Condition) -> Iterator[Comparison]:
+    if isinstance(condition, Comparison):
+        yield condition
+    else:
+        for part in condition.parts:
+            yield from comparisons(part)
+
+
+def rewrite(condition: Condition, change: Callable[[Comparison], Comparison]) -> Condition:
+    if isinstance(condition, Comparison):
+        return change(condition)
+    return replace(condition, parts=tuple(rewrite(part, change) for part in condition.parts))

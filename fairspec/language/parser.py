@@ -1,0 +1,149 @@
+"""Policy text -> one Lark tree for each statement, and a diagnostic for each that has none."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
+
+from fairspec import limits
+from fairspec.diagnostics import Diagnostic, InputError, Span, error, suggest
+
+KEYWORDS = (
+    *("fairspec", "import", "data", "labels", "favourable", "utility", "group", "prior"),
+    *("require", "warn", "report", "evidence", "repair", "waiver"),
+)
+# An opening that no continued line can have: it starts a statement however it is indented.
+_OPENING = re.compile(
+    r"""\s*(?: (?:require|warn|report)\s+[\w-]+\s*: | (?:data|evidence|repair|prior)\s*\{ | prior\s+uniform\b
+             | (?:group|waiver)\s+(?:[\w-]+|"[^"]*")\s*(?:\{|\#|$) | (?:labels|favourable|utility)\s*=(?!=)
+             | fairspec\s+\d | import\s+" )""",
+    re.VERBOSE,
+)
+_NOT_CODE = re.compile(r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?|“[^”]*+”?|#.*""")
+_JOINING = ("across", "where", "if", "else", "or", "and", "not", "in")
+_TERMINALS = {
+    **{f"_{word.upper()}": f"`{word}`" for word in _JOINING},
+    "NAME": "a name",
+    "STRING": "a quoted text",
+    "NUMBER": "a number",
+    "DATE": "a date",
+    "OPERATOR": "a comparison such as `<=`",
+    "$END": "the end of the statement",
+}
+_HINTS = {
+    "=": "compare with `==`, `<=` or `>=`; a value with spaces or signs needs quotes",
+    '"': "this quote is not closed on its line",
+    ",": "write decimals with a point, as in 0.5",
+}
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The lines of one statement. `first` is the number of its first line in the file."""
+
+    file: str
+    first: int
+    lines: tuple[str, ...]
+
+    def span(self, line: int, column: int, length: int) -> Span:
+        return Span(self.file, self.first + line - 1, column, length, self.lines[line - 1])
+
+    def span_of(self, token: Token) -> Span:
+        return self.span(token.line or 1, token.column or 1, len(token))
+
+
+@cache
+def lark() -> Lark:
+    package = Path(__file__).parents[1]
+    # A wheel holds the grammar inside the package; a checkout holds it beside the package.
+    home = package if (package / "grammars").is_dir() else package.parent
+    folder = platformdirs.user_cache_path("fairspec")
+    cached: str | bool = False
+    with contextlib.suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / "parser").touch()
+        cached = str(folder / "parser")
+    grammar = (home / "grammars" / "fair.lark").read_text("utf-8")
+    return Lark(grammar, parser="lalr", start=["statement", "condition"], cache=cached)
+
+
+def passages(text: str, file: str) -> Iterator[Passage]:
+    """Split a file into statements. Comments and empty lines go with the statement above them."""
+    lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
+    start, depth = None, 0
+    for number, line in enumerate(lines):
+        code = _NOT_CODE.sub(lambda found: "" if found[0][0] == "#" else '""', line)
+        if not code.strip():
+            continue
+        indented = line[0].isspace() or line[0] == "{"
+        opens = bool(_OPENING.match(line))
+        # Inside a bracket only a clear, unindented opening ends the statement: the bracket was left open.
+        if start is None or ((opens and not indented) if depth > 0 else (opens or not indented)):
+            if start is not None:
+                yield Passage(file, start + 1, tuple(lines[start:number]))
+            start, depth = number, 0
+        depth += sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
+    if start is not None:
+        yield Passage(file, start + 1, tuple(lines[start:]))
+
+
+def parse_passage(passage: Passage, start: str = "statement") -> Tree[Token]:
+    """Return the tree of a statement or a condition, or raise `InputError`."""
+    first = re.search(r"[\w-]+|\S|$", passage.lines[0])
+    if start == "statement" and first and first[0] not in KEYWORDS:
+        hint = (
+            "indent a line that continues a statement"
+            if first[0] in _JOINING
+            else suggest(first[0], KEYWORDS)
+        )
+        span = passage.span(1, first.start() + 1, len(first[0]))
+        raise error("syntax", f"no statement starts with `{first[0][:40]}`", span, hint)
+    try:
+        tree = lark().parse("\n".join(passage.lines), start=start)
+    except UnexpectedInput as fault:
+        raise InputError(_diagnose(fault, passage, start)) from None
+    level = [tree]
+    for _ in range(limits.NESTING):
+        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+    if level:
+        message = f"this is nested more than {limits.NESTING} levels deep"
+        raise error("too-deep", message, passage.span(1, 1, len(passage.lines[0])))
+    return tree
+
+
+def _diagnose(fault: UnexpectedInput, passage: Passage, start: str) -> Diagnostic:
+    if isinstance(fault, UnexpectedToken) and fault.token.type == "$END":
+        span = passage.span(fault.token.end_line or 1, fault.token.end_column or 1, 1)
+        message = f"the {start} ends too soon: expected {_expected(fault)}"
+        return Diagnostic(
+            "syntax", message, span, "close each bracket, and indent a line that continues another"
+        )
+    rest = passage.lines[fault.line - 1][fault.column - 1 :]
+    found = (
+        str(fault.token)
+        if isinstance(fault, UnexpectedToken)
+        else [*re.findall(r"^[\w.%-]+", rest), rest[:1]][0]
+    )
+    span = passage.span(fault.line, fault.column, len(found))
+    words = [word for word in _JOINING if f"_{word.upper()}" in _accepted(fault)]
+    if words and found.isalpha() and (close := suggest(found, words)).startswith("did"):
+        hint = close
+    else:
+        hint = _HINTS.get(found, "a value with spaces or signs needs quotes")
+    return Diagnostic("syntax", f"expected {_expected(fault)}, not `{found[:40]}`", span, hint)
+
+
+def _accepted(fault: UnexpectedInput) -> set[str]:
+    return set(fault.interactive_parser.accepts())
+
+
+def _expected(fault: UnexpectedInput) -> str:
+    names = sorted(
+        _TERMINALS.get(name) or f"`{lark().get_terminal(name).pattern.value}`" for name in _accepted(fault)
+    )
+    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -1,0 +1,119 @@
+"""A policy, with its imports merged in."""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import date
+from fractions import Fraction
+from pathlib import Path
+
+from fairspec.diagnostics import Span
+from fairspec.language.conditions import Condition
+from fairspec.language.settings import Data, Evidence, Group, RepairSettings, WaiverTerms
+from fairspec.language.words import Word
+from fairspec.sdk.criteria import Criterion, Direction
+from fairspec.text import fold
+
+Grouping = tuple[Word, ...]
+"""The groups that are intersected; empty for a rule about everyone."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`limit` and `direction` are None for a `report` rule. `evidence` is that of the rule's own file."""
+
+    name: Word
+    severity: str
+    criterion_name: Word
+    criterion: Criterion
+    direction: Direction | None
+    limit: Fraction | None
+    groupings: tuple[Grouping, ...]
+    where: Condition | None
+    evidence: Evidence
+    label: Word | None
+    span: Span
+
+
+@dataclass(frozen=True)
+class Prior:
+    """`weights` is None for the uniform prior. A prior with no `where` is the default for everyone."""
+
+    weights: dict[Word, Fraction] | None
+    where: Condition | None
+    span: Span
+
+
+@dataclass(frozen=True)
+class Waiver:
+    rule: Word
+    terms: WaiverTerms
+    span: Span
+
+    def covers(self, rule: Rule, grouping: Grouping) -> bool:
+        return fold(self.rule) == fold(rule.name) and same_grouping(self.terms.across, grouping)
+
+    def applies(self, today: date) -> bool:
+        """A waiver holds through the day that it names."""
+        return today <= self.terms.until
+
+
+@dataclass(frozen=True)
+class PolicyFile:
+    name: str
+    sha256: str
+    path: Path
+
+
+@dataclass
+class Policy:
+    """`files` starts with the policy's own file. `folder` is where `data.path` is relative to."""
+
+    files: list[PolicyFile] = field(default_factory=list)
+    folder: Path = Path()
+    data: Data | None = None
+    labels: tuple[Word, ...] | None = None
+    favourable: Word | None = None
+    utility: dict[Word, Fraction] = field(default_factory=dict)
+    groups: dict[Word, Group] = field(default_factory=dict)
+    priors: list[Prior] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    waivers: list[Waiver] = field(default_factory=list)
+    repair: RepairSettings = field(default_factory=RepairSettings.model_construct)
+
+    @property
+    def name(self) -> str:
+        return self.files[0].name
+
+    @property
+    def sha256(self) -> str:
+        """The hash of the policy's file; with imports, the hash of all the files' hashes."""
+        hashes = [file.sha256 for file in self.files]
+        return hashlib.sha256("".join(hashes).encode()).hexdigest() if hashes[1:] else hashes[0]
+
+    def locate(self, path: str) -> Path:
+        """Return a path written in `data`, which is relative to the file that declares it."""
+        found = self.folder / path.replace("\\", "/")
+        return found.relative_to(Path.cwd()) if found.is_relative_to(Path.cwd()) else found
+
+    def inputs(self, data: Path | None) -> list[Path]:
+        """Return the paths that no output may replace."""
+        own = self.locate(self.data.path) if self.data and self.data.path else None
+        return [*(file.path for file in self.files), *filter(None, [data, own])]
+
+    def group(self, name: str) -> Group | None:
+        return next((group for known, group in self.groups.items() if fold(known) == fold(name)), None)
+
+    def label_of(self, rule: Rule) -> Word | None:
+        return rule.label or (self.favourable if rule.criterion.favourable_by_default else None)
+
+    def waiver_of(self, rule: Rule, grouping: Grouping) -> Waiver | None:
+        return next((waiver for waiver in self.waivers if waiver.covers(rule, grouping)), None)
+
+    def limit_of(self, rule: Rule, grouping: Grouping, today: date) -> Fraction | None:
+        """The limit in force: a waiver's while it lasts."""
+        waiver = self.waiver_of(rule, grouping)
+        return waiver.terms.limit if waiver and waiver.applies(today) else rule.limit
+
+
+def same_grouping(one: Grouping, other: Grouping) -> bool:
+    return set(map(fold, one)) == set(map(fold, other))

@@ -1,0 +1,14 @@
+"""The sizes past which input is refused. docs/limits.md lists them."""
+
+POLICY_BYTES = 256_000
+POLICY_FILES = 100
+IMPORT_DEPTH = 16
+NESTING = 32
+NUMBER_LENGTH = 40
+GROUPS = 10_000
+LABELS = 100
+COMBINATIONS = 1_000_000  # distinct combinations of the values that a policy reads
+TABLE_CELLS = 20_000_000  # groups × outcomes × predictions in one finding
+REPAIR_GROUPS = 5_000
+REPAIR_CELLS = 200_000  # groups × labels × labels in one repair
+REPAIR_BYTES = 64_000_000

@@ -1,0 +1,144 @@
+"""Criteria made from a rate: the share that some cells of a group's table hold of some others.
+
+A subclass declares `rate`. Measuring it, its interval and its constraints all follow from that.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from fairspec.sdk.criteria import Context, Criterion, Direction, Measurement
+
+if TYPE_CHECKING:
+    from fairspec.sdk.expected import Expected
+    from fairspec.sdk.tables import Counts
+
+Label = str
+Comparison = Literal["gap", "ratio", "level"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some cells of the outcome × prediction table. Combine with `&`, `|` and `~`."""
+
+    holds: Callable[[Any, Any], Any]
+    """Takes arrays of outcomes and predictions, and says which pairs are selected."""
+    reads: frozenset[str]
+    words: str
+
+    def __and__(self, other: Selection) -> Selection:
+        words = f"{self.words} and {other.words}"
+        return Selection(lambda y, z: self.holds(y, z) & other.holds(y, z), self.reads | other.reads, words)
+
+    def __or__(self, other: Selection) -> Selection:
+        words = f"({self.words} or {other.words})"
+        return Selection(lambda y, z: self.holds(y, z) | other.holds(y, z), self.reads | other.reads, words)
+
+    def __invert__(self) -> Selection:
+        return Selection(lambda y, z: ~self.holds(y, z), self.reads, f"not ({self.words})")
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """The outcome or the prediction. Compare it with a label, or with the other axis."""
+
+    name: str
+
+    def _of(self, y: Any, z: Any) -> Any:
+        return y if self.name == "outcome" else z
+
+    def __eq__(self, other: object) -> Selection:  # type: ignore[override]
+        if isinstance(other, Axis):
+            return Selection(lambda y, z: y == z, frozenset({self.name, other.name}), "a correct prediction")
+        return Selection(
+            lambda y, z: self._of(y, z) == other, frozenset({self.name}), f"{self.name} `{other}`"
+        )
+
+    def __ne__(self, other: object) -> Selection:  # type: ignore[override]
+        same = self == other
+        words = "a wrong prediction" if isinstance(other, Axis) else f"{self.name} other than `{other}`"
+        return Selection((~same).holds, same.reads, words)
+
+
+class Cells:
+    """What a rate is declared with."""
+
+    outcome = Axis("outcome")
+    prediction = Axis("prediction")
+    all = Selection(lambda y, z: y == y, frozenset(), "")
+
+
+@dataclass(frozen=True)
+class Rate:
+    """P(`of` given `among`)."""
+
+    of: Selection
+    among: Selection
+
+    def __str__(self) -> str:
+        return f"rate of {self.of.words}" + (
+            f" among people with {self.among.words}" if self.among.words else ""
+        )
+
+
+class RateCriterion(Criterion):
+    """With no `label`, the value is that of the worst label."""
+
+    label: Label | None = None
+    comparison: ClassVar[Comparison]
+
+    @abstractmethod
+    def rate(self, cells: Cells, label: Label) -> Rate:
+        """Declare the rate for one label."""
+
+    def rates(self, labels: tuple[Label, ...]) -> Iterator[Rate]:
+        """Yield every rate that is compared. Override this for several rates to a label."""
+        for label in labels if self.label is None else [self.label]:
+            yield self.rate(Cells(), label)
+
+    def _specimens(self) -> list[Rate]:
+        return list(self.rates(("a", "b")))
+
+    @property
+    def reads_outcomes(self) -> bool:
+        return any("outcome" in rate.of.reads | rate.among.reads for rate in self._specimens())
+
+    @property
+    def enforceable(self) -> bool:
+        """A rate is linear in a repair's counts unless the decisions change its denominator."""
+        return not any("prediction" in rate.among.reads for rate in self._specimens())
+
+    def measure(self, counts: Counts, context: Context) -> Measurement:
+        from fairspec.sdk._rates.measuring import measure
+
+        return measure(list(self.rates(counts.predictions)), self.comparison, counts, context)
+
+    def constrain(self, expected: Expected) -> None:
+        from fairspec.sdk._rates.constraining import constrain
+
+        constrain(list(self.rates(expected.counts.predictions)), self.comparison, expected)
+
+
+class RateGap(RateCriterion):
+    """The highest group's rate minus the lowest."""
+
+    comparison: ClassVar[Comparison] = "gap"
+
+
+class RateRatio(RateCriterion):
+    """The lowest group's rate over the highest."""
+
+    comparison: ClassVar[Comparison] = "ratio"
+    directions: ClassVar[tuple[Direction, ...]] = (">=",)
+
+
+class RateLevel(RateCriterion):
+    """One label's rate over everyone."""
+
+    comparison: ClassVar[Comparison] = "level"
+    directions: ClassVar[tuple[Direction, ...]] = ("<=", ">=")
+    grouped: ClassVar[bool] = False
+    favourable_by_default: ClassVar[bool] = True

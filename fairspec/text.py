@@ -1,0 +1,42 @@
+"""Text as people type it: which spellings are the same name, and how bytes become text."""
+
+import math
+import re
+import unicodedata
+
+from fairspec.diagnostics import error
+
+_NUMERAL = re.compile(r"([-+]?)0*([0-9]+)(?:\.([0-9]*?)0*|,00?)?")
+_LONGEST_NUMERAL = 40
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u00ad"))
+
+
+def tidy(text: str) -> str:
+    """Trim, and make each run of white space one space."""
+    return " ".join(text.translate(_INVISIBLE).split())
+
+
+def fold(text: str) -> str:
+    """Return what is compared: the tidy text without letter case, or a numeral's value (`1.0` is `1`)."""
+    folded = unicodedata.normalize("NFC", tidy(text).casefold())
+    if len(folded) <= _LONGEST_NUMERAL and (numeral := _NUMERAL.fullmatch(folded)):
+        sign, whole, decimals = numeral.groups()
+        size = f"{whole}.{decimals}" if decimals else whole
+        return f"-{size}" if sign == "-" and size != "0" else size
+    return folded
+
+
+def encoding_of(content: bytes, name: str) -> str:
+    """Return the codec of UTF-8, UTF-16 or Windows-1252 text."""
+    if content.isascii():  # spares most runs the import
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    # Oddness is no reason to reject data, and bytes that are valid UTF-8 are not so by chance.
+    fits = [fit.encoding for fit in from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)]
+    if not fits:
+        raise error(
+            "encoding", f"{name} is not text in UTF-8, UTF-16 or Windows-1252", hint="save it as UTF-8"
+        )
+    return min(fits, key=_ENCODINGS.index)

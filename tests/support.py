@@ -1,0 +1,58 @@
+"""What the tests share."""
+
+import contextlib
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from fairspec.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def finding(self):
+        (only,) = self.json["findings"]
+        return only
+
+
+def run(*arguments):
+    """Run the command line in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        code = main([str(argument) for argument in arguments])
+    return Run(code, out.getvalue(), err.getvalue())
+
+
+def write(name, text):
+    """Write a file in the test's own folder, which is the current one."""
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="")
+    return path
+
+
+def table(text):
+    """CSV on one line: `;` stands for a line break."""
+    return "".join(f"{row.strip()}\n" for row in text.split(";"))
+
+
+def reference(name):
+    """Return a reference data set that is too large to ship, or skip the test."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip("the reference data is not beside this checkout")
+    return path
