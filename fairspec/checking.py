@@ -91,7 +91,7 @@ def _tables(
     if repair:
         from fairspec.repair.deciding import Decider
 
-        decider = Decider(repair.file, dataset, need_ids=False)
+        decider = Decider(repair.file, dataset)
     elif data.prediction is None:
         hint = "add `prediction` to `data`, such as `prediction = argmax(scores)`, or use --repair"
         raise error("no-prediction", f"{policy.name} does not say what the model decides", hint=hint)

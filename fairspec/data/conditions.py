@@ -12,11 +12,9 @@ from datetime import date
 import numpy as np
 
 from fairspec.data.columns import Column
-from fairspec.data.groups import GroupReader
 from fairspec.data.names import BLANK, meaning
 from fairspec.data.scan import Scan
 from fairspec.language.conditions import ORDERINGS, Comparison, Condition, comparisons
-from fairspec.language.settings import Group
 from fairspec.sdk.tables import BoolArray, IntArray
 from fairspec.text import fold
 
@@ -25,13 +23,11 @@ _COMPARE = dict(zip(ORDERINGS, [operator.lt, operator.le, operator.gt, operator.
 
 
 class ConditionReader:
-    """`groups` lets a condition use a group's name for its column, and a bin's name as a value."""
-
-    def __init__(self, scan: Scan, condition: Condition, groups: Mapping[str, Group]) -> None:
+    def __init__(self, scan: Scan, condition: Condition) -> None:
         self.scan, self.condition = scan, condition
-        self._tests = {str(test): _Test(scan, test, groups) for test in comparisons(condition)}
+        self._tests = {str(test): _Test(scan, test) for test in comparisons(condition)}
 
-    def read(self, among_c: BoolArray, blank_is_false: bool = False) -> BoolArray:
+    def read(self, among_c: BoolArray) -> BoolArray:
         """Return the cells among `among_c` where the condition holds."""
         verdicts = {text: test.read() for text, test in self._tests.items()}
         surely_c, possibly_c = _evaluate(self.condition, verdicts)
@@ -39,7 +35,7 @@ class ConditionReader:
         for text, test in self._tests.items():
             test.refuse(
                 doubtful_c & (verdicts[text] == _MALFORMED),
-                doubtful_c & (verdicts[text] == BLANK) & (not blank_is_false),
+                doubtful_c & (verdicts[text] == BLANK),
             )
         return among_c & surely_c
 
@@ -55,34 +51,21 @@ def _evaluate(condition: Condition, verdicts: Mapping[str, IntArray]) -> tuple[B
     return join.reduce(surely), join.reduce(possibly)
 
 
-def column_name(scan: Scan, name: str, groups: Mapping[str, Group]) -> str:
-    """A name is a column of the data if there is one, or else the column of the group of that name."""
-    return groups[fold(name)].column if name not in scan.columns and fold(name) in groups else name
-
-
 class _Test:
     """One comparison. Numbers are compared in the engine; text and dates on their distinct values."""
 
-    def __init__(self, scan: Scan, test: Comparison, groups: Mapping[str, Group]) -> None:
-        self.scan, self.test = scan, test
+    def __init__(self, scan: Scan, test: Comparison) -> None:
+        self.scan, self.test, self.column = scan, test, scan.columns[test.column]
         self.with_blank = any(value.is_keyword("blank") for value in test.values)
         self.values = [value for value in test.values if not value.is_keyword("blank")]
         self.kinds = {value.kind for value in self.values}
-        group = groups.get(fold(test.column))
-        self.bins = (
-            GroupReader(scan, test.column, group)
-            if group and group.bins and self.kinds - {"number"}
-            else None
-        )
-        name = column_name(scan, test.column, groups)
-        self.column: Column = self.bins.column if self.bins else scan.columns[name]
         if self.kinds == {"number"}:
-            self.key = scan.key(self._numeric(scan.columns.numeric(name)))
+            self.key = scan.key(self._numeric(scan.columns.numeric(test.column)))
         elif not self.kinds:
             self.key = scan.key(f"CASE WHEN {self.column.blank} THEN {BLANK} ELSE {_FALSE} END")
         elif self.kinds == {"date"} and self.column.kind == "other":
             self.key = scan.key(f"substr({self.column.text}, 1, 10)")
-        elif not self.bins:
+        else:
             self.key = scan.key(self.column.value)
 
     def _numeric(self, column: Column) -> str:
@@ -96,12 +79,7 @@ class _Test:
 
     def read(self) -> IntArray:
         wanted = set(map(fold, self.values))
-        if self.bins:
-            named = self.bins.named(np.zeros(len(self.scan.cells.rows_c), bool))
-            verdict_c = np.where(
-                named.code_c == BLANK, BLANK, named.having(fold(name) in wanted for name in named.names)
-            )
-        elif self.kinds <= {"number"}:
+        if self.kinds <= {"number"}:
             verdict_c = self.scan.codes(self.key)
         else:
             coded = self.scan[self.key]

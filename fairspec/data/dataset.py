@@ -1,14 +1,14 @@
 """One table, read in a policy's words. Ask for every reader first; the first read runs the scan."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from fairspec.data.amounts import Amounts
 from fairspec.data.columns import Columns
-from fairspec.data.conditions import ConditionReader, column_name
+from fairspec.data.conditions import ConditionReader
 from fairspec.data.engines import open_table
 from fairspec.data.groups import GroupReader
 from fairspec.data.labels import LabelReader, argmax_labels, chain_labels, column_labels
@@ -16,13 +16,15 @@ from fairspec.data.scan import Scan
 from fairspec.data.scores import ScoreReader, score_columns
 from fairspec.data.table import Table
 from fairspec.diagnostics import Diagnostic, InputError, error
-from fairspec.language.conditions import Argmax, Chain, Comparison, Condition, comparisons, rewrite
+from fairspec.language.conditions import Argmax, Chain, Comparison, Condition, Logic, comparisons, rewrite
 from fairspec.language.policy import Policy
 from fairspec.language.settings import Data, Group
 from fairspec.language.syntax import parse_condition
 from fairspec.language.words import Word
 from fairspec.sdk.tables import BoolArray
 from fairspec.text import fold
+
+Name = TypeVar("Name", bound=str)
 
 
 class Dataset:
@@ -47,7 +49,7 @@ class Dataset:
         faults: list[Diagnostic] = []
         for name in {fold(name): name for name in names}.values():
             try:
-                self.scan.columns[column_name(self.scan, name, self.groups)]
+                self.scan.columns[self.column_name(name)]
             except InputError as fault:
                 faults += fault.diagnostics
         if faults:
@@ -66,7 +68,7 @@ class Dataset:
         return GroupReader(self.scan, name, self.groups[fold(name)])
 
     def condition(self, condition: Condition) -> ConditionReader:
-        return ConditionReader(self.scan, rewrite(condition, self._with_median), self.groups)
+        return ConditionReader(self.scan, rewrite(condition, self._resolved))
 
     @cached_property
     def scores(self) -> ScoreReader:
@@ -89,20 +91,35 @@ class Dataset:
             self.scores, lambda among_c: outcomes(among_c).among(among_c) if outcomes else self.labels or ()
         )
 
-    def _with_median(self, test: Comparison) -> Comparison:
+    def column_name(self, name: Name) -> Name | Word:
+        """A name is a column of the data if there is one, or else the column of the group of that name."""
+        group = self.groups.get(fold(name))
+        return group.column if group and name not in self.scan.columns else name
+
+    def _resolved(self, test: Comparison) -> Condition:
+        """Put a comparison in the data's own columns and numbers: no group's name, bin's name or `median`."""
+        group = self.groups.get(fold(test.column))
+        if group and set(test.values) <= set(group.bin_names):
+            edges = [None, *(Word(repr(float(edge)), "number") for edge in group.bins), None]
+            ranges = [zip((">=", "<"), edges[at : at + 2]) for at in map(group.bin_names.index, test.values)]
+            bins = [
+                Logic("and", tuple(Comparison(group.column, op, (end,)) for op, end in ends if end))
+                for ends in ranges
+            ]
+            return Logic("not" if test.operator == "!=" else "or", tuple(bins))
+        column = self.column_name(test.column)
         values = [
-            Word(repr(self._median(test.column)), "number") if v.is_keyword("median") else v
-            for v in test.values
+            Word(repr(self._median(column)), "number") if v.is_keyword("median") else v for v in test.values
         ]
-        return replace(test, values=tuple(values))
+        return Comparison(column, test.operator, tuple(values))
 
     def _median(self, name: str) -> float:
         """Return a column's median over the people whom `--where` keeps, by weight, blanks aside."""
-        column = self.scan.columns.numeric(column_name(self.scan, name, self.groups))
+        column = self.scan.columns.numeric(name)
         if column.name not in self.medians:
             scan, kept = Scan(self.scan.columns), "true"
             if self.where:
-                where = ConditionReader(scan, self.where.condition, self.groups)
+                where = ConditionReader(scan, self.where.condition)
                 kept = scan.matching(where.read(np.ones(len(scan.cells.rows_c), bool)))
             amounts = Amounts(Scan(self.scan.columns), self.data)
             weight = " * ".join(filter(None, [amounts.count, amounts.weight])) or "1"

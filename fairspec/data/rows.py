@@ -1,6 +1,6 @@
 """Rows as NumPy arrays, for the work that needs each person's scores. Axes: k is the label and i the row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -52,6 +52,13 @@ class Rows:
         if self.count_i is None or self.weight_i is None:
             return self.weight_i if self.count_i is None else self.count_i
         return self.count_i * self.weight_i
+
+
+def concatenate(pieces: Sequence[Rows]) -> Rows:
+    """Join pieces of one stratum."""
+    names = [name for name, value in vars(pieces[0]).items() if isinstance(value, np.ndarray)]
+    arrays: dict[str, Any] = {name: np.hstack([getattr(piece, name) for piece in pieces]) for name in names}
+    return replace(pieces[0], **arrays)
 
 
 class RowReader:

@@ -66,7 +66,7 @@ def comparisons(condition: Condition) -> Iterator[Comparison]:
             yield from comparisons(part)
 
 
-def rewrite(condition: Condition, change: Callable[[Comparison], Comparison]) -> Condition:
+def rewrite(condition: Condition, change: Callable[[Comparison], Condition]) -> Condition:
     if isinstance(condition, Comparison):
         return change(condition)
     return replace(condition, parts=tuple(rewrite(part, change) for part in condition.parts))

@@ -6,6 +6,8 @@
     expected        Expected: a repair's counts as Pyomo expressions, for criteria to constrain
     backend         Backend, Solver: linear programs
     postprocessor   PostProcessor: how a repair is found
+    tilting         Mixture: what a repair is, and how it decides
+    wording         numbers as reports word them
 
 `criteria` and `rates` load nothing heavy, so that a policy can be validated quickly.
 """

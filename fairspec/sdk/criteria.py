@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -106,6 +106,10 @@ class Criterion(BaseModel):
     def measure_totals(self, totals: Totals, context: Context) -> Measurement:
         """Bracket the value from totals alone. Not called if the criterion reads no outcomes."""
         return Measurement(explanation=("Totals do not say which outcomes got which predictions.",))
+
+    def undefined(self, counts: Counts) -> Iterable[str]:
+        """Yield a phrase for each lack in these outcomes that leaves the value undefined for any decisions."""
+        return ()
 
     def constrain(self, expected: Expected) -> None:
         """Add linear constraints to `expected.block` that keep the value within `expected.limit`."""

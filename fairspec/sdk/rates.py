@@ -6,7 +6,7 @@ A subclass declares `rate`. Measuring it, its interval and its constraints all f
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -99,27 +99,33 @@ class RateCriterion(Criterion):
         for label in labels if self.label is None else [self.label]:
             yield self.rate(Cells(), label)
 
-    def _specimens(self) -> list[Rate]:
-        return list(self.rates(("a", "b")))
+    def _distinct(self, labels: tuple[Label, ...] = ("a", "b")) -> list[Rate]:
+        """A rate may ignore the label. The default labels serve to see what a rate reads."""
+        return list({str(rate): rate for rate in self.rates(labels)}.values())
 
     @property
     def reads_outcomes(self) -> bool:
-        return any("outcome" in rate.of.reads | rate.among.reads for rate in self._specimens())
+        return any("outcome" in rate.of.reads | rate.among.reads for rate in self._distinct())
 
     @property
     def enforceable(self) -> bool:
         """A rate is linear in a repair's counts unless the decisions change its denominator."""
-        return not any("prediction" in rate.among.reads for rate in self._specimens())
+        return not any("prediction" in rate.among.reads for rate in self._distinct())
 
     def measure(self, counts: Counts, context: Context) -> Measurement:
         from fairspec.sdk._rates.measuring import measure
 
-        return measure(list(self.rates(counts.predictions)), self.comparison, counts, context)
+        return measure(self._distinct(counts.predictions), self.comparison, counts, context)
+
+    def undefined(self, counts: Counts) -> Iterable[str]:
+        from fairspec.sdk._rates.measuring import undefined
+
+        return undefined(self._distinct(counts.predictions), counts)
 
     def constrain(self, expected: Expected) -> None:
         from fairspec.sdk._rates.constraining import constrain
 
-        constrain(list(self.rates(expected.counts.predictions)), self.comparison, expected)
+        constrain(self._distinct(expected.counts.predictions), self.comparison, expected)
 
 
 class RateGap(RateCriterion):

@@ -11,7 +11,7 @@ from fairspec.sdk._rates.intervals import rate_bounds, spread_interval
 from fairspec.sdk._rates.table import RateTable, tabulate
 from fairspec.sdk.criteria import ROUNDING, Context, GroupRate, Measurement, Number
 from fairspec.sdk.rates import Comparison, Rate
-from fairspec.sdk.tables import BoolArray, Counts
+from fairspec.sdk.tables import BoolArray, Counts, FloatArray
 from fairspec.sdk.wording import people, percent
 
 _MOST_RATES_SHOWN = 5_000  # past this, only the worst label's rates are listed
@@ -19,7 +19,6 @@ _MOST_GAPS_NAMED = 5
 
 
 def measure(rates: Sequence[Rate], comparison: Comparison, counts: Counts, context: Context) -> Measurement:
-    rates = list({str(rate): rate for rate in rates}.values())  # a rate may ignore the label
     table = tabulate(rates, counts)
     measured_rg = (table.among_rg > 0) & (table.size_rg >= context.min_size - ROUNDING)
     extremes = {
@@ -105,15 +104,24 @@ def _cause(
     return [f"The {rate} is {low} and {high}."] if ends[0] != ends[1] else []
 
 
+def _nobody(rate: Rate, size_g: FloatArray, counts: Counts) -> str:
+    names = listing(counts.groups[g] for g in np.flatnonzero(size_g == 0))
+    return f"there is nobody{f' with {rate.among.words}' if rate.among.words else ''} in {names}"
+
+
+def undefined(rates: Sequence[Rate], counts: Counts) -> list[str]:
+    sizes = zip(rates, tabulate(rates, counts).size_rg)
+    return list(dict.fromkeys(_nobody(rate, size_g, counts) for rate, size_g in sizes if (size_g == 0).any()))
+
+
 def _unmeasured(
     rates: Sequence[Rate], table: RateTable, measured_rg: BoolArray, counts: Counts, min_size: int
 ) -> Iterator[str]:
     sentences: dict[str, None] = {}
     for rate, size_g, measured_g in zip(rates, table.size_rg, measured_rg):
         among = f" with {rate.among.words}" if rate.among.words else ""
-        if len(empty := np.flatnonzero(size_g == 0)):
-            names = listing(counts.groups[g] for g in empty)
-            sentences[f"Not measured: there is nobody{among} in {names}."] = None
+        if (size_g == 0).any():
+            sentences[f"Not measured: {_nobody(rate, size_g, counts)}."] = None
         if len(small := np.flatnonzero(~measured_g & (size_g > 0))):
             names = listing(counts.groups[g] for g in small)
             fewest = people(round(size_g[small].min(), 1))

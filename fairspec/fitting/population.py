@@ -1,0 +1,149 @@
+"""The counts that tiltings give on some rows. Axes: s is the stratum, j a tilting, y the outcome, z the decision.
+
+Without outcomes, a row counts towards each outcome by its score. With them it counts towards its true
+outcome, except in a small cell, where a fit would chase a few people's luck. There the two are blended:
+
+    rate[y, z] = trust · true rate + (1 − trust) · rate by scores,      trust = min(1, people / TRUSTED)
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairspec.data.rows import Rows
+from fairspec.data.table import Stream
+from fairspec.repair.classifier import Scorer
+from fairspec.sdk.tables import FloatArray, IntArray
+from fairspec.sdk.tilting import SCORE_UNITS, chunks, decide
+
+TRUSTED = 200
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Rows that are ready to be counted. All amounts are whole numbers, so their sums are exact in any order."""
+
+    stratum: int
+    score_yi: FloatArray
+    value_yi: FloatArray
+    """Each score times the row's weight."""
+    mass_i: FloatArray | None
+    offset_i: NDArray[np.int16] | None
+    """The true outcome times the number of labels."""
+
+    def count(self, tilting_jyz: FloatArray, by_scores: bool) -> FloatArray:
+        """Return counts by scores and by true outcomes, shape (2, j, y, z)."""
+        labels = len(self.score_yi)
+        label_z = np.arange(labels, dtype=np.uint8)[:, None]
+        counts = np.zeros((2, *tilting_jyz.shape))
+        for chunk in chunks(*self.score_yi.shape):
+            for j, tilting in enumerate(tilting_jyz):
+                decision_i = decide(tilting, self.score_yi[:, chunk])
+                if by_scores:
+                    counts[0, j] += self.value_yi[:, chunk] @ (decision_i == label_z).astype(float).T
+                if self.offset_i is not None:
+                    mass_i = None if self.mass_i is None else self.mass_i[chunk]
+                    counts[1, j] += np.bincount(self.offset_i[chunk] + decision_i, mass_i, labels**2).reshape(
+                        labels, labels
+                    )
+        counts[1] *= SCORE_UNITS if self.mass_i is None else 1
+        return counts
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Rows -> `Scored`. `unit` is a typical row's weight. It travels to Spark's workers."""
+
+    scorer: Scorer
+    outcome_c: IntArray | None
+    unit: float
+
+    def __call__(self, rows: Rows) -> Iterator[Scored]:
+        score_yi = self.scorer.scores(rows.stratum, rows.score_ki)
+        offset_i = (
+            None if self.outcome_c is None else (self.outcome_c * len(score_yi)).astype(np.int16)[rows.cell_i]
+        )
+        if rows.mass_i is None:
+            yield Scored(rows.stratum, score_yi, score_yi, None, offset_i)
+        else:
+            share_i = rows.mass_i / self.unit
+            yield Scored(
+                rows.stratum, score_yi, np.rint(score_yi * share_i), np.rint(SCORE_UNITS * share_i), offset_i
+            )
+
+
+class RowPopulation:
+    """`typical_sy` is the mean square weight over the mean weight: a mass over it is an effective size."""
+
+    def __init__(
+        self,
+        pieces: Stream[Scored],
+        preparation: Preparation,
+        typical_sy: FloatArray,
+        like: Self | None = None,
+    ) -> None:
+        self.pieces, self.typical_sy, self.unit = pieces, typical_sy, preparation.unit
+        self.by_scores = preparation.outcome_c is None
+        self.sample: RowPopulation | None = None
+        strata, labels = typical_sy.shape
+        self._scored_s = np.ones(strata, bool)
+        scored_sy, true_sy = self.tally(np.arange(strata), np.zeros((strata, labels, labels))).sum(axis=3)
+        trust_sy = np.minimum(1, true_sy / typical_sy / TRUSTED)
+        self.mass_sy = scored_sy
+        if not self.by_scores:
+            # The people whom outcomes do not speak for are shared among the labels by their scores.
+            spare_sy = (1 - trust_sy) * scored_sy
+            spare_sy *= _ratio(((1 - trust_sy) * true_sy).sum(axis=1), spare_sy.sum(axis=1))[:, None]
+            self.mass_sy = trust_sy * true_sy + spare_sy
+        self._scored_s = (trust_sy < 1).any(axis=1)
+        self._factors = np.array(
+            [_ratio((1 - trust_sy) * self.mass_sy, scored_sy), _ratio(trust_sy * self.mass_sy, true_sy)]
+        )
+        self._unscored_sy = self.mass_sy - (self._factors * [scored_sy, true_sy]).sum(axis=0)
+        self._stretch_sy = np.ones_like(self.mass_sy) if like is None else _ratio(like.mass_sy, self.mass_sy)
+        self._missed_sy = (
+            np.zeros_like(self.mass_sy) if like is None else np.where(self.mass_sy > 0, 0, like.mass_sy)
+        )
+        self.mass_sy = self.mass_sy if like is None else like.mass_sy
+
+    def tally(self, stratum_j: IntArray, tilting_jyz: FloatArray) -> FloatArray:
+        """Return unblended counts by scores and by true outcomes, shape (2, j, y, z)."""
+        order = np.argsort(stratum_j, kind="stable")
+        starts = np.searchsorted(stratum_j[order], np.arange(len(self._scored_s) + 1))
+        scored_s = self._scored_s
+
+        def count(piece: Scored) -> tuple[IntArray, FloatArray]:
+            own = order[starts[piece.stratum] : starts[piece.stratum + 1]]
+            return own, piece.count(tilting_jyz[own], scored_s[piece.stratum])
+
+        counts = np.zeros((2, *tilting_jyz.shape))
+        for own, part in self.pieces.gather(count) if len(stratum_j) else ():
+            counts[:, own] += part
+        return counts * (self.unit / SCORE_UNITS)
+
+    def blend(self, stratum_j: IntArray, counts: FloatArray) -> FloatArray:
+        count_jyz = (self._factors[:, stratum_j, :, None] * counts).sum(axis=0)
+        decided_jz = counts[0 if self.by_scores else 1].sum(axis=1)
+        spread_j1z = _ratio(decided_jz, decided_jz.sum(axis=1, keepdims=True))[:, None, :]
+        count_jyz += self._unscored_sy[stratum_j, :, None] * spread_j1z
+        if not self.by_scores:
+            # How many get each decision is known exactly, so move the blend's surpluses to its deficits.
+            excess_jz = count_jyz.sum(axis=1) - decided_jz
+            moved_jyz = count_jyz * _ratio(excess_jz.clip(min=0), count_jyz.sum(axis=1))[:, None, :]
+            deficit_jz = (-excess_jz).clip(min=0)
+            share_jz = _ratio(deficit_jz, deficit_jz.sum(axis=1, keepdims=True))
+            count_jyz += moved_jyz.sum(axis=2, keepdims=True) * share_jz[:, None, :] - moved_jyz
+        return (
+            count_jyz * self._stretch_sy[stratum_j, :, None]
+            + self._missed_sy[stratum_j, :, None] * spread_j1z
+        )
+
+    def count(self, stratum_j: IntArray, tilting_jyz: FloatArray) -> FloatArray:
+        return self.blend(stratum_j, self.tally(stratum_j, tilting_jyz))
+
+
+def _ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
+    return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=bottom > 0)

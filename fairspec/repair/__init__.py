@@ -1,0 +1,1 @@
+"""The repair: its file format, and turning scores into decisions with it."""

@@ -1,0 +1,71 @@
+"""The one argmax that fitting and applying share. Axes: y is the outcome, z the decision and i the row.
+
+    decision[i] = argmax_z Σ_y score[y, i] · tilting[y, z]          (the first z, if several tie)
+
+An optimal tilting often lies exactly on a tie between equal scores, where one rounding error would move a
+whole crowd. So scores and tiltings are whole numbers, small enough that every product and sum is exact
+in floating point. Decisions and counts are then the same in any order, batch or engine.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairspec.sdk.tables import FloatArray
+
+SCORE_UNITS = 2**28
+TILTING_UNITS = 10**7  # below 2**24, so a gain stays below 2**53
+_CHUNK_VALUES = 40_000  # scores at a time, so that the working arrays stay in the processor's cache
+
+
+def whole_scores(score_yi: FloatArray) -> FloatArray:
+    """Scale each row's scores to sum to `SCORE_UNITS`, and round them."""
+    whole_yi = score_yi * (SCORE_UNITS / score_yi.sum(axis=0))
+    return np.rint(whole_yi, out=whole_yi)
+
+
+def whole_tilting(gain_yz: FloatArray) -> FloatArray:
+    """Scale gains so that the largest in size is `TILTING_UNITS`, and round them."""
+    return np.rint(gain_yz * (TILTING_UNITS / max(np.abs(gain_yz).max(), 1e-300))) + 0.0
+
+
+def chunks(labels: int, rows: int) -> Iterator[slice]:
+    step = max(2048, _CHUNK_VALUES // labels)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def decide(tilting_yz: FloatArray, score_yi: FloatArray) -> NDArray[np.uint8]:
+    gain_zi = tilting_yz.T @ score_yi
+    if len(gain_zi) == 2:
+        return (gain_zi[1] > gain_zi[0]).view(np.uint8)
+    # NumPy's argmax is several times slower than this across the short axis.
+    rank_z = np.arange(len(gain_zi), dtype=np.uint8)[::-1]
+    return rank_z[0] - ((gain_zi == gain_zi.max(axis=0)).view(np.uint8) * rank_z[:, None]).max(axis=0)
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """A group's repair: with probability `beta` draw from `prior_z`, and otherwise use one tilting, by weight."""
+
+    weights: Sequence[float]
+    tiltings: Sequence[FloatArray]
+    beta: float
+    prior_z: FloatArray
+
+    @property
+    def randomised(self) -> bool:
+        return len(self.tiltings) > 1 or self.beta > 0
+
+    def probabilities(self, score_yi: FloatArray) -> FloatArray:
+        """Return P(decision = z) for each row, shape (z, i)."""
+        label_z = np.arange(len(score_yi), dtype=np.uint8)[:, None]
+        share_zi = np.empty_like(score_yi)
+        for chunk in chunks(*score_yi.shape):
+            share_zi[:, chunk] = self.beta * self.prior_z[:, None]
+            for weight, tilting in zip(self.weights, self.tiltings):
+                share_zi[:, chunk] += (decide(tilting, score_yi[:, chunk]) == label_z) * (
+                    (1 - self.beta) * weight
+                )
+        return share_zi
