@@ -56,3 +56,14 @@ def reference(name):
     if not path.exists():
         pytest.skip("the reference data is not beside this checkout")
     return path
+
+
+COUNTS = "outcome = outcome, prediction = prediction, count = count"
+
+
+def check(rows, rules, data=COUNTS, *options):
+    """Check one-line CSV, whose columns are `group,outcome,prediction,count` unless `data` says otherwise."""
+    write("data.csv", table(f"group,outcome,prediction,count; {rows}" if data == COUNTS else rows))
+    groups = "" if "group " in rules.replace("across group", "") else "group group\n"
+    write("p.fair", f'fairspec 1\ndata {{ path = "data.csv", {data} }}\n{groups}{rules}\n')
+    return run("check", "p.fair", "--format", "json", *options)

@@ -20,6 +20,7 @@ class Amounts:
         # Sums of count × weight to the powers 0, 1 and 2. With no factor, that is the number of rows.
         products = (" * ".join(filter(None, [self.count, *[self.weight] * power])) for power in range(3))
         self._sums = [product and scan.sum(product) for product in products]
+        scan.people = self.count
 
     def _add(self, name: str | None, counts_people: bool = False, whole: bool = False) -> str:
         """Return SQL for the column's value, with 0 in place of a flawed one."""

@@ -47,6 +47,8 @@ class Scan:
         self._keys: dict[str, None] = {}
         self._sums: dict[str, None] = {}
         self._categories: dict[Column, str] = {}
+        self.people = ""
+        """The sum that counts people, if a row can stand for several."""
 
     def key(self, sql: str) -> str:
         assert "cells" not in vars(self) or sql in self._keys, "keys come before the scan runs"
@@ -144,6 +146,8 @@ class Scan:
         first = self.table.fetch(f"SELECT n, v FROM ({rows}) AS numbered WHERE bad LIMIT {_ROWS_NAMED}")
         total = int(self.cells.rows_c[bad_c].sum())
         place = f"{total:,} row{'s' * (total > 1)}"
+        if self.people and (people := self.cells.sums[self.people][bad_c].sum()) > total:
+            place = f"{people:,.0f} people in {place}"
         if self.table.ordered:
             place += f": data row{'s' * (total > 1)} {', '.join(str(n) for n, _ in first)}{', …' * (total > len(first))}"
         values = dict.fromkeys(value[:40] for _, value in first if value and value.strip())

@@ -98,7 +98,7 @@ def value_of(criterion: Criterion, counts: Counts, context: Context) -> float | 
     counts = counts.select(counts.count_gyz.any(axis=(1, 2)))
     if len(counts.groups) < 1 + criterion.grouped:
         return None
-    found = criterion.measure(counts, replace(context, brief=True))
+    found = criterion.measure(counts, replace(context, brief=True, min_size=0))
     if (found.lower, found.upper) == (0, 1):
         return None
     return float(found.lower if criterion.directions[0] == "<=" else found.upper)

@@ -1,0 +1,7 @@
+"""Contract checks for plugin authors. Each raises `AssertionError` and names the breach."""
+
+from fairspec.testing.backend import check_backend
+from fairspec.testing.criterion import check_criterion
+from fairspec.testing.postprocessor import check_postprocessor
+
+__all__ = ["check_backend", "check_criterion", "check_postprocessor"]
