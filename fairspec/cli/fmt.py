@@ -1,0 +1,47 @@
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from fairspec import limits
+from fairspec.cli.common import PATH, Exit, policy_files
+from fairspec.diagnostics import Diagnostic, InputError, error, printable
+from fairspec.language.formatter import format_policy
+from fairspec.saving import save_text
+from fairspec.text import encoding_of
+
+
+@click.command("fmt")
+@click.argument("paths", metavar="POLICY...", nargs=-1, required=True, type=PATH)
+@click.option("--check", is_flag=True, help="Change nothing, and exit 1 if a file would change.")
+def command(paths: Sequence[Path], check: bool) -> Exit:
+    """Lay out policies, or folders of them, in place. Comments and meaning are kept."""
+    changed = False
+    faults: list[Diagnostic] = []
+    for path in policy_files(paths):
+        try:
+            changed |= _format_file(path, check)
+        except InputError as fault:
+            faults += fault.diagnostics
+    if faults:
+        raise InputError(*faults)
+    return Exit.FAILED if check and changed else Exit.OK
+
+
+def _format_file(path: Path, check: bool) -> bool:
+    """Return whether the file was out of shape."""
+    try:
+        if not path.is_file():
+            raise FileNotFoundError(2, "there is no such file")
+        if path.stat().st_size > limits.POLICY_BYTES:
+            raise error("too-large", f"{path}: a policy may be {limits.POLICY_BYTES:,} bytes at most")
+        content = path.read_bytes()
+    except OSError as fault:
+        raise error("unreadable", f"cannot read {path}: {fault.strerror}") from None
+    formatted = format_policy(content.decode(encoding_of(content, str(path))), str(path))
+    if formatted.encode() == content:
+        return False
+    if not check:
+        save_text(path, formatted)
+    click.echo(printable(f"{'would reformat' if check else 'reformatted'} {path}"))
+    return True
