@@ -1,0 +1,129 @@
+import hashlib
+
+import pytest
+from support import run, table, write
+
+COMPANY = "fairspec 1\nrequire parity: selection_gap <= 10% across sex, race\n"
+MODEL = """fairspec 1
+import "company.fair"
+data { path = "d.csv", prediction = z, count = n }
+group sex
+group race
+"""
+WAIVER = (
+    'waiver parity { across = sex, limit = 25%, until = 2027-06-30, owner = Risk, reason = "Retraining" }\n'
+)
+
+
+@pytest.fixture(autouse=True)
+def _company():
+    """The gap is 20% across sex, and 0 across race."""
+    write(
+        "d.csv", table("sex,race,z,n; f,a,1,4; f,a,0,6; m,a,1,6; m,a,0,4; f,b,1,4; f,b,0,6; m,b,1,6; m,b,0,4")
+    )
+    write("company.fair", COMPANY)
+
+
+def check(extra="", *options):
+    return run("check", write("p.fair", MODEL + extra), "--format", "json", *options)
+
+
+def test_an_imported_rule_is_enforced_and_its_file_is_hashed():
+    result = check("require own: selection_gap <= 50% across sex")
+    assert [(f["rule"], f["verdict"], f["source"]["file"]) for f in result.json["findings"]] == [
+        ("parity", "fail", "company.fair"),
+        ("parity", "pass", "company.fair"),
+        ("own", "pass", "p.fair"),
+    ]
+    digest = hashlib.sha256(COMPANY.encode()).hexdigest()
+    assert (result.code, result.json["policy"]["imports"]) == (
+        1,
+        [{"name": "company.fair", "sha256": digest}],
+    )
+
+
+@pytest.mark.parametrize("shadow", ["require parity", "warn PARITY"])
+def test_an_importer_cannot_shadow_a_rule(shadow):
+    result = check(f"{shadow}: selection_gap <= 90% across sex")
+    assert (result.code, "declared-twice" in result.err) == (2, True)
+
+
+def test_evidence_stays_in_its_own_file():
+    assert check("evidence { min_size = 1000, exclude_below = 60% }").code == 1
+    write("company.fair", COMPANY + "evidence { min_size = 1000 }")
+    assert check("evidence { min_size = 1 }").code == 3
+
+
+def test_a_file_imported_twice_counts_once():
+    write("sub/other.fair", 'fairspec 1\nimport "../company.fair"\n')
+    assert len(check('import "sub/other.fair"').json["findings"]) == 2
+
+
+def test_a_cycle_shows_its_chain():
+    write("company.fair", COMPANY + 'import "p.fair"')
+    result = check()
+    assert (result.code, "p.fair -> company.fair -> p.fair" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("target", "said"),
+    [("gone.fair", "cannot read"), ("d.csv", "bad-import"), ("pack:nyc-ll144", "`nyc-ll144-2023`")],
+)
+def test_a_bad_import_is_an_error(target, said):
+    result = check(f'import "{target}"')
+    assert (result.code, said in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("today", "code", "limit", "expired"), [("2027-06-30", 0, 0.25, False), ("2027-07-01", 1, 0.1, True)]
+)
+def test_a_waiver_holds_through_its_last_day_and_stays_visible(today, code, limit, expired):
+    result = check(WAIVER, "--today", today)
+    sex, race = result.json["findings"]
+    assert (result.code, sex["limit"], sex["waiver"]["expired"]) == (code, limit, expired)
+    assert (race["limit"], race["waiver"], result.json["today"]) == (0.1, None, today)
+
+
+def test_without_today_waivers_are_judged_by_the_clock():
+    assert check(WAIVER.replace("2027", "2001")).code == 1
+    assert check(WAIVER.replace("2027", "2999")).code == 0
+
+
+def test_a_waived_rule_can_still_fail():
+    assert check(WAIVER.replace("25%", "15%"), "--today", "2027-01-01").code == 1
+
+
+@pytest.mark.parametrize(
+    ("waiver", "said"),
+    [
+        (WAIVER.replace("parity", "party"), "no rule is named `party`"),
+        (WAIVER.replace("= sex", "= sex * race"), "matches no grouping"),
+        (WAIVER.replace("across = sex,", ""), "matches no grouping"),
+        (WAIVER.replace("25%", "5%"), "no looser"),
+        (WAIVER.replace("owner = Risk,", ""), "needs `owner`"),
+        (WAIVER.replace("until = 2027-06-30,", ""), "needs `until`"),
+        (WAIVER.replace("Retraining", " "), "`reason`"),
+        (WAIVER * 2, "declared twice"),
+    ],
+)
+def test_a_bad_waiver_is_an_error(waiver, said):
+    result = check(waiver)
+    assert (result.code, said in result.err) == (2, True)
+
+
+def test_a_folder_gets_its_worst_verdict_and_shared_files_are_checked_through_importers():
+    write("a.fair", MODEL + WAIVER)
+    write("b.fair", MODEL)
+    write(".hidden/broken.fair", "nonsense")
+    result = run("check", ".", "--format", "json", "--today", "2027-01-01")
+    assert [(r["policy"]["name"], r["verdict"]) for r in result.json["reports"]] == [
+        ("a.fair", "pass"),
+        ("b.fair", "fail"),
+    ]
+    assert (result.code, result.json["verdict"]) == (1, "fail")
+
+
+def test_a_folder_with_no_policy_or_with_rules_that_nobody_imports_is_an_error():
+    write("empty/notes.txt", "")
+    assert "no-policy" in run("check", "empty").err
+    assert run("check", ".").code == 2
