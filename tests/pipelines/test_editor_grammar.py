@@ -1,0 +1,60 @@
+import json
+import re
+
+from support import ROOT
+
+from fairspec.language.parser import KEYWORDS, lark
+
+PATTERNS = json.loads((ROOT / "editors" / "fair.tmLanguage.json").read_text("utf-8"))["patterns"]
+
+
+def scopes(line):
+    """Colour a line as TextMate does: at each place, the first pattern that matches wins."""
+    at, found = 0, {}
+    while at < len(line):
+        matches = ((pattern, re.compile(pattern["match"]).match(line, at)) for pattern in PATTERNS)
+        pattern, match = next(((pattern, match) for pattern, match in matches if match), ({}, None))
+        for group, capture in pattern.get("captures", {"0": pattern} if match else {}).items():
+            found[match[int(group)]] = capture["name"].removesuffix(".fair")
+        at = match.end() if match else at + 1
+    return found
+
+
+def test_each_kind_of_token_has_the_grammars_own_pattern():
+    matches = {pattern["match"] for pattern in PATTERNS}
+    for name in ("COMMENT", "STRING", "NAME", "DATE", "NUMBER", "OPERATOR"):
+        theirs = lark().get_terminal(name).pattern.value
+        assert {theirs, theirs.replace("\n", r"\n")} & matches, name
+
+
+def test_the_keywords_and_marks_are_exactly_the_grammars():
+    literals = {terminal.pattern.value for terminal in lark().terminals if terminal.pattern.type == "str"}
+    joining = {
+        terminal.name[1:].lower() for terminal in lark().terminals if re.match("_[A-Z]", terminal.name)
+    }
+    listed = {
+        pattern["name"]: set(words[1].split("|"))
+        for pattern in PATTERNS
+        if "name" in pattern and (words := re.search(r"\(\?:([a-z|]+)\)", pattern["match"]))
+    }
+    assert listed["keyword.control.fair"] == set(filter(str.isalpha, literals)) == set(KEYWORDS)
+    assert listed["keyword.operator.word.fair"] == joining
+    assert all(scopes(literal) for literal in literals)
+
+
+def test_a_rule_is_coloured_by_its_parts():
+    found = scopes('warn gap: tpr_gap(label = "a # b") <= 4/5 across order where day > 2027-01-01 # why')
+    assert [found[text] for text in ("warn", "gap", "tpr_gap", "label", '"a # b"', "4/5")] == [
+        "keyword.control",
+        "entity.name.function",
+        "support.function",
+        "variable.other.property",
+        "string.quoted",
+        "constant.numeric",
+    ]
+    assert [found[text] for text in ("across", "order", "2027-01-01", "# why")] == [
+        "keyword.operator.word",
+        "meta.name",
+        "constant.other.date",
+        "comment.line.number-sign",
+    ]
