@@ -19,7 +19,7 @@ from fairspec.language.revisions import load_at, top_of
 def command(old: str, new: str, form: str) -> Exit:
     """Compare what two policies mean, and exit 1 if NEW may be looser than OLD.
 
-    Each is a file, or a git revision: REV:PATH, or REV alone for the file on the other side.
+    Each is a .fair file, or a git revision: REV:PATH, or REV alone for the file on the other side.
     """
     changes = diff(_load(old, new), _load(new, old))
     click.echo(_json(changes) if form == "json" else _text(changes))
@@ -35,13 +35,15 @@ def _load(side: str, other: str) -> Policy:
         start = Path.cwd() if path.startswith(("./", "../")) else top_of(Path.cwd())
         return load_at(revision, start / path)
     if not _is_file(other):
-        raise error("usage", f"there is no file `{side}`", hint=f"for a git revision, write `{side}:PATH`")
+        hint = f"write `{side}:PATH` for a git revision, or `./{side}` for a file"
+        raise error("usage", f"`{side}` names no `.fair` file", hint=hint)
     return load_at(side, Path(other))
 
 
 def _is_file(side: str) -> bool:
-    """A folder is not one: a branch may share its name."""
-    return Path(side).is_file() or (":" not in side and side.lower().endswith(".fair"))
+    """This goes by the spelling, so that a file named `main` cannot replace the branch of that name."""
+    spelled_as_path = side.startswith(("./", "../")) or Path(side).is_absolute()
+    return spelled_as_path or (":" not in side and side.lower().endswith(".fair"))
 
 
 def _text(changes: Sequence[Change]) -> str:

@@ -43,7 +43,7 @@ def _commit(revision: str, top: Path) -> str:
     found = _git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     if found.returncode or not (commit := found.stdout.decode().strip()).isalnum():
         hint = "a shallow clone may lack it; fetch it first"
-        raise error("unknown-revision", f"`{revision}` is neither a file nor a git revision", hint=hint)
+        raise error("unknown-revision", f"`{revision}` is neither a `.fair` file nor a revision", hint=hint)
     return commit
 
 

@@ -242,6 +242,14 @@ class TestRevisions:
         assert run("diff", old, "models/loans.fair").code == 1
         assert run("diff", "models/loans.fair", old).code == 0
 
+    @pytest.mark.parametrize("old", ["base", "base:company.fair"])
+    def test_a_file_cannot_stand_in_for_a_revision_of_its_name(self, old):
+        subprocess.run(["git", "tag", "base"], check=True)
+        for name in (old, "company.fair"):
+            write(name, COMPANY.replace("5%", "6%"))
+        assert run("diff", old, "company.fair").code == 1
+        assert run("diff", f"./{old}", "company.fair").code == 0
+
     def test_two_revisions_need_no_working_copy(self):
         write("company.fair", COMPANY.replace("5%", "6%"))
         commit()
@@ -278,10 +286,10 @@ class TestRevisions:
     @pytest.mark.parametrize(
         ("old", "said"),
         [
-            ("nowhere", "neither a file nor a git revision"),
-            ("--all", "neither a file nor a git revision"),
-            ("--output=made:company.fair", "neither a file nor a git revision"),
-            ("^HEAD", "neither a file nor a git revision"),
+            ("nowhere", "unknown-revision"),
+            ("--all", "unknown-revision"),
+            ("--output=made:company.fair", "unknown-revision"),
+            ("^HEAD", "unknown-revision"),
             ("HEAD:--help.fair", "no such file at that revision"),
             ("HEAD:models", "no such file at that revision"),
             ("missing.fair", "no such file"),
