@@ -101,10 +101,9 @@ def _tables(
     if repair:
         decisions, on_fitted_rows = decider.expected(counted_c)
     else:
-        decisions, on_fitted_rows = (
-            Decisions.observed(predictions(counted_c), counted_c, dataset.amounts.weight_c),
-            False,
-        )
+        free_text = isinstance(data.prediction, str)
+        decisions = Decisions.observed(predictions(counted_c), counted_c, dataset.amounts.weight_c, free_text)
+        on_fitted_rows = False
     for rule in policy.rules:
         if rule.criterion.favourable_by_default and policy.label_of(rule) is None:
             raise InputError(no_favourable(rule, decisions.labels))

@@ -13,13 +13,13 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u00ad"))
 
 
 def tidy(text: str) -> str:
-    """Trim, and make each run of white space one space."""
-    return " ".join(text.translate(_INVISIBLE).split())
+    """Trim, make each run of white space one space, and join accents to their letters."""
+    return unicodedata.normalize("NFC", " ".join(text.translate(_INVISIBLE).split()))
 
 
 def fold(text: str) -> str:
     """Return what is compared: the tidy text without letter case, or a numeral's value (`1.0` is `1`)."""
-    folded = unicodedata.normalize("NFC", tidy(text).casefold())
+    folded = tidy(text).casefold()
     if len(folded) <= _LONGEST_NUMERAL and (numeral := _NUMERAL.fullmatch(folded)):
         sign, whole, decimals = numeral.groups()
         size = f"{whole}.{decimals}" if decimals else whole

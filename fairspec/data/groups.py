@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairspec import limits
-from fairspec.data.names import BLANK, Named, meaning, name_cells, refuse_twins
+from fairspec.data.names import BLANK, Named, is_total, meaning, name_cells, refuse_twins
 from fairspec.data.scan import Scan
 from fairspec.diagnostics import error, listing, suggest
 from fairspec.language.settings import Group
@@ -15,9 +15,6 @@ from fairspec.sdk.tables import BoolArray, IntArray
 from fairspec.text import fold
 
 _NOT_A_NUMBER = -2
-_TOTAL = re.compile(
-    r"\W*(?:(?:grand |sub-? ?)?totals?|total(?:\W.*)?|.* total|all|all groups|overall|sum|gesamt|insgesamt|summe|totaal|totale)\W*"
-)
 
 
 class GroupReader:
@@ -72,9 +69,7 @@ class GroupReader:
                 hint,
             )
         else:
-            self.refuse_totals(
-                among_c & named.having(bool(_TOTAL.fullmatch(fold(name))) for name in named.names)
-            )
+            self.refuse_totals(among_c & named.having(map(is_total, named.names)))
             refuse_twins(scan, named, among_c, self.column, f"the `values` of group `{self.name}`")
         return named
 
@@ -83,7 +78,9 @@ class GroupReader:
         self.scan.refuse(total_c, "totals-row", self.column, "seems to have a row of totals", hint)
 
     def refuse_blanks(self, blank_c: BoolArray, people: str) -> None:
-        hint = "fill them in, or allow some with `evidence { max_unknown = … }`"
+        hint = (
+            "fill them in, delete a row of totals or units, or allow some with `evidence { max_unknown = … }`"
+        )
         self.scan.refuse(blank_c, "blank", self.column, f"gives no group for {people}", hint)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairspec import limits
 from fairspec.data.conditions import ConditionReader
-from fairspec.data.names import BLANK, Named, name_cells, refuse_twins
+from fairspec.data.names import BLANK, Named, is_total, name_cells, refuse_twins
 from fairspec.data.scan import Coded, Scan
 from fairspec.data.scores import ScoreReader
 from fairspec.diagnostics import listing
@@ -42,6 +42,9 @@ def column_labels(scan: Scan, name: str, declared: Sequence[str] | None) -> Labe
         missing_c = among_c & named.having(fold(label) in _MISSING for label in named.names)
         hint = "leave such rows out with `where` or, if it is a real label, list it in `labels`"
         scan.refuse(missing_c, "blank", column, "seems to mark a missing value", hint)
+        if len(named.among(among_c)) > 1:
+            total_c = among_c & named.having(map(is_total, named.names))
+            scan.refuse(total_c, "totals-row", column, "seems to have a row of totals", hint)
         refuse_twins(scan, named, among_c, column, "`labels`")
         return named
 

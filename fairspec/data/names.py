@@ -13,6 +13,10 @@ from fairspec.sdk.tables import BoolArray, IntArray
 from fairspec.text import fold, tidy
 
 BLANK = -1
+_TOTAL = re.compile(
+    r"\W*(?:(?:grand |sub-? ?)?totals?|total(?:\W.*)?|.* total|all|all groups|overall|sum|gesamt|insgesamt|summe|totaal|totale)\W*"
+)
+_MARKUP = re.compile(r"\x1b\[[0-9;]*m|</?[a-z]+>|&nbsp;|[\x00-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,10 @@ def meaning(value: object) -> str:
     return "" if value is None or tidy(str(value)) in NAN_SPELLINGS else fold(str(value))
 
 
+def is_total(name: str) -> bool:
+    return bool(_TOTAL.fullmatch(fold(name)))
+
+
 def name_cells(scan: Scan, coded: Coded, declared: Sequence[str] = (), unknown: Sequence[str] = ()) -> Named:
     """Merge spellings. Declared names come first; any other is shown as it is most often spelled."""
     meanings = [meaning(value) for value in coded.values]
@@ -54,7 +62,7 @@ def name_cells(scan: Scan, coded: Coded, declared: Sequence[str] = (), unknown: 
 
 
 def refuse_twins(scan: Scan, named: Named, among_c: BoolArray, column: Column, declare: str) -> None:
-    """Stop at names that differ only in punctuation, spacing or accents, such as `Female` and `Female.`."""
+    """Stop at names that differ only in punctuation, spacing, accents or markup, such as `Female` and `Female.`."""
     seen: dict[str, str] = {}
     for name in named.among(among_c):
         if (twin := seen.setdefault(_skeleton(name), name)) != name:
@@ -67,7 +75,7 @@ def refuse_twins(scan: Scan, named: Named, among_c: BoolArray, column: Column, d
 def _skeleton(name: str) -> str:
     """Signs and marks between digits carry meaning (`A-`, `<25`, `1.5`), so they stay."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", fold(name)) if not "\u0300" <= c <= "\u036f")
-    letters = re.sub("[‐-―]", "-", letters)
+    letters = re.sub("[‐-―]", "-", _MARKUP.sub("", letters))
     marks = r"""[\s.,;:_'"`’‘“”!?*/()]"""
     return re.sub(rf"(?<![0-9]){marks}|{marks}(?![0-9])|(?<=[^\W0-9])\s*-(?=\s*\w)", "", letters) or letters
 

@@ -33,10 +33,12 @@ class Decisions:
     cell_n: IntArray
     label_n: IntArray
     weight_n: FloatArray
+    free_text: bool = False
+    """Whether `labels` are whatever a column holds, rather than named by the policy or by score columns."""
 
     @classmethod
-    def observed(cls, named: Named, among_c: BoolArray, weight_c: FloatArray) -> Self:
-        return cls(named.names, np.flatnonzero(among_c), named.code_c[among_c], weight_c[among_c])
+    def observed(cls, named: Named, among_c: BoolArray, weight_c: FloatArray, free_text: bool) -> Self:
+        return cls(named.names, np.flatnonzero(among_c), named.code_c[among_c], weight_c[among_c], free_text)
 
     @classmethod
     def expected(cls, labels: tuple[str, ...], weight_cz: FloatArray) -> Self:
@@ -149,8 +151,8 @@ class Slice:
         true = truth.among(self.counted_c) if truth else ("any",)
         if self.dataset.labels:
             predicted, true = list(self.dataset.labels), tuple(self.dataset.labels) if truth else true
-        if criterion.shares_labels:
-            predicted = self._shared(true, predicted)
+        if truth and criterion.shares_labels:
+            predicted = self._shared(true, predicted, truth.names, decisions)
         if label is not None and fold(label) not in map(fold, predicted):
             known = list(dict.fromkeys([*decisions.labels, *predicted]))
             if fold(label) not in map(fold, known):
@@ -173,17 +175,26 @@ class Slice:
         self._refuse_sum_row(count.reshape(shape[0], -1))
         return Counts(self.groups, tuple(map(str, true)), tuple(map(str, predicted)), count, square)
 
-    def _shared(self, true: Sequence[str], predicted: Sequence[str]) -> list[str]:
-        """Return one vocabulary for both. Either may lack some of the other's labels, but not each."""
-        names = [{fold(name): name for name in side} for side in (predicted, true)]
-        if not (names[0].keys() <= names[1].keys() or names[0].keys() > names[1].keys()):
+    def _shared(
+        self, true: Sequence[str], predicted: Sequence[str], possible: Sequence[str], decisions: Decisions
+    ) -> list[str]:
+        """Return one vocabulary for both. `possible` are the outcomes anywhere in the data.
+
+        A predicted label that is never an outcome is taken for a mistake, such as a score in place of a label,
+        unless the policy names it or there is only one outcome.
+        """
+        names = {fold(name): name for name in (*true, *predicted)}
+        known = set(map(fold, true)) <= set(map(fold, decisions.labels)) and (
+            not decisions.free_text or len(names) == 2
+        )
+        if not known and not set(map(fold, predicted)) <= set(map(fold, possible)):
             message = (
                 f"`{self.rule.criterion_name}` compares predictions with outcomes, but in {self.dataset.table.name} "
                 f"the outcomes are {listing(true)} and the predictions are {listing(predicted)}"
             )
-            hint = "give them the same names with a chain, such as `prediction = high if decision == approve else low`"
+            hint = "declare `labels`, or match them with a chain such as `prediction = high if decision == approve else low`"
             raise error("vocabularies", message, self.rule.criterion_name.span, hint)
-        return [(names[0] | names[1])[key] for key in max(names[::-1], key=len)]
+        return list(names.values())
 
     def totals(self, labels: LabelReader, label: str | None) -> Totals:
         named, scan = labels(self.used_c), self.dataset.scan

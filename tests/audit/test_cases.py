@@ -53,7 +53,7 @@ def test_a_missing_or_unknown_label_is_an_error_that_lists_the_labels(rule):
 def test_a_third_class_is_an_error():
     result = check("A,0,0,2; A,2,2,2; B,1,1,2; B,0,0,2", f"labels = [0, 1]\n{GAP}")
     assert result.code == 2
-    assert "column `prediction` has an unknown label (1 row: data row 2; found `2`)" in result.err
+    assert "column `prediction` has an unknown label (2 people in 1 row: data row 2; found `2`)" in result.err
 
 
 def test_a_blank_prediction_is_an_error():

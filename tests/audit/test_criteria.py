@@ -130,6 +130,14 @@ def test_different_vocabularies_are_an_error_only_where_they_are_compared():
     assert check(rows, "require r: dcp <= 10% across group").code == 0
 
 
+def test_a_score_in_place_of_a_prediction_is_an_error():
+    rows = "A,1,1,5; A,0,0,5; A,1,7,5; B,1,1,5; B,0,0,5; B,1,3,5"
+    assert (
+        "the predictions are `0`, `1`, `3` and `7`"
+        in check(rows, "require r: tpr_gap(label = 1) <= 5% across group").err
+    )
+
+
 class TestTotals:
     DATA = "label = label, outcome_total = true, prediction_total = said"
     ROWS = "group,label,true,said; A,x,50,90; A,y,50,10; B,x,50,30; B,y,50,70"

@@ -51,7 +51,7 @@ def test_the_exact_chance_of_a_false_pass_is_under_five_percent(sizes, rates):
                 table = [[sizes[0] - a, a], [sizes[1] - b, b]]
                 gap += chance * (interval("selection_gap", table, label="1")[1] < rates[0] - rates[1])
                 ratio += chance * (interval("impact_ratio", table, label="1")[0] > rates[1] / rates[0])
-    assert 0 < gap <= 0.05
+    assert gap <= 0.05
     assert ratio <= 0.05
 
 

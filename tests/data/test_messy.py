@@ -78,6 +78,14 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_an_offset():
     assert rates("data.xlsx") == RATES
 
 
+def test_na_among_numbers_in_a_workbook_is_a_group():
+    with xlsxwriter.Workbook("data.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([ROWS[0], [1, 1, 0.75, 2], ["NA", 1, 0.75, 3]]):
+            sheet.write_row(at, 0, row)
+    assert rates("data.xlsx") == {"1": (2, 2), "na": (3, 3)}
+
+
 def test_a_row_that_starts_with_a_hash_and_yes_beside_true_are_kept_apart():
     found = check("#1,yes,yes,1; #2,yes,true,1", "report r: selection_gap(label = yes) across group").finding
     assert [(rate["group"], rate["rate"]) for rate in found["rates"]] == [("#1", 1), ("#2", 0)]
@@ -94,6 +102,8 @@ FAIR = "Female,1,1,5; Female,0,0,5; Male,1,1,5; Male,0,0,5"
         ("Grand total:,,,20", "row of totals"),
         ("Female.,1,1,1", "both `Female` and `Female.`"),
         ("Fémale,1,1,1", "both `Female` and `Fémale`"),
+        ("<b>Female</b>,1,1,1", "both `<b>Female</b>` and `Female`"),
+        ("Male,1,Total,5", "column `prediction` seems to have a row of totals"),
         ("Male,1,N/A,1", "seems to mark a missing value"),
         ("Male,1,1,-3", "column `count` is negative (1 row: data row 5; found `-3`)"),
         ("Male,1,1,many", "column `count` is not a number"),

@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+import duckdb
+
 from fairspec.data.engines.duck import DuckTable, by_position, connect, literal, reading
 from fairspec.diagnostics import error, listing
 
@@ -84,7 +86,12 @@ def _json_lines(path: Path) -> DuckTable:
     options = "format = 'newline_delimited', records = true, sample_size = -1, hive_partitioning = false"
     options += ", field_appearance_threshold = 0, map_inference_threshold = -1"
     options += ", dateformat = '%Y never', timestampformat = '%Y never'"
-    relation = connect().sql(f"FROM read_json({exactly(path)}, {options})")
+    try:
+        relation = connect().sql(f"FROM read_json({exactly(path)}, {options})")
+    except duckdb.BinderException:
+        raise error(
+            "unreadable", f"cannot read {path}: it does not have one JSON object on each line"
+        ) from None
     # A column that mixes numbers and text is typed JSON, and its text keeps its quotes.
     fields = [
         f"c{at} ->> '$' AS c{at}" if kind == "JSON" else f"c{at}"

@@ -6,9 +6,11 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
-from fairspec.data.engines.duck import BATCH_ROWS, DuckTable, by_position, connect, reading
+from fairspec.data.engines.duck import BATCH_ROWS, DuckTable, by_position, connect, literal, reading
 from fairspec.data.engines.files import exactly
+from fairspec.text import fold
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatch
@@ -16,15 +18,19 @@ if TYPE_CHECKING:
 
 class ParquetTable(DuckTable):
     def __init__(self, path: Path, files: Sequence[Path]) -> None:
-        # `key=value` folders are columns only when they lie below the folder that the user named.
-        self.root = path if path.is_dir() else Path(os.path.commonpath([path.parent, *files]))
-        self.partitioned = any("=" in str(file.parent.relative_to(self.root)) for file in files)
         connection = connect()
         listed = f"[{', '.join(map(exactly, files))}]"
         # Without `union_by_name`, every file is cast to the first one's types, which can round 0.4 to 0.
-        options = f"union_by_name = true, hive_partitioning = {self.partitioned}, hive_types_autocast = false"
-        relation = connection.sql(f"FROM read_parquet({listed}, {options})")
-        columns = relation.columns
+        source = f"read_parquet({listed}, union_by_name = true, hive_partitioning = false)"
+        columns = connection.sql(f"FROM {source}").columns
+        fields = ["*"]
+        for key, values in _partitions(path, files).items():
+            if fold(key) not in map(fold, columns):
+                columns.append(key)
+                fields.append(
+                    f"[{', '.join(map(literal, values))}][file_index::BIGINT + 1] AS c{len(fields)}"
+                )
+        relation = connection.sql(f"SELECT {', '.join(fields)} FROM {source}")
         if any(name.endswith("_1") for name in columns):  # DuckDB's mark on a repeated name
             stored = {
                 name for (name,) in connection.sql(f"SELECT name FROM parquet_schema({listed})").fetchall()
@@ -46,3 +52,17 @@ class ParquetTable(DuckTable):
             for file in self.files:
                 with pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20) as parquet:
                     yield from parquet.iter_batches(BATCH_ROWS)
+
+
+def _partitions(path: Path, files: Sequence[Path]) -> dict[str, list[str]]:
+    """Return each file's value of every `key=value` folder below `path`.
+
+    DuckDB's own option would read the folders above it too, and let them replace real columns.
+    """
+    root = path if path.is_dir() else Path(os.path.commonpath([path.parent, *files]))
+    found: dict[str, list[str]] = {}
+    for at, file in enumerate(files):
+        for key, value in (part.split("=", 1) for part in file.parent.relative_to(root).parts if "=" in part):
+            text = unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
+            found.setdefault(unquote(key), [""] * len(files))[at] = text
+    return found

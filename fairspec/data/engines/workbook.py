@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 import fastexcel
+import pyarrow as pa
 
 from fairspec.data.engines.duck import DuckTable, by_position, connect
 from fairspec.data.engines.header import SEARCHED_ROWS, find_header, not_empty
@@ -29,10 +30,7 @@ def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Duc
             message = f"{path} has the columns on several sheets: {listing(best)}"
             raise error("ambiguous-sheet", message, hint="choose one with `sheet` in the policy's `data`")
         header = headers[best[0]][1]
-        # Types are taken from every cell below the header: numbers read as text lose digits.
-        rows = book.load_sheet(
-            best[0], header_row=None, skip_rows=header + 1, schema_sample_rows=None, eager=True
-        )
+        rows = _below(book, best[0], header)
     except fastexcel.FastExcelError as fault:
         raise error("unreadable", f"cannot read {path}: {str(fault).splitlines()[0]}") from None
     columns = tops[best[0]][header]
@@ -46,3 +44,13 @@ def _top(book: fastexcel.ExcelReader, name: str) -> list[list[str]]:
         name, header_row=None, skip_rows=0, n_rows=SEARCHED_ROWS, dtypes="string", eager=True
     )
     return [[cell or "" for cell in row.values()] for row in rows.to_pylist()]
+
+
+def _below(book: fastexcel.ExcelReader, name: str, header: int) -> pa.Table:
+    """Numbers read as text lose digits, and typed columns lose words such as `NA`. So read both ways."""
+    typed = book.load_sheet(name, header_row=None, skip_rows=header + 1, schema_sample_rows=None, eager=True)
+    texts = book.load_sheet(name, header_row=None, skip_rows=header + 1, dtypes="string", eager=True)
+    columns = [
+        text if text.null_count < own.null_count else own for own, text in zip(typed.columns, texts.columns)
+    ]
+    return pa.table(columns, typed.schema.names)
