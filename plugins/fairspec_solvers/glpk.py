@@ -33,7 +33,6 @@ class Glpk(Backend):
             glp.glp_set_row_bnds(lp, row, _kind(*bounds), *bounds)
         self._describe_columns(1, program.cost, program.lower, program.upper)
         glp.glp_load_matrix(lp, entries.nnz, *map(_c_array, (entries.row + 1, entries.col + 1, entries.data)))
-        self._options.meth = glp.GLP_DUALP
 
     def add_columns(self, cost: FloatArray, matrix: Any, lower: FloatArray, upper: FloatArray) -> None:
         first = glp.glp_add_cols(self._lp, len(cost))
@@ -41,9 +40,10 @@ class Glpk(Backend):
         for column, (start, stop) in enumerate(zip(matrix.indptr, matrix.indptr[1:]), first):
             rows, values = matrix.indices[start:stop] + 1, matrix.data[start:stop]
             glp.glp_set_mat_col(self._lp, column, len(rows), _c_array(rows), _c_array(values))
-        self._options.meth = glp.GLP_PRIMAL  # the old optimum is still feasible
 
     def run(self, pivots: int) -> Status:
+        feasible = glp.glp_warm_up(self._lp) == 0 and glp.glp_get_prim_stat(self._lp) == glp.GLP_FEAS
+        self._options.meth = glp.GLP_PRIMAL if feasible else glp.GLP_DUALP
         self._options.it_lim = pivots
         code = glp.glp_simplex(self._lp, self._options)
         if code == glp.GLP_EITLIM:

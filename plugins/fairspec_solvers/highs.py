@@ -11,6 +11,7 @@ from fairspec.sdk.tables import FloatArray
 _OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "solver": "simplex",
+    "simplex_strategy": 0,  # primal from a feasible basis, as after new columns or costs; otherwise dual
     "presolve": "off",  # a presolved run that is paused leaves no basis to carry on from
     "primal_feasibility_tolerance": PIVOT_TOLERANCE,
     "dual_feasibility_tolerance": PIVOT_TOLERANCE,
@@ -20,7 +21,6 @@ _STATUSES = {
     highspy.HighsModelStatus.kOptimal: Status.OPTIMAL,
     highspy.HighsModelStatus.kIterationLimit: Status.PAUSED,
 }
-_DUAL_SIMPLEX, _PRIMAL_SIMPLEX = 1, 4
 _BY_COLUMN, _MINIMISE = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize)
 
 
@@ -42,13 +42,11 @@ class Highs(Backend):
         )
         if warm and basis.valid:
             highs.setBasis(basis)
-        highs.setOptionValue("simplex_strategy", _DUAL_SIMPLEX)
 
     def add_columns(self, cost: FloatArray, matrix: Any, lower: FloatArray, upper: FloatArray) -> None:
         self._highs.addCols(
             len(cost), cost, lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data
         )
-        self._highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)  # the old optimum is still feasible
 
     def run(self, pivots: int) -> Status:
         self._highs.setOptionValue("simplex_iteration_limit", pivots)

@@ -1,0 +1,142 @@
+"""A DCP in words for a risk officer, and as plain values for a report to draw."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fairspec.diagnostics import listing
+from fairspec.sdk.criteria import ROUNDING, Number
+from fairspec.sdk.tables import FloatArray
+from fairspec.sdk.wording import people, percent
+from fairspec_dcp.criteria import Method
+from fairspec_dcp.noise import NoiseFloor
+
+_MOST_CONTRIBUTIONS = 20
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Who is treated differently from one baseline: `differing_gy` of `people_gy`."""
+
+    groups: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    predictions: tuple[str, ...]
+    people_gy: FloatArray
+    differing_gy: FloatArray
+    baseline_yz: FloatArray
+
+    @property
+    def total(self) -> float:
+        return float(self.people_gy.sum())
+
+    def sentences(self, lower: Number, weighted: bool, by: str = "") -> Iterator[str]:
+        """Yield how many are treated differently, and where. `by` says by which classifier."""
+        contributions, count = self._contributions(), self._at_least(lower)
+        if lower == 0:
+            yield f"Nobody is shown to be treated differently{by}."
+        elif weighted:
+            yield (
+                f"At least {percent(lower)} of the weighted population is treated differently{by}: "
+                f"a weight of {people(count)} in {people(self.total)}, which is not a head count."
+            )
+        else:
+            who, are = ("1 person", "is") if count == 1 else (f"{people(count)} people", "are")
+            yield f"At least {who}, {percent(lower)}, {are} treated differently{by}."
+        if lower == 0 or not contributions:
+            return
+        cells = (
+            f"`{cell['group']}` with outcome `{cell['outcome']}` ({percent(cell['share'])} of everyone, "
+            f"and {percent(cell['rate'])} of those people)"
+            for cell in contributions[:_MOST_NAMED]
+        )
+        yield f"Against the best baseline found, the largest parts are {'; '.join(cells)}."
+        by_group, by_outcome = self._by(self.groups, axis=1), self._by(self.outcomes, axis=0)
+        yield f"As shares of everyone, by group: {_largest(by_group)}; by outcome: {_largest(by_outcome)}."
+
+    def details(self, lower: Number, floor: NoiseFloor) -> dict[str, Any]:
+        present_y = self.people_gy.sum(axis=0) > 0
+        return {
+            "people": self._at_least(lower),
+            "total": self.total,
+            "baseline": {
+                "outcomes": [outcome for outcome, present in zip(self.outcomes, present_y) if present],
+                "predictions": list(self.predictions),
+                "matrix": self.baseline_yz[present_y].tolist(),
+            },
+            "contributions": self._contributions(),
+            "by_group": self._by(self.groups, axis=1),
+            "by_outcome": self._by(self.outcomes, axis=0),
+            "typical_noise": floor.typical,
+        }
+
+    def _at_least(self, lower: Number) -> float:
+        """Round down to whole people, unless that would leave nobody."""
+        count = float(lower) * self.total
+        return math.floor(count * (1 + ROUNDING)) if count >= 1 else count
+
+    def _contributions(self) -> list[dict[str, Any]]:
+        largest = np.argsort(-self.differing_gy, axis=None, kind="stable")[:_MOST_CONTRIBUTIONS]
+        return [
+            {
+                "group": self.groups[g],
+                "outcome": self.outcomes[y],
+                "share": differing / self.total,
+                "people": differing,
+                "rate": min(1.0, differing / float(self.people_gy[g, y])),
+            }
+            for g, y in zip(*np.unravel_index(largest, self.differing_gy.shape))
+            if (differing := float(self.differing_gy[g, y])) > ROUNDING * self.total
+        ]
+
+    def _by(self, names: Sequence[str], axis: int) -> list[dict[str, Any]]:
+        parts = zip(names, (self.differing_gy.clip(0).sum(axis=axis) / self.total).tolist())
+        return [{"name": name, "share": share} for name, share in sorted(parts, key=lambda p: (-p[1], p[0]))]
+
+
+def is_weighted(count: FloatArray, square: FloatArray) -> bool:
+    return not np.allclose(count, square, rtol=ROUNDING, atol=0)
+
+
+def noise(floor: NoiseFloor, lower: Number, upper: Number) -> Iterator[str]:
+    if lower > floor.high:
+        judgement = "This value is more than noise."
+    elif upper <= floor.high:
+        judgement = "This value cannot be told from noise; more people or fewer groups would lower the floor."
+    else:
+        judgement = "This value is not shown to be more than noise."
+    if upper > 0:
+        yield (
+            f"On samples of this size a perfectly fair classifier typically scores {percent(floor.typical)}, "
+            f"and up to {percent(floor.high)} (the noise floor). {judgement}"
+        )
+
+
+def small_rows(breakdown: Breakdown, unmeasured_gy: FloatArray, min_size: int) -> Iterator[str]:
+    """Yield which people were not measured, if any."""
+    if unmeasured_gy.any():
+        groups = sorted(np.array(breakdown.groups, object)[unmeasured_gy.any(axis=1)])
+        yield (
+            f"{percent(unmeasured_gy.sum() / breakdown.total)} of people, in {listing(groups)}, are not "
+            f"measured, because they are among fewer effective people than `min_size` ({min_size:,}). "
+            f"Any of them may be treated differently."
+        )
+
+
+def open_bracket(lower: Number, upper: Number, tolerance: float, method: Method = "exact") -> Iterator[str]:
+    """Yield why a search left its bracket wider than the tolerance, if it did."""
+    if upper - lower <= tolerance + ROUNDING:
+        return
+    bracket = f"between {percent(lower, upper)} and {percent(upper, lower)}"
+    if method == "exact":
+        yield f"The search spent its budget with the value {bracket}. A larger `budget` may narrow that."
+    else:
+        yield f"The method `{method}` only places the value {bracket}. The default, `exact`, narrows that."
+
+
+def _largest(parts: Sequence[dict[str, Any]]) -> str:
+    named = [part for part in parts[:_MOST_NAMED] if part["share"] > ROUNDING]
+    return ", ".join(f"`{part['name']}` {percent(part['share'])}" for part in named)
