@@ -1,0 +1,60 @@
+"""Reports as JUnit XML: a suite for each policy, and a case for each finding.
+
+Only a pass is a passed case. A finding that cannot change the exit code, and did not pass, is skipped.
+"""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from fairspec.diagnostics import printable
+from fairspec.reports import phrases
+from fairspec.reports.phrases import Json
+from fairspec.reports.templates import facts
+
+_TAGS = {"fail": "failure", "undecided": "error", "warning": "skipped", "report": "skipped"}
+_COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error"}
+
+
+def render(reports: Sequence[Json]) -> str:
+    root = Element("testsuites", name="fairspec")
+    root.extend([_suite(report) for report in reports])
+    _count(root, _COUNTED)
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _suite(report: Json) -> Element:
+    suite = Element("testsuite", name=printable(report["policy"]["name"]))
+    properties = SubElement(suite, "properties")
+    for name, value in [("verdict", report["verdict"]), *facts.record(report)]:
+        SubElement(properties, "property", name=printable(name), value=printable(value))
+    suite.extend([_case(finding, report) for finding in report["findings"]])
+    summary = f"{facts.standing(report).upper()}: {phrases.summary(report)}"
+    SubElement(suite, "system-out").text = _lines(facts.title(report), summary, *facts.scope(report))
+    _count(suite, _COUNTED | {"skipped": "skipped"})
+    return suite
+
+
+def _case(finding: Json, report: Json) -> Element:
+    status = phrases.status(finding)
+    # Many viewers show nothing of a passed case but its name.
+    waived = " (waived)" if facts.is_waived(finding) else ""
+    where = f" (only rows where {report['where']})" if report["where"] else ""
+    name = printable(f"{facts.name(finding)}{waived}{where}")
+    case = Element("testcase", name=name, classname=printable(report["policy"]["name"]))
+    message = f"{status.upper()}: {phrases.subject(finding)} is {facts.measured(finding)}"
+    details = _lines(message, *facts.remarks(finding, report))
+    if status == "pass":
+        SubElement(case, "system-out").text = details
+    else:
+        SubElement(case, _TAGS[status], type=status, message=printable(message)).text = details
+    return case
+
+
+def _count(element: Element, tags: dict[str, str]) -> None:
+    for attribute, tag in tags.items():
+        element.set(attribute, str(len(element.findall(f".//{tag}"))))
+
+
+def _lines(*lines: str) -> str:
+    return "\n".join(map(printable, lines))
