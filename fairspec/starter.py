@@ -64,6 +64,12 @@ class _Field:
         return self.is_category and len(self.values or ()) <= limits.LABELS and not fractional
 
     @property
+    def is_total(self) -> bool:
+        """Small whole numbers are more likely to be labels, unless the name is a plural or a total."""
+        large = self.span and self.span[1] > _MOST_NUMERIC_CATEGORIES
+        return bool(large or (self.span and self.span[1] > 1 and self.named("total|outcomes|predictions")))
+
+    @property
     def is_probability(self) -> bool:
         return bool(self.span and 0 <= self.span[0] <= self.span[1] <= 1)
 
@@ -98,8 +104,8 @@ class _Guesses:
     def _guess_totals(self) -> bool:
         before = list(self.free)
         found = {
-            "prediction_total": self._take(_PREDICTION, lambda field: field.span and field.span[1] > 1),
-            "outcome_total": self._take(_OUTCOME, lambda field: field.span and field.span[1] > 1),
+            "prediction_total": self._take(_PREDICTION, lambda field: field.is_total),
+            "outcome_total": self._take(_OUTCOME, lambda field: field.is_total),
             "label": self._take("label|class|category|party", lambda field: field.is_label),
         }
         if not all(found.values()):
@@ -181,6 +187,8 @@ class _Guesses:
         fields = filter(None, [*self.deciding, self.outcome])
         telling = next((field for field in fields if field.named(f"{_WELCOME}|{_HARM}")), None)
         wanted = _NO if telling and telling.named(_HARM) else _YES
+        if len(self.labels) > 2:  # then 0 and 1 are just two of the classes
+            wanted = wanted - {"0", "1"}
         return next(
             (self.labels[key] for key in self.labels if key in wanted or re.fullmatch(_WELCOME, key)), None
         )

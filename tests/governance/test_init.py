@@ -33,6 +33,7 @@ def start(rows, name="d.csv"):
         ("sex,default,prediction; f,1,1; m,0,0", ['favourable = "0"']),
         ("sex,default,approved; f,1,0; m,0,1", ['favourable = "1"']),
         (",sex,hired; 0,f,1; 1,m,0", ["group sex"]),
+        ("sex,class,outcome,prediction; f,a,1,2; m,b,2,3; m,a,3,1", ["outcome = outcome", "selection_gap"]),
         ("team,result; a,won; b,lost", ["prediction = result", "group team"]),
         ("age,hired;" + ";".join(f"{age},{age % 2}" for age in range(20, 80)), ["bins = [40, 59]"]),
     ],
