@@ -225,9 +225,10 @@ class _Guesses:
     def _rules(self, favourable: str | None) -> Iterator[str]:
         across = f"across {', '.join(map(str, self.groups))}"
         if self.totals:
-            yield "\n# The least share of people treated differently that these totals allow."
-            yield "# Totals can show that a model is unfair, but never that it is fair."
-            yield f"require best_case: best_case_dcp <= 5% {across}"
+            yield "\n# Few people are treated differently from a baseline that all groups share."
+            yield "# Totals can show that a model is unfair, never that it is fair: this cannot pass."
+            yield "# To bound only the fairest model that they allow, write `best_case_dcp` for `dcp`."
+            yield f"require same_treatment: dcp <= 5% {across}"
             return
         outcomes = set(self.outcome.values or ()) if self.outcome else set()
         if (

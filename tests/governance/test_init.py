@@ -107,3 +107,8 @@ def test_a_table_with_nothing_to_check_is_an_error(rows, said):
 def test_a_starter_runs_on_real_data(name):
     assert run("init", reference(name), "-o", "p.fair").code == 0
     assert run("check", "p.fair").code in (0, 1, 3)
+
+
+def test_matching_totals_are_not_taken_for_a_fair_model():
+    _, report = start("state,label,outcomes,predictions; A,x,50,50; A,y,50,50; B,x,30,30; B,y,70,70")
+    assert report["verdict"] == "undecided"
