@@ -10,6 +10,7 @@ from fairspec.data.names import BLANK, Named, is_total, name_cells, refuse_twins
 from fairspec.data.scan import Coded, Scan
 from fairspec.data.scores import ScoreReader
 from fairspec.diagnostics import listing
+from fairspec.language.words import spell
 from fairspec.sdk.tables import BoolArray
 from fairspec.text import fold
 
@@ -25,7 +26,9 @@ def column_labels(scan: Scan, name: str, declared: Sequence[str] | None) -> Labe
 
     def read(among_c: BoolArray) -> Named:
         named = name_cells(scan, scan[key], declared or ())
-        hint = f"to leave such rows out, add `where {column.name} != blank` to the rule"
+        hint = (
+            f"to leave such rows out, add `where {spell(column.name)} != blank` to each rule, or use --where"
+        )
         scan.refuse(among_c & (named.code_c == BLANK), "blank", column, "is blank", hint)
         if declared is not None:
             stray_c = among_c & (named.code_c >= len(declared))

@@ -49,11 +49,23 @@ def number_sql(column: str, mark: str | None) -> str:
     """Return SQL for a text column's value: NULL where it is no number, or is ambiguous with no mark."""
     text = f"trim(translate({column}, concat(chr(39), '{_SPACES}−'), '{' ' * (1 + len(_SPACES))}-'))"
     if mark is None:
-        either = f"coalesce({number_sql(column, '.')}, {number_sql(column, ',')})"
-        return f"CASE WHEN regexp_extract({text}, '{_AMBIGUOUS}', 0) = '' THEN {either} END"
+        unclear = f"regexp_extract({text}, '{_AMBIGUOUS}', 0) <> ''"
+        spelled = f"CASE WHEN NOT {unclear} THEN coalesce({_spelled(text, '.')}, {_spelled(text, ',')}) END"
+    else:
+        spelled = _spelled(text, mark)
+    # Most values are plain. Only a CASE keeps an engine from running the patterns on those too.
+    pointed = {
+        ".": column,
+        ",": f"replace(replace({column}, '.', '?'), ',', '.')",
+        None: f"replace({column}, '.', '?')",
+    }
+    plain = f"TRY_CAST({pointed[mark]} AS DOUBLE)"
+    return f"CASE WHEN {plain} IS NOT NULL THEN {plain} ELSE {spelled} END"
+
+
+def _spelled(text: str, mark: str) -> str:
     # `45%` becomes `45e-2`, which rounds as `0.45` does.
     plain = f"replace(replace(translate({text}, '{_OTHER[mark]} ', ''), ',', '.'), '%', 'e-2')"
-    spelled = (
+    return (
         f"CASE WHEN regexp_extract({text}, '{_pattern(mark)}', 0) <> '' THEN TRY_CAST({plain} AS DOUBLE) END"
     )
-    return f"coalesce(TRY_CAST({column} AS DOUBLE), {spelled})" if mark == "." else spelled

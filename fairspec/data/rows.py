@@ -100,13 +100,15 @@ class RowReader:
             return ""
         if self.id.kind == "integer":
             return f"coalesce(CAST(c{self.id.index} AS BIGINT), 0)"
-        text, raw = f"trim({self.id.text})", f"c{self.id.index}"
-        whole = f"TRY_CAST({text if self.id.kind in ('text', 'other') else raw} AS BIGINT)"
-        same = (
-            f"CAST({whole} AS STRING) = {text}" if self.id.kind in ("text", "other") else f"{whole} = {raw}"
-        )
+        text = f"trim({self.id.text})"
         hashed = self.scan.table.hex_to_integer(f"substr(md5({text}), 1, 15)")
-        return f"coalesce(CASE WHEN {same} THEN {whole} ELSE {hashed} END, 0)"
+        if self.id.kind in ("float32", "float64"):
+            whole = f"TRY_CAST(c{self.id.index} AS BIGINT)"
+            return f"coalesce(CASE WHEN {whole} = c{self.id.index} THEN {whole} ELSE {hashed} END, 0)"
+        # `7.0` is how a column of floats is written, so it is the number 7 too.
+        digits = f"TRY_CAST(regexp_extract({text}, '^(0|-?[1-9][0-9]*)([.,]0+)?$', 1) AS BIGINT)"
+        plain = f"TRY_CAST({self.id.text} AS BIGINT)"
+        return f"CASE WHEN CAST({plain} AS STRING) = {self.id.text} THEN {plain} ELSE coalesce({digits}, {hashed}, 0) END"
 
 
 class Splitter:

@@ -7,9 +7,8 @@ named by position (c0, c1, …), and they hold no text from a policy or from the
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
@@ -37,22 +36,6 @@ class Stream(ABC, Generic[Item]):
     @abstractmethod
     def kept(self) -> AbstractContextManager[Stream[Item]]:
         """Hold the pieces ready for many passes."""
-
-
-@dataclass(frozen=True)
-class LocalStream(Stream[Item]):
-    pieces: Callable[[], Iterable[Item]]
-
-    def expand(self, change: Callable[[Item], Iterable[Result]]) -> Stream[Result]:
-        return LocalStream(lambda: (result for piece in self.pieces() for result in change(piece)))
-
-    def gather(self, summarise: Callable[[Item], Result]) -> Iterable[Result]:
-        return map(summarise, self.pieces())
-
-    @contextmanager
-    def kept(self) -> Iterator[Stream[Item]]:
-        pieces = list(self.pieces())
-        yield LocalStream(lambda: pieces)
 
 
 class Table(ABC):

@@ -2,6 +2,9 @@
 
 import csv
 import re
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, time
 from pathlib import Path
 
@@ -9,7 +12,7 @@ import duckdb
 import pyarrow as pa
 
 from fairspec.data.engines.delimited import DelimitedTable
-from fairspec.data.engines.duck import connect, literal
+from fairspec.data.engines.duck import connect, literal, over
 from fairspec.data.engines.files import DELIMITED, JSON_LINES, PARQUET, SUFFIXES
 from fairspec.data.table import Table
 from fairspec.diagnostics import error, listing
@@ -57,38 +60,46 @@ def _parquet(rows: pa.RecordBatchReader, path: Path) -> None:
         for field in rows.schema
         if not (pa.types.is_floating(field.type) or pa.types.is_int64(field.type))
     ]
-    with pq.ParquetWriter(path, rows.schema, use_dictionary=repeated) as writer:
+    with (
+        pq.ParquetWriter(path, rows.schema, use_dictionary=repeated) as writer,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        writing = thread.submit(lambda: None)
+        for batch in rows:  # each batch is written while the next is decided
+            writing.result()
+            writing = thread.submit(writer.write_batch, batch)
+        writing.result()
+
+
+def _append(rows: pa.RecordBatchReader, fields: Sequence[str], options: str, path: Path) -> None:
+    """Have DuckDB write each batch as text, and add that to the file."""
+    connection = connect()
+    with tempfile.TemporaryDirectory(prefix="fairspec-") as folder, path.open("ab") as file:
+        part = Path(folder, "batch")
         for batch in rows:
-            writer.write_batch(batch)
-
-
-def _lines(connection: duckdb.DuckDBPyConnection, batch: pa.RecordBatch, line: str) -> str:
-    numbered = batch.rename_columns([f"c{at}" for at in range(batch.num_columns)])
-    return "".join(
-        text for (text,) in connection.from_arrow(numbered).project(f"{line} || chr(10)").fetchall()
-    )
+            try:
+                over(
+                    connection,
+                    batch,
+                    f"COPY (SELECT {', '.join(fields)} FROM source) TO {literal(str(part))} ({options})",
+                )
+            except duckdb.IOException as fault:
+                raise OSError(str(fault)) from None
+            file.write(part.read_bytes())
 
 
 def _json_lines(rows: pa.RecordBatchReader, path: Path) -> None:
-    line = f"json_object({', '.join(f'{literal(name)}, c{at}' for at, name in enumerate(rows.schema.names))})::STRING"
-    connection = connect()
-    with path.open("w", encoding="utf_8", newline="") as file:
-        file.writelines(_lines(connection, batch, line) for batch in rows)
+    names = ['"' + (name.replace('"', '""') or " ") + '"' for name in rows.schema.names]
+    _append(rows, [f"c{at} AS {name}" for at, name in enumerate(names)], "FORMAT json", path)
 
 
 def _delimited(rows: pa.RecordBatchReader, path: Path, separator: str, encoding: str) -> None:
-    def field(at: int) -> str:
-        text = f"CAST(c{at} AS STRING)"
-        if separator == ";" and pa.types.is_floating(rows.schema.types[at]):
-            text = f"replace({text}, '.', ',')"
-        quoted = f"""'"' || replace({text}, '"', '""') || '"'"""
-        return f"""coalesce(CASE WHEN regexp_matches({text}, '[{separator}"\\r\\n]') THEN {quoted} ELSE {text} END, '')"""
-
-    line = f"concat_ws('{separator}', {', '.join(map(field, range(len(rows.schema))))})"
-    connection = connect()
     with path.open("w", encoding=encoding, newline="") as file:
         csv.writer(file, delimiter=separator, lineterminator="\n").writerow(rows.schema.names)
-        file.writelines(_lines(connection, batch, line) for batch in rows)
+    # Semicolons separate fields where the comma is the decimal mark.
+    commas = [separator == ";" and pa.types.is_floating(field.type) for field in rows.schema]
+    fields = [f"replace(c{at}::STRING, '.', ',')" if comma else f"c{at}" for at, comma in enumerate(commas)]
+    _append(rows, fields, f"FORMAT csv, HEADER false, DELIMITER {literal(separator)}", path)
 
 
 def _workbook(rows: pa.RecordBatchReader, path: Path) -> None:

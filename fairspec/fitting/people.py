@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fairspec.data.local import hold
 from fairspec.data.rows import Bits, Rows, concatenate
-from fairspec.data.table import LocalStream, Stream
+from fairspec.data.table import Stream
 from fairspec.fitting.population import Preparation, RowPopulation
 from fairspec.fitting.problem import Problem
 from fairspec.repair import hashing
@@ -115,9 +116,7 @@ class People:
             population = RowPopulation(pieces, preparation, typical_sy)
             if self.sampled:
                 few = [piece for rows in sample for piece in preparation(rows)]
-                population.sample = RowPopulation(
-                    LocalStream(lambda: few), preparation, typical_sy, population
-                )
+                population.sample = RowPopulation(hold(few), preparation, typical_sy, population)
             yield scorer, population
 
 

@@ -6,6 +6,7 @@ outcome, except in a small cell, where a fit would chase a few people's luck. Th
     rate[y, z] = trust · true rate + (1 − trust) · rate by scores,      trust = min(1, people / TRUSTED)
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -19,10 +20,11 @@ from fairspec.repair.classifier import Scorer
 from fairspec.sdk.tables import FloatArray, IntArray
 from fairspec.sdk.tilting import SCORE_UNITS, chunks, decide
 
-TRUSTED = 200
+TRUSTED = 200  # with fewer, a rate's standard error can pass 3.5 points, which is more than calibration usually errs by
+_FEW_MOVED = 1 / 8
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scored:
     """Rows that are ready to be counted. All amounts are whole numbers, so their sums are exact in any order."""
 
@@ -34,22 +36,35 @@ class Scored:
     offset_i: NDArray[np.int16] | None
     """The true outcome times the number of labels."""
 
-    def count(self, tilting_jyz: FloatArray, by_scores: bool) -> FloatArray:
-        """Return counts by scores and by true outcomes, shape (2, j, y, z)."""
-        labels = len(self.score_yi)
-        label_z = np.arange(labels, dtype=np.uint8)[:, None]
-        counts = np.zeros((2, *tilting_jyz.shape))
-        for chunk in chunks(*self.score_yi.shape):
-            for j, tilting in enumerate(tilting_jyz):
-                decision_i = decide(tilting, self.score_yi[:, chunk])
-                if by_scores:
-                    counts[0, j] += self.value_yi[:, chunk] @ (decision_i == label_z).astype(float).T
-                if self.offset_i is not None:
-                    mass_i = None if self.mass_i is None else self.mass_i[chunk]
-                    counts[1, j] += np.bincount(self.offset_i[chunk] + decision_i, mass_i, labels**2).reshape(
-                        labels, labels
-                    )
-        counts[1] *= SCORE_UNITS if self.mass_i is None else 1
+    _last: tuple[NDArray[np.uint8], FloatArray] | None = None
+
+    def __len__(self) -> int:
+        return self.score_yi.shape[1]
+
+    def count(self, tilting_yz: FloatArray) -> FloatArray:
+        """Return counts by scores and by true outcomes, shape (2, y, z).
+
+        One tilting is usually close to the last, so only the rows whose decision changed are counted again.
+        """
+        decision_i = decide(tilting_yz, self.score_yi)
+        if self._last and len(moved := np.flatnonzero(decision_i != self._last[0])) < len(self) * _FEW_MOVED:
+            counts = self._last[1] + self._sum(decision_i, moved) - self._sum(self._last[0], moved)
+        else:
+            counts = sum(self._sum(decision_i, chunk) for chunk in chunks(*self.score_yi.shape))
+        self._last = decision_i, counts
+        return counts
+
+    def _sum(self, decision_i: NDArray[np.uint8], rows: slice | IntArray) -> FloatArray:
+        labels, decision_i = len(self.score_yi), decision_i[rows]
+        counts = np.zeros((2, labels, labels))
+        counts[0] = (
+            self.value_yi[:, rows]
+            @ (decision_i == np.arange(labels, dtype=np.uint8)[:, None]).astype(float).T
+        )
+        if self.offset_i is not None:
+            mass_i = None if self.mass_i is None else self.mass_i[rows]
+            counts[1].flat = np.bincount(self.offset_i[rows] + decision_i, mass_i, labels**2)
+            counts[1] *= SCORE_UNITS if mass_i is None else 1
         return counts
 
 
@@ -89,7 +104,6 @@ class RowPopulation:
         self.by_scores = preparation.outcome_c is None
         self.sample: RowPopulation | None = None
         strata, labels = typical_sy.shape
-        self._scored_s = np.ones(strata, bool)
         scored_sy, true_sy = self.tally(np.arange(strata), np.zeros((strata, labels, labels))).sum(axis=3)
         trust_sy = np.minimum(1, true_sy / typical_sy / TRUSTED)
         self.mass_sy = scored_sy
@@ -98,7 +112,6 @@ class RowPopulation:
             spare_sy = (1 - trust_sy) * scored_sy
             spare_sy *= _ratio(((1 - trust_sy) * true_sy).sum(axis=1), spare_sy.sum(axis=1))[:, None]
             self.mass_sy = trust_sy * true_sy + spare_sy
-        self._scored_s = (trust_sy < 1).any(axis=1)
         self._factors = np.array(
             [_ratio((1 - trust_sy) * self.mass_sy, scored_sy), _ratio(trust_sy * self.mass_sy, true_sy)]
         )
@@ -112,16 +125,17 @@ class RowPopulation:
     def tally(self, stratum_j: IntArray, tilting_jyz: FloatArray) -> FloatArray:
         """Return unblended counts by scores and by true outcomes, shape (2, j, y, z)."""
         order = np.argsort(stratum_j, kind="stable")
-        starts = np.searchsorted(stratum_j[order], np.arange(len(self._scored_s) + 1))
-        scored_s = self._scored_s
+        starts = np.searchsorted(stratum_j[order], np.arange(len(self.typical_sy) + 1))
 
-        def count(piece: Scored) -> tuple[IntArray, FloatArray]:
-            own = order[starts[piece.stratum] : starts[piece.stratum + 1]]
-            return own, piece.count(tilting_jyz[own], scored_s[piece.stratum])
+        def count(piece: Scored) -> list[tuple[int, FloatArray]]:
+            return [
+                (j, piece.count(tilting_jyz[j]))
+                for j in order[starts[piece.stratum] : starts[piece.stratum + 1]]
+            ]
 
         counts = np.zeros((2, *tilting_jyz.shape))
-        for own, part in self.pieces.gather(count) if len(stratum_j) else ():
-            counts[:, own] += part
+        for j, part in itertools.chain.from_iterable(self.pieces.gather(count) if len(stratum_j) else ()):
+            counts[:, j] += part
         return counts * (self.unit / SCORE_UNITS)
 
     def blend(self, stratum_j: IntArray, counts: FloatArray) -> FloatArray:

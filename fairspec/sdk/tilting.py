@@ -17,7 +17,7 @@ from fairspec.sdk.tables import FloatArray
 
 SCORE_UNITS = 2**28
 TILTING_UNITS = 10**7  # below 2**24, so a gain stays below 2**53
-_CHUNK_VALUES = 40_000  # scores at a time, so that the working arrays stay in the processor's cache
+_CHUNK_VALUES = 100_000  # scores at a time, so that the working arrays stay in the processor's cache
 
 
 def whole_scores(score_yi: FloatArray) -> FloatArray:
@@ -37,12 +37,19 @@ def chunks(labels: int, rows: int) -> Iterator[slice]:
 
 
 def decide(tilting_yz: FloatArray, score_yi: FloatArray) -> NDArray[np.uint8]:
-    gain_zi = tilting_yz.T @ score_yi
-    if len(gain_zi) == 2:
-        return (gain_zi[1] > gain_zi[0]).view(np.uint8)
-    # NumPy's argmax is several times slower than this across the short axis.
-    rank_z = np.arange(len(gain_zi), dtype=np.uint8)[::-1]
-    return rank_z[0] - ((gain_zi == gain_zi.max(axis=0)).view(np.uint8) * rank_z[:, None]).max(axis=0)
+    diagonal_z1 = tilting_yz.diagonal()[:, None]
+    is_diagonal = np.count_nonzero(tilting_yz) == np.count_nonzero(diagonal_z1)
+    rank_z1 = np.arange(len(tilting_yz), dtype=np.uint8)[::-1, None]
+    decision_i = np.empty(score_yi.shape[1], np.uint8)
+    for chunk in chunks(*score_yi.shape):
+        gain_zi = diagonal_z1 * score_yi[:, chunk] if is_diagonal else tilting_yz.T @ score_yi[:, chunk]
+        if len(gain_zi) == 2:
+            decision_i[chunk] = gain_zi[1] > gain_zi[0]
+        else:  # NumPy's argmax is several times slower than this across the short axis
+            decision_i[chunk] = rank_z1[0] - ((gain_zi == gain_zi.max(axis=0)).view(np.uint8) * rank_z1).max(
+                axis=0
+            )
+    return decision_i
 
 
 @dataclass(frozen=True)
@@ -60,12 +67,15 @@ class Mixture:
 
     def probabilities(self, score_yi: FloatArray) -> FloatArray:
         """Return P(decision = z) for each row, shape (z, i)."""
-        label_z = np.arange(len(score_yi), dtype=np.uint8)[:, None]
-        share_zi = np.empty_like(score_yi)
-        for chunk in chunks(*score_yi.shape):
-            share_zi[:, chunk] = self.beta * self.prior_z[:, None]
-            for weight, tilting in zip(self.weights, self.tiltings):
-                share_zi[:, chunk] += (decide(tilting, score_yi[:, chunk]) == label_z) * (
-                    (1 - self.beta) * weight
-                )
+        first_i, kept = decide(self.tiltings[0], score_yi), 1 - self.beta
+        share_zi = (first_i == np.arange(len(score_yi), dtype=np.uint8)[:, None]) * kept
+        for weight, tilting in zip(
+            self.weights[1:], self.tiltings[1:]
+        ):  # these differ from the first on few rows
+            decision_i = decide(tilting, score_yi)
+            moved = np.flatnonzero(decision_i != first_i)
+            share_zi[first_i[moved], moved] -= kept * weight
+            share_zi[decision_i[moved], moved] += kept * weight
+        if self.beta:
+            share_zi += self.beta * self.prior_z[:, None]
         return share_zi

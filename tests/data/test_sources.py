@@ -123,6 +123,7 @@ def test_ids_are_text():
 
     numbers = decide(range(64))
     assert decide([f" {n}" for n in range(64)]) == decide([float(n) for n in range(64)]) == numbers
+    assert decide([f"{n}.0" for n in range(64)]) == numbers
     assert decide([f"00{n}" for n in range(64)]) != numbers
     assert len(set(decide(["one person"] * 64))) == 1
 

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from fairspec.data.engines.duck import DuckTable, connect, literal
 from fairspec.data.engines.files import exactly
-from fairspec.data.engines.header import SEARCHED_ROWS, find_header, not_empty
+from fairspec.data.engines.header import SEARCHED_ROWS, find_header
 from fairspec.diagnostics import error
 from fairspec.text import encoding_of
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 16_000_000  # decides the encoding; a later byte that does not fit it is an error
+_TAIL_BYTES = 65_536  # where a spreadsheet leaves its empty rows
 _TOP_CHARACTERS = 1_000_000
 _LONGEST_ROW = 2_000_000  # DuckDB's own limit
 
@@ -24,6 +25,8 @@ class DelimitedTable(DuckTable):
     def __init__(self, path: Path, wanted: Collection[str]) -> None:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
+            file.seek(max(len(head), path.stat().st_size - _TAIL_BYTES))
+            tail = file.read().partition(b"\n")[2]
         if len(head) == _HEAD_BYTES:  # end on a whole character, in UTF-16 too
             end = head.rfind(b"\n") + 1
             head = head[: end + (head[end : end + 1] == b"\0")]
@@ -40,15 +43,15 @@ class DelimitedTable(DuckTable):
         if rank == (0, 0):
             raise error("no-rows", f"{path} is empty")
         columns = tops[self.separator][header]
-        if header or self.encoding != "utf_8" or not _is_regular(text):
+        if header or self.encoding != "utf_8" or not (_is_regular(head) and _is_regular(tail)):
             path = self._rewritten(path, header, len(columns))
         types = ", ".join(f"c{column}: 'VARCHAR'" for column in range(len(columns)))
         options = (
             f"""delim = {literal(self.separator)}, quote = '"', escape = '"', comment = '', header = true"""
         )
         options += f", auto_detect = false, hive_partitioning = false, buffer_size = {4 * _LONGEST_ROW}"
-        relation = connect().sql(f"FROM read_csv({exactly(path)}, {options}, columns = {{{types}}})")
-        super().__init__(self.name, columns, relation.filter(not_empty(len(columns))))
+        source = f"FROM read_csv({exactly(path)}, {options}, columns = {{{types}}})"
+        super().__init__(self.name, columns, connect(), source)
 
     def _rows(self, lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
@@ -81,8 +84,7 @@ class DelimitedTable(DuckTable):
         return copy
 
 
-def _is_regular(text: str) -> bool:
-    """Whether the lines all end alike, and none is made of spaces or separators alone."""
-    returns = text.count("\r")
-    alike = returns == 0 or returns == text.count("\r\n") == text.count("\n")
-    return alike and not re.search(r"\n[ \t,;|]+\r?(?:\n|$)", text)
+def _is_regular(lines: bytes) -> bool:
+    """Whether the lines all end alike, and none is made of spaces, quotes or separators alone."""
+    alike = b"\r" not in lines or lines.count(b"\r") == lines.count(b"\r\n") == lines.count(b"\n")
+    return alike and not re.search(rb'\n[ \t,;|"]+\r?(?:\n|$)', lines)

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from fairspec.data.table import Extension, Kind, LocalStream, Stream, Table
+from fairspec.data.local import LocalStream, threaded
+from fairspec.data.table import Extension, Kind, Stream, Table
 from fairspec.diagnostics import error
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatch
 
+Connection = duckdb.DuckDBPyConnection
 BATCH_ROWS = 1 << 17  # of a file that is being rewritten: enough to hide the cost of a query, and a few MB
-_KINDS: dict[str, Kind] = {"VARCHAR": "text", "FLOAT": "float32", "DOUBLE": "float64"}
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(
+        ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"], "integer"
+    ),
+    **{"VARCHAR": "text", "FLOAT": "float32", "DOUBLE": "float64"},
+}
 _SETTINGS = {
     "autoinstall_known_extensions": "false",
     "autoload_known_extensions": "false",
@@ -29,35 +37,31 @@ _SETTINGS = {
 
 
 @cache
-def _database(process: int) -> duckdb.DuckDBPyConnection:
+def _database(process: int) -> Connection:
     """Starting a database takes longer than counting a million rows, so each process keeps one."""
     return duckdb.connect(config=dict(_SETTINGS))
 
 
-def connect() -> duckdb.DuckDBPyConnection:
-    connection = _database(os.getpid()).cursor()
-    connection.execute("SET enable_progress_bar = false")
-    return connection
+def connect() -> Connection:
+    return _database(os.getpid()).cursor().execute("SET enable_progress_bar = false")
 
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def by_position(
-    relation: duckdb.DuckDBPyRelation, positions: Sequence[int] | None = None
-) -> duckdb.DuckDBPyRelation:
-    """Name a relation's columns c0, c1, …, or after the given positions."""
-    numbers = range(len(relation.columns)) if positions is None else positions
-    return relation.project(", ".join(f"#{at + 1} AS c{number}" for at, number in enumerate(numbers)))
+def numbered(count: int) -> list[str]:
+    return [f"c{column}" for column in range(count)]
 
 
-def kind_of(type_name: str) -> Kind:
-    return (
-        "integer"
-        if re.fullmatch(r"U?(TINY|SMALL)INT|U?INTEGER|BIGINT", type_name)
-        else _KINDS.get(type_name, "other")
-    )
+def by_position(source: str, count: int) -> str:
+    """Return a query that names the columns of `source` c0, c1, …."""
+    return f"FROM ({source}) AS named({', '.join(numbered(count))})"
+
+
+def over(connection: Connection, rows: Any, sql: str) -> duckdb.DuckDBPyRelation:
+    """Return a query whose `source` is some Arrow rows."""
+    return connection.register("source", rows.rename_columns(numbered(rows.num_columns))).sql(sql)
 
 
 @contextmanager
@@ -71,22 +75,37 @@ def reading(name: str) -> Iterator[None]:
         if isinstance(fault, duckdb.InterruptException) or "interrupt" in str(fault)[:40].lower():
             raise KeyboardInterrupt from None
         cause = re.split(r"\n\s*(?:Possible|file =|LINE |Try )", str(fault))[0].split("Error: ", 1)[-1]
-        raise error(
-            "unreadable", f"cannot read {name}: {'; '.join(filter(None, cause.splitlines()))[:400]}"
-        ) from None
+        raise error("unreadable", f"cannot read {name}: {' '.join(cause.split())[:400]}") from None
 
 
 class DuckTable(Table):
-    """A relation whose columns are named by position."""
+    """`source` is a query on `connection` that gives the table, with its columns named by position."""
 
-    def __init__(self, name: str, columns: Sequence[str], relation: duckdb.DuckDBPyRelation) -> None:
-        self.name, self.columns, self.relation = name, columns, relation
+    def __init__(self, name: str, columns: Sequence[str], connection: Connection, source: str) -> None:
+        self.name, self.columns, self.connection, self.source = name, columns, connection, source
 
-    def query(self, sql: str) -> duckdb.DuckDBPyRelation:
-        return self.relation.query("source", sql)
+    def bound(self, sql: str) -> str:
+        """Return a query with its `source` defined."""
+        return f"WITH source AS NOT MATERIALIZED ({self.source}) {sql}"
+
+    def relation(self, sql: str) -> duckdb.DuckDBPyRelation:
+        return self.connection.sql(self.bound(sql))
+
+    def query(self, sql: str) -> Any:
+        """Like `relation`, for rows in Python. It plans the query once where a relation plans it twice."""
+        return self.connection.execute(self.bound(sql))
+
+    def _kinds(self, fields: str) -> list[Kind]:
+        with reading(self.name):
+            described = self.query(f"SELECT {fields} FROM source LIMIT 0").description
+        return [_KINDS.get(str(type_name), "other") for _, type_name, *_ in described]
+
+    @cached_property
+    def _all_kinds(self) -> list[Kind]:
+        return self._kinds("*")
 
     def kind(self, column: int) -> Kind:
-        return kind_of(str(self.query(f"SELECT c{column} FROM source").types[0]))
+        return self._all_kinds[column]
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         with reading(self.name):
@@ -94,7 +113,7 @@ class DuckTable(Table):
 
     def batches(self, sql: str, rows: int) -> Iterator[RecordBatch]:
         with reading(self.name):
-            yield from self.query(sql).to_arrow_reader(rows)
+            yield from self.relation(sql).to_arrow_reader(rows)
 
     def stream(self, sql: str, rows: int) -> Stream[RecordBatch]:
         return LocalStream(lambda: self.batches(sql, rows))
@@ -111,17 +130,15 @@ class DuckTable(Table):
         import pyarrow as pa
 
         def extend(batch: RecordBatch) -> RecordBatch:
-            numbered = batch.rename_columns([f"c{column}" for column in range(batch.num_columns)])
-            rows = connection.from_arrow(numbered).query("source", f"SELECT {fields} FROM {source}")
-            added = extension(rows.to_arrow_table().combine_chunks().to_batches()[0])
+            (rows,) = (
+                over(connect(), batch, f"SELECT {fields} FROM {source}")
+                .to_arrow_table()
+                .combine_chunks()
+                .to_batches()
+            )
             whole = pa.schema([*batch.schema, *schema], batch.schema.metadata)
-            return pa.RecordBatch.from_arrays([*batch.columns, *added.columns], schema=whole)
+            return pa.RecordBatch.from_arrays([*batch.columns, *extension(rows).columns], schema=whole)
 
-        def all_of(first: RecordBatch) -> Iterator[RecordBatch]:
-            yield first
-            yield from batches
-
-        connection = connect()
-        batches = (extend(batch) for batch in self.originals() if batch.num_rows)
+        batches = threaded(extend, filter(len, self.originals()))
         first = next(batches)
-        return pa.RecordBatchReader.from_batches(first.schema, all_of(first))
+        return pa.RecordBatchReader.from_batches(first.schema, itertools.chain([first], batches))

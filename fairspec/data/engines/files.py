@@ -82,19 +82,19 @@ def _files(path: Path) -> list[Path]:
 
 
 def _json_lines(path: Path) -> DuckTable:
+    layout = "format = 'newline_delimited', records = true, hive_partitioning = false"
     # Types come from every line, and the formats match no text, so that dates stay as they are written.
-    options = "format = 'newline_delimited', records = true, sample_size = -1, hive_partitioning = false"
-    options += ", field_appearance_threshold = 0, map_inference_threshold = -1"
+    options = f"{layout}, sample_size = -1, field_appearance_threshold = 0, map_inference_threshold = -1"
     options += ", dateformat = '%Y never', timestampformat = '%Y never'"
+    connection = connect()
     try:
-        relation = connect().sql(f"FROM read_json({exactly(path)}, {options})")
+        found = connection.sql(f"FROM read_json({exactly(path)}, {options})")
     except duckdb.BinderException:
         raise error(
             "unreadable", f"cannot read {path}: it does not have one JSON object on each line"
         ) from None
-    # A column that mixes numbers and text is typed JSON, and its text keeps its quotes.
-    fields = [
-        f"c{at} ->> '$' AS c{at}" if kind == "JSON" else f"c{at}"
-        for at, kind in enumerate(map(str, relation.types))
-    ]
-    return DuckTable(str(path), relation.columns, by_position(relation).project(", ".join(fields)))
+    # A column that mixes numbers and text is found to be JSON, whose text would keep its quotes.
+    types = ["VARCHAR" if kind == "JSON" else kind for kind in map(str, found.types)]
+    columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in zip(found.columns, types))
+    source = f"FROM read_json({exactly(path)}, {layout}, columns = {{{columns}}})"
+    return DuckTable(str(path), found.columns, connection, by_position(source, len(types)))

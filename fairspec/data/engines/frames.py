@@ -7,8 +7,9 @@ import duckdb
 import narwhals as nw
 import pyarrow as pa
 
-from fairspec.data.engines.duck import BATCH_ROWS, DuckTable, by_position, connect
-from fairspec.data.table import Extension
+from fairspec.data.engines.duck import BATCH_ROWS, DuckTable, connect
+from fairspec.data.local import threaded
+from fairspec.data.table import Extension, Kind
 from fairspec.diagnostics import error
 
 _NAME = "the frame"
@@ -16,7 +17,7 @@ _NAME = "the frame"
 
 def open_frame(frame: Any) -> DuckTable:
     if isinstance(frame, duckdb.DuckDBPyRelation):
-        return RelationTable(_NAME, frame.columns, by_position(frame))
+        return RelationTable(frame)
     if not any(test(frame) for test in _FRAME_TESTS):
         hint = "give a path, or a pandas, Polars, Arrow, DuckDB or Spark frame"
         raise error("unknown-format", f"a {type(frame).__name__} cannot be read as data", hint=hint)
@@ -39,26 +40,30 @@ class FrameTable(DuckTable):
         self.frame, self.connection = frame.collect() if self.lazy else frame, connect()
         self.columns = [str(name) for name in getattr(self.frame, "column_names", self.frame.columns)]
 
-    def query(self, sql: str) -> duckdb.DuckDBPyRelation:
+    def bound(self, sql: str) -> str:
         used = sorted({int(number) for number in re.findall(r"\bc(\d+)\b", sql)}) or [0]
         names = [f"c{column}" for column in used]
         if nw.dependencies.is_pandas_dataframe(self.frame):
-            relation = self.connection.from_df(self.frame.iloc[:, used].set_axis(names, axis=1))
+            chosen = self.frame.iloc[:, used].set_axis(names, axis=1)
         else:
             arrow = (
                 self.frame.select(used)
                 if isinstance(self.frame, pa.Table)
                 else self.frame[:, used].to_arrow()
             )
-            batches = arrow.rename_columns(names).to_batches(BATCH_ROWS)  # DuckDB gives each thread a batch
-            relation = self.connection.from_arrow(
-                pa.Table.from_batches(batches) if batches else arrow.rename_columns(names)
-            )
-        return relation.query("source", sql)
+            arrow = arrow.rename_columns(names)
+            chosen = pa.Table.from_batches(
+                arrow.to_batches(BATCH_ROWS), arrow.schema
+            )  # a batch for each thread
+        self.connection.register("source", chosen)
+        return sql
+
+    def kind(self, column: int) -> Kind:
+        return self._kinds(f"c{column}")[0]
 
     def extended(self, fields: str, source: str, extension: Extension, schema: Any) -> Any:
         batches = self.batches(f"SELECT {fields} FROM {source}", 4 * BATCH_ROWS)
-        added = pa.Table.from_batches(map(extension, batches), schema)
+        added = pa.Table.from_batches(threaded(extension, batches), schema)
         if nw.dependencies.is_pandas_dataframe(self.frame):
             return self.frame.assign(**{name: added[name].to_pandas().array for name in added.column_names})
         frame = nw.from_native(self.frame, eager_only=True)
@@ -69,6 +74,17 @@ class FrameTable(DuckTable):
 
 
 class RelationTable(DuckTable):
+    """A relation runs on the user's own connection."""
+
+    def __init__(self, relation: duckdb.DuckDBPyRelation) -> None:
+        self.name, self.columns = _NAME, relation.columns
+        self.numbered = relation.project(", ".join(f"#{at + 1} AS c{at}" for at in range(len(self.columns))))
+
+    def relation(self, sql: str) -> Any:
+        return self.numbered.query("source", sql)
+
+    query = relation
+
     def extended(self, fields: str, source: str, extension: Extension, schema: Any) -> Any:
         decided = super().extended(fields, source, extension, schema).read_all()  # noqa: F841 (named in the query)
-        return self.relation.query("source", "SELECT * FROM decided")
+        return self.numbered.query("source", "SELECT * FROM decided")

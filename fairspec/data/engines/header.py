@@ -18,8 +18,3 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple
 
     ranks = [rank(row) for row in rows] or [(0, 0)]
     return max(ranks), ranks.index(max(ranks))
-
-
-def not_empty(columns: int) -> str:
-    """Return SQL that is false for a row with nothing in it."""
-    return " OR ".join(f"trim(CAST(c{column} AS STRING)) <> ''" for column in range(columns))

@@ -30,13 +30,13 @@ class ParquetTable(DuckTable):
                 fields.append(
                     f"[{', '.join(map(literal, values))}][file_index::BIGINT + 1] AS c{len(fields)}"
                 )
-        relation = connection.sql(f"SELECT {', '.join(fields)} FROM {source}")
+        selected = f"SELECT {', '.join(fields)} FROM {source}"
         if any(name.endswith("_1") for name in columns):  # DuckDB's mark on a repeated name
             stored = {
                 name for (name,) in connection.sql(f"SELECT name FROM parquet_schema({listed})").fetchall()
             }
             columns = [name if name in stored else name.removesuffix("_1") for name in columns]
-        super().__init__(str(path), columns, by_position(relation))
+        super().__init__(str(path), columns, connection, by_position(selected, len(columns)))
 
     def originals(self) -> Iterator[RecordBatch]:
         """Arrow keeps types that DuckDB would change: categories, time zones, wide decimals."""

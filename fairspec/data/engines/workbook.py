@@ -6,8 +6,8 @@ from pathlib import Path
 import fastexcel
 import pyarrow as pa
 
-from fairspec.data.engines.duck import DuckTable, by_position, connect
-from fairspec.data.engines.header import SEARCHED_ROWS, find_header, not_empty
+from fairspec.data.engines.duck import DuckTable, by_position, connect, numbered
+from fairspec.data.engines.header import SEARCHED_ROWS, find_header
 from fairspec.diagnostics import error, listing, suggest
 from fairspec.text import fold
 
@@ -34,9 +34,9 @@ def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Duc
     except fastexcel.FastExcelError as fault:
         raise error("unreadable", f"cannot read {path}: {str(fault).splitlines()[0]}") from None
     columns = tops[best[0]][header]
-    return DuckTable(
-        str(path), columns, by_position(connect().from_arrow(rows)).filter(not_empty(len(columns)))
-    )
+    filled = " OR ".join(f"trim(CAST({column} AS STRING)) <> ''" for column in numbered(len(columns)))
+    source = f"{by_position('FROM sheet', len(columns))} WHERE {filled}"
+    return DuckTable(str(path), columns, connect().register("sheet", rows), source)
 
 
 def _top(book: fastexcel.ExcelReader, name: str) -> list[list[str]]:
