@@ -67,7 +67,7 @@ def check(
             "sha256": data_hash.result(),
             "counts_sha256": provenance.tables_sha256(tables),
         },
-        repair=repair and {"sha256": repair.sha256, "on_fitted_rows": on_fitted_rows},
+        repair={"sha256": repair.sha256, "on_fitted_rows": on_fitted_rows} if repair else None,
         versions=provenance.versions(),
     )
 

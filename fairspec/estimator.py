@@ -161,7 +161,7 @@ def _named(source: Any, wanted: dict[str, Word], names_for: Any) -> dict[str, An
             }
     array = source.tocsc() if sparse.issparse(source) else np.asarray(source)
     array = array.reshape(-1, 1) if array.ndim == 1 else array
-    columns = {
+    columns: dict[str, Any] = {
         wanted[fold(name)]: array[:, at]
         for at, name in enumerate(names_for(array.shape[1]))
         if fold(name) in wanted

@@ -30,8 +30,6 @@ _GROUP = (
 _HARM = r"flag\w*|recid\w*|default\w*|fraud\w*|risk|pd|reject\w*|denied|churn\w*"
 _YES, _NO = {"1", "true", "yes", "y", "high", "above"}, {"0", "false", "no", "n", "low", "below"}
 _WELCOME = r"(approv|accept|admit|select|hir|grant|pass|repai|good|offer)(e|ed|d|ted)?"
-# Without a name to look for, a header with a blank cell, as pandas writes, would lose to the row below it.
-_HEADER_WORDS = ("id", "sex", "gender", "race", "age", "group", "outcome", "prediction", "decision", "score")
 _MOST_VALUES = 2 * limits.LABELS  # a column with more is an id or a measurement
 _MOST_NUMERIC_CATEGORIES = 12
 
@@ -76,7 +74,7 @@ class _Field:
 
 def starter_policy(data: Path, path: str) -> str:
     """Return a commented policy for the file `data`, which it refers to as `path`."""
-    return format_policy("\n".join(_Guesses(open_table(data, _HEADER_WORDS)).lines(path)), "<starter>")
+    return format_policy("\n".join(_Guesses(open_table(data)).lines(path)), "<starter>")
 
 
 class _Guesses:

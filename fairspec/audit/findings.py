@@ -10,7 +10,7 @@ from fairspec.audit.verdicts import Verdict, judge
 from fairspec.data.dataset import Dataset
 from fairspec.data.slices import Slice
 from fairspec.diagnostics import listing
-from fairspec.language.policy import Policy, Rule
+from fairspec.language.policy import Policy, Rule, Waiver
 from fairspec.sdk.criteria import Measurement
 from fairspec.sdk.tables import BoolArray
 from fairspec.sdk.wording import percent, roughly
@@ -44,7 +44,7 @@ def find(policy: Policy, part: Slice, found: Measurement, today: date, on_fitted
         criterion=rule.criterion_name,
         label=policy.label_of(rule),
         across=part.grouping,
-        where=rule.where and str(rule.where),
+        where=str(rule.where) if rule.where else None,
         direction=rule.direction,
         limit=None if limit is None else float(limit),
         verdict=verdict,
@@ -52,7 +52,7 @@ def find(policy: Policy, part: Slice, found: Measurement, today: date, on_fitted
         upper=float(found.upper),
         interval=found.interval,
         interval_level=float(rule.evidence.confidence or 0.95),
-        confidence=rule.evidence.confidence and float(rule.evidence.confidence),
+        confidence=float(rule.evidence.confidence) if rule.evidence.confidence else None,
         noise_floor=found.noise_floor,
         more_people=more_people,
         explanation=tuple(notes),
@@ -60,17 +60,21 @@ def find(policy: Policy, part: Slice, found: Measurement, today: date, on_fitted
         excluded=tuple(excluded),
         empty=tuple(empty),
         rows=rows,
-        waiver=waiver
-        and WaiverNote(
-            float(waiver.terms.limit),
-            float(rule.limit or 0),
-            waiver.terms.until.isoformat(),
-            waiver.terms.owner,
-            waiver.terms.reason,
-            expired=not waiver.applies(today),
-        ),
+        waiver=_noted(waiver, rule, today) if waiver else None,
         source=Place(rule.span.file, rule.span.line, rule.span.column),
         details=dict(found.details),
+    )
+
+
+def _noted(waiver: Waiver, rule: Rule, today: date) -> WaiverNote:
+    terms, expired = waiver.terms, not waiver.applies(today)
+    return WaiverNote(
+        float(terms.limit),
+        float(rule.limit or 0),
+        terms.until.isoformat(),
+        terms.owner,
+        terms.reason,
+        expired,
     )
 
 

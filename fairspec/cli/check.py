@@ -74,11 +74,11 @@ def command(
             for policy in policies
         ]
     plain = [report.to_dict() for report in reports]
-    for render, output in destinations:
-        if output is None:
+    for render, destination in destinations:
+        if destination is None:
             click.echo(render(plain), nl=False)
         else:
-            save_text(output, render(plain))
+            save_text(destination, render(plain))
     return _EXITS[worst(report.verdict for report in reports)]
 
 

@@ -3,12 +3,11 @@ from pathlib import Path
 
 import click
 
-from fairspec import limits
 from fairspec.cli.common import PATH, Exit, policy_files
-from fairspec.diagnostics import Diagnostic, InputError, error, printable
+from fairspec.diagnostics import Diagnostic, InputError, printable
+from fairspec.language.files import read_policy
 from fairspec.language.formatter import format_policy
 from fairspec.saving import save_text
-from fairspec.text import encoding_of
 
 
 @click.command("fmt")
@@ -30,15 +29,8 @@ def command(paths: Sequence[Path], check: bool) -> Exit:
 
 def _format_file(path: Path, check: bool) -> bool:
     """Return whether the file was out of shape."""
-    try:
-        if not path.is_file():
-            raise FileNotFoundError(2, "there is no such file")
-        if path.stat().st_size > limits.POLICY_BYTES:
-            raise error("too-large", f"{path}: a policy may be {limits.POLICY_BYTES:,} bytes at most")
-        content = path.read_bytes()
-    except OSError as fault:
-        raise error("unreadable", f"cannot read {path}: {fault.strerror}") from None
-    formatted = format_policy(content.decode(encoding_of(content, str(path))), str(path))
+    content, text = read_policy(path, str(path))
+    formatted = format_policy(text, str(path))
     if formatted.encode() == content:
         return False
     if not check:

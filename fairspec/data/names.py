@@ -9,6 +9,8 @@ import numpy as np
 
 from fairspec.data.columns import NAN_SPELLINGS, Column
 from fairspec.data.scan import Coded, Scan
+from fairspec.diagnostics import error, listing
+from fairspec.language.words import span_of
 from fairspec.sdk.tables import BoolArray, IntArray
 from fairspec.text import fold, tidy
 
@@ -42,6 +44,14 @@ class Named:
 def meaning(value: object) -> str:
     """Return a cell's folded text, which is empty for a blank."""
     return "" if value is None or tidy(str(value)) in NAN_SPELLINGS else fold(str(value))
+
+
+def index_of(label: str, labels: Sequence[str]) -> int:
+    """Find a label that the policy names."""
+    if fold(label) not in (known := [fold(name) for name in labels]):
+        hint = f"the labels are {listing(labels)}; declare `labels` if one can be missing from the data"
+        raise error("unknown-label", f"no label is named `{label}`", span_of(label), hint)
+    return known.index(fold(label))
 
 
 def is_total(name: str) -> bool:

@@ -13,11 +13,10 @@ from fairspec import limits
 from fairspec.data.dataset import Dataset
 from fairspec.data.groups import intersect, joint_name, refuse_too_many
 from fairspec.data.labels import LabelReader
-from fairspec.data.names import BLANK, Named
-from fairspec.diagnostics import error, listing, suggest
+from fairspec.data.names import BLANK, Named, index_of
+from fairspec.diagnostics import error, listing
 from fairspec.language.policy import Grouping, Rule
-from fairspec.language.words import span_of
-from fairspec.sdk.tables import BoolArray, Counts, FloatArray, IntArray, Totals
+from fairspec.sdk.tables import BoolArray, Counts, FloatArray, IntArray, Totals, sums_by
 from fairspec.sdk.wording import people
 from fairspec.text import fold
 
@@ -103,7 +102,7 @@ class Slice:
 
     @cached_property
     def weight_g(self) -> FloatArray:
-        return np.bincount(self.group_c[self.counted_c], self.dataset.amounts.weight_c[self.counted_c])
+        return sums_by(self.group_c[self.counted_c], self.dataset.amounts.weight_c[self.counted_c])
 
     @cached_property
     def compared_g(self) -> BoolArray:
@@ -154,13 +153,7 @@ class Slice:
         if truth and criterion.shares_labels:
             predicted = self._shared(true, predicted, truth.names, decisions)
         if label is not None and fold(label) not in map(fold, predicted):
-            known = list(dict.fromkeys([*decisions.labels, *predicted]))
-            if fold(label) not in map(fold, known):
-                hint = (
-                    f"the labels are {listing(known)}; declare `labels` if one can be missing from the data"
-                )
-                raise error("unknown-label", f"no label is named `{label}`", span_of(label), hint)
-            predicted.append(next(name for name in known if fold(name) == fold(label)))
+            predicted.append(decisions.labels[index_of(label, decisions.labels)])
         true = tuple(predicted) if criterion.shares_labels else true
         shape = len(self.groups), len(true), len(predicted)
         refuse_too_many(math.prod(shape), limits.TABLE_CELLS, self.grouping, "cells with these labels")
@@ -169,7 +162,7 @@ class Slice:
         flat_n = (self.group_c[cell_n] * shape[1] + outcome_n) * shape[2] + prediction_n
         typical_n = 1 if amounts.weight == "" else amounts.square_c[cell_n] / amounts.weight_c[cell_n]
         count, square = (
-            np.bincount(flat_n, sums, math.prod(shape)).reshape(shape)
+            sums_by(flat_n, sums, math.prod(shape)).reshape(shape)
             for sums in (weight_n, weight_n * typical_n)
         )
         self._refuse_sum_row(count.reshape(shape[0], -1))
@@ -199,15 +192,11 @@ class Slice:
     def totals(self, labels: LabelReader, label: str | None) -> Totals:
         named, scan = labels(self.used_c), self.dataset.scan
         names = tuple(map(str, self.dataset.labels or named.among(self.used_c)))
-        if label is not None and fold(label) not in map(fold, names):
-            raise error(
-                "unknown-label", f"no label is named `{label}`", span_of(label), suggest(label, names)
-            )
+        if label is not None:
+            index_of(label, names)
         flat_c = (self.group_c * len(names) + named.recoded(names))[self.counted_c]
         outcome_gy, prediction_gz = (
-            np.bincount(flat_c, total_c[self.counted_c], len(self.groups) * len(names)).reshape(
-                -1, len(names)
-            )
+            sums_by(flat_c, total_c[self.counted_c], len(self.groups) * len(names)).reshape(-1, len(names))
             for total_c in self.dataset.amounts.totals
         )
         data = self.dataset.data

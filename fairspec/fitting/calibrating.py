@@ -35,9 +35,8 @@ def calibrate(scorer: Scorer, sample: Sequence[Rows], outcome_c: IntArray, strat
     ]
     # The scores as they stand are the prior, unless they are no probabilities.
     prior = np.zeros((scorer.labels, len(standardise))) if scorer.scale else np.linalg.inv(standardise)[:-1]
-    pooled = _regress(
-        *(np.hstack(arrays) for arrays in zip(*parts)), prior, np.full(len(standardise), _POOLED_RIDGE)
-    )
+    feature_di, outcome_i, weight_i = (np.hstack(arrays) for arrays in zip(*parts))
+    pooled = _regress(feature_di, outcome_i, weight_i, prior, np.full(len(standardise), _POOLED_RIDGE))
     ridge_d = np.r_[np.full(len(all_di), _SLOPE_RIDGE), _INTERCEPT_RIDGE]
     own = {rows.stratum: _regress(*part, pooled, ridge_d) for rows, part in zip(sample, parts)}
     return replace(
@@ -50,7 +49,9 @@ def _evidence(rows: Rows) -> FloatArray:
     count_i = np.ones(len(rows)) if rows.count_i is None else rows.count_i
     if rows.weight_i is None:
         return count_i
-    return count_i * rows.weight_i * (count_i @ rows.weight_i) / max(count_i @ rows.weight_i**2, 1e-300)
+    return (
+        count_i * rows.weight_i * (count_i @ rows.weight_i) / np.maximum(count_i @ rows.weight_i**2, 1e-300)
+    )
 
 
 def _regress(

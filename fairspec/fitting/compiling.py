@@ -22,7 +22,7 @@ def compile_policy(
 ) -> dict[str, str]:
     """Write the model, and return the `require` rules that are not in it, each with the reason."""
     problem = Problem(policy, data, where, today or date.today(), use_outcomes=False)
-    left_out = {str(part.rule.name): obstacle for part, obstacle in problem.obstacles.items() if obstacle}
+    left_out = {str(part.rule.name): obstacle for part, obstacle in problem.enforcement.obstacles.items()}
     left_out |= {
         str(part.rule.name): "it is not one linear program"
         for part in problem.requirements

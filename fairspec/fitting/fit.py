@@ -75,16 +75,16 @@ def repaired_counts(population: RowPopulation, solved: Solved) -> tuple[FloatArr
 def _measure_again(trainer: Trainer, solved: Solved) -> Outcome:
     """Each criterion's own measure has the last word on what its constraints and the solver produced."""
     count_syz, true_syz = repaired_counts(trainer.population, solved)
-    before, after = [], []
-    for requirement in trainer.problem.requirements.values():
-        for values, counts in ((before, trainer.unrepaired), (after, count_syz)):
-            values.append(
-                value_of(requirement.criterion, requirement.table(trainer.table(counts)), trainer.context)
-            )
+    requirements = trainer.problem.requirements.values()
+    before, after = (
+        [value_of(one.criterion, one.table(trainer.table(counts)), trainer.context) for one in requirements]
+        for counts in (trainer.unrepaired, count_syz)
+    )
+    for requirement, value in zip(requirements, after):
         sign = 1 if requirement.direction == "<=" else -1
-        if after[-1] is not None and sign * (after[-1] - requirement.limit) > _LIMIT_TOLERANCE:
+        if value is not None and sign * (value - requirement.limit) > _LIMIT_TOLERANCE:
             raise PluginError(
-                f"the fitted repair measures {after[-1]:.7f} on `{requirement.name}`, past its limit"
+                f"the fitted repair measures {value:.7f} on `{requirement.name}`, past its limit"
             )
     utility = np.einsum("syy,y->", true_syz, trainer.problem.utility_y) / true_syz.sum()
     return Outcome(float(utility), before, after)
@@ -107,11 +107,14 @@ def _content(people: People, classifier: Classifier, summary: dict[str, Any]) ->
         "sheet": data.sheet,
         "groups": {
             reader.name: dict(reader.group) | {"bins": list(map(float, reader.group.bins))}
-            for reader in problem.groups
+            for reader in problem.enforcement.groups
         },
-        "conditions": [str(reader.condition) for reader in problem.conditions],
+        "conditions": [str(reader.condition) for reader in problem.enforcement.conditions],
         "strata": [
-            {"group": dict(zip((reader.name for reader in problem.groups), key.values)), "where": key.holds}
+            {
+                "group": dict(zip((reader.name for reader in problem.enforcement.groups), key.values)),
+                "where": key.holds,
+            }
             | classifier.entries(s)
             for s, key in enumerate(problem.strata)
         ],

@@ -37,10 +37,7 @@ def cross_validate(
     trials: list[list[Trial]] = [[] for _ in variants]
     folds = people.problem.policy.repair.folds
     for fold in range(folds):
-        staged = replace(
-            context,
-            progress=lambda message, at=fold: context.progress(f"fold {at + 1} of {folds}, {message}"),
-        )  # type: ignore[misc]
+        staged = _staged(context, f"fold {fold + 1} of {folds}")
         with people.training(fold) as (scorer, population):
             if not population.mass_sy.any():
                 continue
@@ -55,6 +52,10 @@ def cross_validate(
     return trials
 
 
+def _staged(context: Context, stage: str) -> Context:
+    return replace(context, progress=lambda message: context.progress(f"{stage}, {message}"))
+
+
 def _trial(people: People, fold: int, classifier: Classifier) -> Iterator[Trial]:
     problem = people.problem
     labels, before_c = len(problem.labels), problem.before_c
@@ -65,7 +66,7 @@ def _trial(people: People, fold: int, classifier: Classifier) -> Iterator[Trial]
         if before_c is None:
             before_i = decide(np.eye(labels), unrepaired.scores(rows.stratum, rows.score_ki))
         else:
-            before_i = before_c[rows.cell_i]
+            before_i = before_c.astype(np.uint8)[rows.cell_i]
         before_zi = before_i == np.arange(labels)[:, None]
         after_zi = classifier.probabilities(rows.stratum, rows.score_ki)
         changed_i, randomised_i = 1 - (before_zi * after_zi).sum(axis=0), after_zi.max(axis=0) < 1 - ROUNDING
@@ -95,7 +96,7 @@ def rule_value(problem: Problem, part: Slice, weight_cz: FloatArray, context: Co
 
 def value_of(criterion: Criterion, counts: Counts, context: Context) -> float | None:
     """Return a criterion's value over the groups and rates that can be measured."""
-    counts = counts.select(counts.count_gyz.any(axis=(1, 2)))
+    counts = counts.select(counts.count_gyz.sum(axis=(1, 2)) > 0)
     if len(counts.groups) < 1 + criterion.grouped:
         return None
     found = criterion.measure(counts, replace(context, brief=True, min_size=0))

@@ -50,7 +50,7 @@ class Scored:
         if self._last and len(moved := np.flatnonzero(decision_i != self._last[0])) < len(self) * _FEW_MOVED:
             counts = self._last[1] + self._sum(decision_i, moved) - self._sum(self._last[0], moved)
         else:
-            counts = sum(self._sum(decision_i, chunk) for chunk in chunks(*self.score_yi.shape))
+            counts = np.sum([self._sum(decision_i, chunk) for chunk in chunks(*self.score_yi.shape)], axis=0)
         self._last = decision_i, counts
         return counts
 

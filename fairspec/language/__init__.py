@@ -1,1 +1,1 @@
-"""Policy text -> statements -> Policy; and the tools that work on policies alone."""
+"""Policy text -> statements -> Policy; and the formatter."""

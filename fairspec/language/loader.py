@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,28 +11,15 @@ from fairspec.diagnostics import Diagnostic, InputError, Span, error
 from fairspec.language import settings
 from fairspec.language.conditions import Condition
 from fairspec.language.consistency import inconsistencies
+from fairspec.language.files import Reader, read_file, read_policy, refuse_if_large
 from fairspec.language.policy import Policy, PolicyFile, Prior, Waiver
 from fairspec.language.rules import read_rule
 from fairspec.language.settings import Data, Evidence, Group, RepairSettings, WaiverTerms, validate
 from fairspec.language.syntax import Statement, statements
 from fairspec.language.words import Word
-from fairspec.text import encoding_of, fold
+from fairspec.text import fold
 
-Reader = Callable[[Path], bytes]
 _MOST_DIAGNOSTICS = 50
-
-
-def read_file(path: Path) -> bytes:
-    """Read a policy from disk, stopping just past the size limit."""
-    if not path.is_file():
-        raise FileNotFoundError(2, "there is no such file")
-    with path.open("rb") as file:
-        return file.read(limits.POLICY_BYTES + 1)
-
-
-def decode(content: bytes, name: str) -> str:
-    _refuse_if_large(len(content), name)
-    return content.decode(encoding_of(content, name))
 
 
 def load(path: str | os.PathLike[str], read: Reader = read_file) -> Policy:
@@ -47,13 +34,6 @@ def parse(text: str) -> Policy:
     loader = _Loader(read_file)
     loader.add_text(text, text.encode(errors="replace"), Path("<policy>"), "<policy>", [])
     return loader.finish()
-
-
-def _refuse_if_large(size: int, name: str) -> None:
-    if size > limits.POLICY_BYTES:
-        raise error(
-            "too-large", f"{name}: a policy with its imports may be {limits.POLICY_BYTES:,} bytes at most"
-        )
 
 
 class _Loader:
@@ -77,17 +57,14 @@ class _Loader:
         return self.policy
 
     def add_file(self, path: Path, name: str, chain: list[tuple[Path, str]], span: Span | None) -> None:
-        try:
-            content = (read_file if name.startswith("pack:") else self.read)(path)
-        except OSError as fault:
-            raise error("unreadable", f"cannot read {name}: {fault.strerror}", span) from None
-        self.add_text(decode(content, name), content, path, name, chain)
+        content, text = read_policy(path, name, read_file if name.startswith("pack:") else self.read, span)
+        self.add_text(text, content, path, name, chain)
 
     def add_text(
         self, text: str, content: bytes, path: Path, name: str, chain: list[tuple[Path, str]]
     ) -> None:
         self.size += len(content)
-        _refuse_if_large(self.size, name)
+        refuse_if_large(self.size, name)
         self.loaded.add(_real(path))
         self.policy.files.append(PolicyFile(name, hashlib.sha256(content).hexdigest(), path))
         found = []

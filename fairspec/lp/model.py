@@ -36,7 +36,8 @@ class Requirement:
     def table(self, strata: Counts) -> Counts:
         """Sum a table of strata into this rule's groups."""
         sums = np.zeros((2, len(self.groups) + 1, *strata.count_gyz.shape[1:]))
-        np.add.at(sums, (slice(None), self.group_s), np.array([strata.count_gyz, strata.square_gyz]))
+        np.add.at(sums[0], self.group_s, strata.count_gyz)
+        np.add.at(sums[1], self.group_s, strata.square_gyz)
         if not self.criterion.reads_outcomes:
             return Counts(self.groups, ("any",), strata.predictions, *sums[:, :-1].sum(axis=2, keepdims=True))
         return Counts(self.groups, strata.outcomes, strata.predictions, *sums[:, :-1])

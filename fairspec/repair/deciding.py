@@ -21,7 +21,7 @@ from fairspec.repair import hashing
 from fairspec.repair.classifier import Classifier
 from fairspec.repair.file import RepairFile
 from fairspec.repair.strata import Key, read_strata
-from fairspec.sdk.tables import BoolArray, FloatArray, IntArray
+from fairspec.sdk.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.text import fold
 
 CellSums = tuple[IntArray, FloatArray]
@@ -32,7 +32,7 @@ def sum_by_cell(rows: Rows, share_xi: FloatArray) -> CellSums:
     present_c = np.bincount(rows.cell_i) > 0
     cells, index_i = np.flatnonzero(present_c), (np.cumsum(present_c) - 1)[rows.cell_i]
     weighted_xi = share_xi if rows.mass_i is None else share_xi * rows.mass_i
-    return cells, np.array([np.bincount(index_i, share_i) for share_i in weighted_xi]).T
+    return cells, np.array([sums_by(index_i, share_i) for share_i in weighted_xi]).T
 
 
 def add_up(parts: Iterable[CellSums], shape: tuple[int, int]) -> FloatArray:
@@ -49,7 +49,7 @@ class Decider:
         self.file, self.dataset, self.classifier = file, dataset, Classifier.of(file)
         scan = dataset.scan
         groups = {
-            name: Group.model_construct(**(dict(entry) | {"bins": tuple(map(Fraction, entry.bins))}))
+            name: Group.model_construct(None, **(dict(entry) | {"bins": tuple(map(Fraction, entry.bins))}))
             for name, entry in file.groups.items()
         }
         dataset.require([*file.scores.values(), *(group.column for group in groups.values())])

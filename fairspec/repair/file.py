@@ -111,7 +111,7 @@ class RepairFile(Part):
                 _require(
                     math.isclose(sum(shares), 1, abs_tol=_SUM_TOLERANCE), "some probabilities do not sum to 1"
                 )
-            shapes = [
+            shapes: list[tuple[Any, list[int]]] = [
                 (stratum.q, [size]),
                 *((t.matrix, [size] * size) if t.matrix else (t.diagonal, [size]) for t in stratum.tiltings),
             ]

@@ -37,7 +37,7 @@ def mix(bits: Bits) -> Bits:
 def draw(person_i: Bits, seed: int, use: Use) -> FloatArray:
     """Return a number in [0, 1) that depends on the person, the seed and the use alone."""
     key = mix(mix(np.array([seed], np.uint64)) + np.uint64(use))
-    return (mix(person_i ^ key) >> np.uint64(11)).view(np.int64) * 2.0**-53
+    return (mix(person_i ^ key) >> np.uint64(11)).view(np.int64).astype(float) / 2**53
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from fairspec import registry
 from fairspec.diagnostics import printable
 from fairspec.reports import charts, phrases
 from fairspec.reports.phrases import Json
-from fairspec.reports.templates import facts
 from fairspec.sdk.wording import people, percent
 
 
@@ -23,7 +22,7 @@ def render(reports: Sequence[Json]) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals |= {"charts": charts, "facts": facts, "phrases": phrases, "described": _described}
+    environment.globals |= {"charts": charts, "phrases": phrases, "described": _described}
     environment.filters |= {"people": people, "percent": percent}
     return environment.get_template("report.html").render(reports=reports)
 

@@ -9,7 +9,6 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from fairspec.diagnostics import printable
 from fairspec.reports import phrases
 from fairspec.reports.phrases import Json
-from fairspec.reports.templates import facts
 
 _TAGS = {"fail": "failure", "undecided": "error", "warning": "skipped", "report": "skipped"}
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error"}
@@ -26,11 +25,11 @@ def render(reports: Sequence[Json]) -> str:
 def _suite(report: Json) -> Element:
     suite = Element("testsuite", name=printable(report["policy"]["name"]))
     properties = SubElement(suite, "properties")
-    for name, value in [("verdict", report["verdict"]), *facts.record(report)]:
+    for name, value in [("verdict", report["verdict"]), *phrases.record(report)]:
         SubElement(properties, "property", name=printable(name), value=printable(value))
     suite.extend([_case(finding, report) for finding in report["findings"]])
-    summary = f"{facts.standing(report).upper()}: {phrases.summary(report)}"
-    SubElement(suite, "system-out").text = _lines(facts.title(report), summary, *facts.scope(report))
+    summary = f"{phrases.standing(report).upper()}: {phrases.summary(report)}"
+    SubElement(suite, "system-out").text = _lines(phrases.title(report), summary, *phrases.scope(report))
     _count(suite, _COUNTED | {"skipped": "skipped"})
     return suite
 
@@ -38,12 +37,12 @@ def _suite(report: Json) -> Element:
 def _case(finding: Json, report: Json) -> Element:
     status = phrases.status(finding)
     # Many viewers show nothing of a passed case but its name.
-    waived = " (waived)" if facts.is_waived(finding) else ""
+    waived = " (waived)" if phrases.is_waived(finding) else ""
     where = f" (only rows where {report['where']})" if report["where"] else ""
-    name = printable(f"{facts.name(finding)}{waived}{where}")
+    name = printable(f"{phrases.name(finding)}{waived}{where}")
     case = Element("testcase", name=name, classname=printable(report["policy"]["name"]))
-    message = f"{status.upper()}: {phrases.subject(finding)} is {facts.measured(finding)}"
-    details = _lines(message, *facts.remarks(finding, report))
+    message = f"{status.upper()}: {phrases.subject(finding)} is {phrases.measured(finding)}"
+    details = _lines(message, *phrases.remarks(finding, report))
     if status == "pass":
         SubElement(case, "system-out").text = details
     else:

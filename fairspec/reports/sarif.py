@@ -13,7 +13,6 @@ from fairspec.audit.verdicts import worst
 from fairspec.diagnostics import printable
 from fairspec.reports import phrases
 from fairspec.reports.phrases import Json
-from fairspec.reports.templates import facts
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"fail": "error", "undecided": "error", "warning": "warning", "pass": "note"}
@@ -49,13 +48,13 @@ def render(reports: Sequence[Json]) -> str:
 def _result(finding: Json, report: Json) -> Json:
     status = phrases.status(finding)
     sentences = [
-        f"{status.upper()}: {phrases.subject(finding)} is {facts.measured(finding)}.",
-        *facts.remarks(finding, report),
-        f"Checked {facts.title(report)}: {phrases.summary(report)}.",
-        *facts.scope(report),
+        f"{status.upper()}: {phrases.subject(finding)} is {phrases.measured(finding)}.",
+        *phrases.remarks(finding, report),
+        f"Checked {phrases.title(report)}: {phrases.summary(report)}.",
+        *phrases.scope(report),
     ]
     # Policies that import one rule share its line, and are told apart by this.
-    identity = json.dumps([report["policy"]["name"], facts.name(finding)])
+    identity = json.dumps([report["policy"]["name"], phrases.name(finding)])
     return {
         "ruleId": finding["rule"],
         "level": _LEVELS[status],

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from fairspec.diagnostics import printable
 from fairspec.reports import phrases
 from fairspec.reports.phrases import Json
-from fairspec.sdk.wording import people, percent
 
 _MOST_GROUPS_SHOWN = 30
 
@@ -28,50 +27,32 @@ def columns(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
 
 
 def _report(report: Json) -> Iterator[str]:
-    decided = ", as the repair would decide" if report["repair"] else ""
-    yield f"{report['policy']['name']} on {report['data']['name']}{decided}: {phrases.rows(report['rows'])}"
-    for column, median in report["medians"].items():
-        yield f"The median of `{column}` is {median:g}."
+    yield phrases.title(report)
+    yield from phrases.scope(report)
     for finding in report["findings"]:
         yield ""
         yield f"{phrases.status(finding).upper():<10} {finding['rule']}: {phrases.subject(finding)}"
-        yield from (f"{'':<10} {line}" for line in _details(finding, report))
+        details = [phrases.measured(finding), *phrases.remarks(finding, report), *_rates(finding)]
+        yield from (f"{'':<10} {line}" for line in details)
     yield ""
-    yield f"{report['verdict'].upper()}: {phrases.summary(report)}"
-    hashes = {
-        "policy": report["policy"]["sha256"],
-        **{file["name"]: file["sha256"] for file in report["policy"]["imports"]},
-    }
-    hashes["data"] = report["data"]["sha256"] or report["data"]["counts_sha256"]
-    if report["repair"]:
-        hashes["repair"] = report["repair"]["sha256"]
-    plugins = ", ".join(
-        f"{name} {version}" for name, version in sorted(report["versions"]["plugins"].items())
-    )
-    named = ", ".join(f"{name} {digest[:12]}" for name, digest in hashes.items())
-    yield f"SHA-256: {named}. fairspec {report['versions']['fairspec']} with {plugins}."
-
-
-def _details(finding: Json, report: Json) -> Iterator[str]:
-    limit = f"; must be {phrases.limit(finding)}" if finding["limit"] is not None else ""
-    yield f"{phrases.value(finding)} ({phrases.interval(finding)}){limit}"
-    if finding["waiver"]:
-        yield phrases.waiver(finding)
-    if finding["rows"] != report["rows"]:
-        yield phrases.rows(finding["rows"])
-    yield from finding["explanation"]
-    rates = [rate for rate in finding["rates"] if rate["of"] == finding["rates"][0]["of"]]
-    if finding["verdict"] != "pass" and len(rates) > (1 if finding["severity"] == "report" else 2):
-        yield from (f"  {line}" for line in columns([_rate(rate) for rate in rates[:_MOST_GROUPS_SHOWN]]))
-        if len(rates) > _MOST_GROUPS_SHOWN:
-            yield f"  and {len(rates) - _MOST_GROUPS_SHOWN:,} more groups, in the JSON and HTML reports"
-
-
-def _rate(rate: Json) -> list[str]:
-    return [
-        rate["group"],
-        "no rate" if rate["rate"] is None else percent(rate["rate"]),
-        f"{people(rate['count'])} of {people(rate['among'])}",
-        "" if rate["ratio"] is None else f"ratio {rate['ratio']:.3f}",
-        "" if rate["compared"] else "not compared",
+    entries = [
+        (what.removeprefix("SHA-256 of "), text, "SHA" in what) for what, text in phrases.record(report)
     ]
+    yield "SHA-256: " + ", ".join(f"{what} {digest[:12]}" for what, digest, is_hash in entries if is_hash)
+    yield "; ".join(f"{what} {text}" for what, text, is_hash in entries if not is_hash)
+    yield ""
+    yield f"{phrases.standing(report).upper()}: {phrases.summary(report)}"
+
+
+def _rates(finding: Json) -> Iterator[str]:
+    """Yield the worst label's rates, unless the finding passes or its explanation has named them all."""
+    rates = next(iter(phrases.rates_by_kind(finding).values()), [])
+    if finding["verdict"] != "pass" and len(rates) > (1 if finding["severity"] == "report" else 2):
+        cells = [(rate["group"], phrases.rate_cells(rate)) for rate in rates[:_MOST_GROUPS_SHOWN]]
+        rows = [
+            [group, c["rate"], c["people"], c["ratio"] and f"ratio {c['ratio']}", c["note"]]
+            for group, c in cells
+        ]
+        yield from (f"  {line}" for line in columns(rows))
+        if more := len(rates) - len(rows):
+            yield f"  and {more:,} more groups, in the JSON and HTML reports"

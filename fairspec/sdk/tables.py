@@ -63,3 +63,8 @@ class Totals:
 def effective_size(count: FloatArray, square: FloatArray) -> FloatArray:
     """Return Kish's effective number of people, (Σ w)² / Σ w²; the count itself without weights."""
     return count * np.divide(count, square, out=np.zeros_like(count), where=square > 0)
+
+
+def sums_by(index_n: NDArray[np.integer], amount_n: FloatArray, size: int = 0) -> FloatArray:
+    """Return the sum of the amounts at each index, for `size` indices at least."""
+    return np.bincount(index_n, amount_n, size).astype(float, copy=False)

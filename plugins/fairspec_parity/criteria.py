@@ -8,21 +8,21 @@ from fairspec.sdk.rates import Cells, Label, Rate, RateGap, RateLevel, RateRatio
 
 
 class TprGap(RateGap):
-    """The spread between groups of P(prediction = y given outcome = y)."""
+    """The spread between groups of how often people get the label that is truly theirs."""
 
     def rate(self, cells: Cells, label: Label) -> Rate:
         return Rate(of=cells.prediction == label, among=cells.outcome == label)
 
 
 class FprGap(RateGap):
-    """The spread between groups of P(prediction = y given outcome ≠ y)."""
+    """The spread between groups of how often people get a label that is not theirs."""
 
     def rate(self, cells: Cells, label: Label) -> Rate:
         return Rate(of=cells.prediction == label, among=cells.outcome != label)
 
 
 class OddsGap(TprGap):
-    """The spread between groups of every P(prediction = z given outcome = y): equalized odds."""
+    """The spread between groups of how often people with each outcome get each label: equalized odds."""
 
     def rates(self, labels: tuple[Label, ...]) -> Iterator[Rate]:
         for true_positives in super().rates(labels):
@@ -31,7 +31,7 @@ class OddsGap(TprGap):
 
 
 class SelectionGap(RateGap):
-    """The spread between groups of P(prediction = y): demographic parity."""
+    """The spread between groups of the share that is given a label: demographic parity."""
 
     def rate(self, cells: Cells, label: Label) -> Rate:
         return Rate(of=cells.prediction == label, among=cells.all)
@@ -47,21 +47,21 @@ class AccuracyGap(RateGap):
 
 
 class PrecisionGap(RateGap):
-    """The spread between groups of P(outcome = y given prediction = y)."""
+    """The spread between groups of how often a label that is given is right."""
 
     def rate(self, cells: Cells, label: Label) -> Rate:
         return Rate(of=cells.outcome == label, among=cells.prediction == label)
 
 
 class ImpactRatio(RateRatio):
-    """The lowest group's P(prediction = y) over the highest group's."""
+    """The share that is given a label in the lowest group, over that in the highest."""
 
     favourable_by_default: ClassVar[bool] = True
     rate = SelectionGap.rate
 
 
 class SelectionRate(RateLevel):
-    """P(prediction = y) over everyone: a floor or a capacity."""
+    """The share of everyone that is given a label: a floor or a capacity."""
 
     rate = SelectionGap.rate
 

@@ -42,12 +42,12 @@ class Tilting(PostProcessor):
         return self.plan
 
     def mixtures(self, prior_sz: FloatArray) -> list[Mixture]:
-        mixtures = [self._mixture(s, 0.0, prior_sz[s]) for s in self.all_strata]
+        mixtures = [self._mixture(s, 0.0, prior_sz[s]) for s in range(len(prior_sz))]
         away_syz = self.plan.count_syz - self.population.mass_sy[:, :, None] * prior_sz[:, None, :]
         if len(inside := self._inside(away_syz)):
             program = _edge_program(self.program, self.plan.count_syz, away_syz, inside)
             for s, odds in zip(
-                inside, self.search.solve(program, _ODDS_TOLERANCE * len(inside), inside).helpers
+                inside.tolist(), self.search.solve(program, _ODDS_TOLERANCE * len(inside), inside).helpers
             ):
                 if odds > _ODDS_TOLERANCE:
                     mixtures[s] = self._mixture(s, odds / (1 + odds), prior_sz[s])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import run, write
 
 import fairspec
-from fairspec.language.diff import diff
+from fairspec.review.diff import diff
 
 WAIVER = 'waiver gap { across = race, limit = 8%, until = 2027-06-30, owner = Risk, reason = "More data" }'
 BASE = f"""fairspec 1

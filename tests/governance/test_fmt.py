@@ -8,8 +8,8 @@ from support import run, write
 
 import fairspec
 from fairspec.language import formatter
-from fairspec.language.diff import diff
 from fairspec.language.formatter import format_policy
+from fairspec.review.diff import diff
 
 MESSY = """
 

@@ -14,7 +14,8 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple
     def rank(row: Sequence[str]) -> tuple[int, int]:
         filled = [cell for cell in map(fold, row) if cell]
         found = len(names.intersection(filled))
-        return found, 0 if found else len(filled)
+        # pandas leaves the first name blank, over its index.
+        return found, 0 if found else len(filled) + (len(filled) == len(row) - 1 > 1 and not row[0])
 
     ranks = [rank(row) for row in rows] or [(0, 0)]
     return max(ranks), ranks.index(max(ranks))

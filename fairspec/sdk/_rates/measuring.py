@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -65,9 +66,8 @@ def _extremes(table: RateTable, r: int, measured_g: BoolArray) -> tuple[int, int
     rate_g = table.rate_rg[r]
     lowest = np.flatnonzero(measured_g & (rate_g == rate_g[measured_g].min()))
     highest = np.flatnonzero(measured_g & (rate_g == rate_g[measured_g].max()))[::-1]
-    return int(min(lowest, key=lambda g: _exact(table, r, g))), int(
-        max(highest, key=lambda g: _exact(table, r, g))
-    )
+    exact = partial(_exact, table, r)
+    return min(lowest.tolist(), key=exact), max(highest.tolist(), key=exact)
 
 
 def _value(table: RateTable, r: int, lowest: int, highest: int, comparison: Comparison) -> Fraction | None:

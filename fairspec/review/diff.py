@@ -12,8 +12,8 @@ from typing import Literal, get_args
 
 from fairspec.diagnostics import Span
 from fairspec.language.conditions import Chain, comparisons
-from fairspec.language.diff_meanings import Meaning, declarations, definition, differences, question
 from fairspec.language.policy import Grouping, Policy, Rule, Waiver, same_grouping
+from fairspec.review.meanings import Meaning, declarations, definition, differences, question
 from fairspec.sdk.rates import RateGap, RateRatio
 from fairspec.text import fold
 

@@ -1,0 +1,1 @@
+"""Change review: what two policies mean, and whether the newer is looser."""
