@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
 from fairspec.sdk.criteria import Context, Criterion, Measurement
 
 if TYPE_CHECKING:
+    from fairspec.sdk.expected import Expected
     from fairspec.sdk.tables import Counts, Totals
 
 Method = Literal["exact", "average", "greedy", "average_lm", "greedy_lm"]
 
 # The default tolerance and budget. Totals are the harder problem.
 _ON_COUNTS = 1e-6, 10_000
-_ON_TOTALS = 1e-4, 20_000
+_ON_TOTALS = 1e-4, 30_000
 # A bracket is widened by `ROUNDING` at each end, so it cannot be asked to close much further than this.
 _FINEST_TOLERANCE = 1e-8
 # A brief measurement is read to about three decimals, and is often one of many.
@@ -45,6 +46,8 @@ class _Searched(Criterion):
 class Dcp(_Searched):
     """The least share of people treated differently from a baseline that all groups have in common."""
 
+    iterative: ClassVar[bool] = True
+
     method: Method = "exact"
 
     def measure(self, counts: Counts, context: Context) -> Measurement:
@@ -57,6 +60,11 @@ class Dcp(_Searched):
 
         best_case = BestCaseDcp(tolerance=self.tolerance, budget=self.budget)
         return as_lower_bound(best_case.measure_totals(totals, context))
+
+    def constrain(self, expected: Expected) -> None:
+        from fairspec_dcp.constraints import constrain
+
+        constrain(expected)
 
 
 class BestCaseDcp(_Searched):

@@ -27,7 +27,7 @@ def solve(tables: Sequence[FloatArray], tolerance: float, work: Work) -> list[tu
     searches = [_Search(table_gz) for table_gz in tables]
     for step in count(1):
         gap = sum(search.gap for search in searches)
-        waiting = [search for search in searches if search.gap > 0 and work.affords(search.rows)]
+        waiting = [search for search in searches if search.gap > 0 and work.affords(search.entries)]
         if gap <= tolerance or not waiting:
             break
         if step % _BOXES_PER_REPORT == 0:
@@ -45,7 +45,7 @@ class _Search:
         table_gz = table_gz[table_gz.any(axis=1)][:, self._used_z] / self._total
         self._turned = table_gz.shape[0] < table_gz.shape[1]
         self._table_gz = np.ascontiguousarray(table_gz.T if self._turned else table_gz)
-        self.rows = table_gz.size + 1
+        self.entries = 2 * table_gz.size + min(table_gz.shape)
         self._mass, self._steps, self._order = 0.0, 0, count()
         labels = self._table_gz.shape[1]
         self._offer(np.eye(labels)[self._table_gz.sum(axis=0).argmax()])
@@ -72,7 +72,7 @@ class _Search:
             kept_g, baseline_z = np.split(solution.values, [len(box.cap_g)])
             baseline_z, duals = baseline_z * box.high_z, solution.duals
         else:
-            kept_g, baseline_z, duals = np.ones_like(box.cap_g), box.high_z, np.zeros(self.rows)
+            kept_g, baseline_z, duals = np.ones_like(box.cap_g), box.high_z, np.zeros(box.knee_gz.size + 1)
         self._steps += 1
         if self._offer(shares(baseline_z)) or self._steps % _BOXES_PER_SWEEP == 1:
             self._offer(sweep(self._table_gz, shares(baseline_z)))

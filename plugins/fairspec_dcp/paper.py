@@ -74,7 +74,7 @@ def _minimise_locally(table_gz: FloatArray, baseline_z: FloatArray, work: Work) 
         alive_g = mass_g > 0
         fill_gz = np.outer(mass_g[alive_g], baseline_z[used_z]) / table_gz[alive_g][:, used_z]
         groups, labels = fill_gz.shape
-        if not groups or not work.affords(fill_gz.size + 1):
+        if not groups or not work.affords(2 * fill_gz.size):
             break
         cells = np.arange(fill_gz.size)
         by_group = sparse.coo_array((fill_gz.ravel(), (cells, cells // labels)))

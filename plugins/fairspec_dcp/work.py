@@ -6,9 +6,9 @@ from fairspec.sdk.backend import LinearProgram, Solution, Solver, SolverError
 from fairspec.sdk.criteria import Context
 
 
-def price(rows: int) -> float:
-    """Return the cost of a program, in small programs. The curve follows HiGHS's time on these searches."""
-    return 1 + (rows / 400) ** 1.3 + (rows / 3500) ** 3
+def price(entries: int) -> float:
+    """Return the cost of a program with so many coefficients, on a curve fitted to HiGHS's times."""
+    return 1 + (entries / 1000) ** 1.3 + (entries / 8000) ** 3
 
 
 @dataclass
@@ -19,15 +19,15 @@ class Work:
     left: float
     _solvers: dict[object, Solver] = field(default_factory=dict)
 
-    def affords(self, rows: int, programs: int = 1) -> bool:
-        return programs * price(rows) <= self.left
+    def affords(self, entries: int, programs: int = 1) -> bool:
+        return programs * price(entries) <= self.left
 
     def solve(self, kind: object, program: LinearProgram) -> Solution | None:
         """Pay for a program and solve it. None means that it is too dear, or that the backend failed."""
-        rows = program.matrix.shape[0]
-        if not self.affords(rows):
+        entries = program.matrix.nnz
+        if not self.affords(entries):
             return None
-        self.left -= price(rows)
+        self.left -= price(entries)
         try:
             if kind in self._solvers:
                 self._solvers[kind].load(program)

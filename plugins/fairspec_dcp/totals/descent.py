@@ -35,7 +35,7 @@ def descend(margins: Margins, baseline_yz: FloatArray, steps: int, work: Work) -
 
 def _step(margins: Margins, fit: Fit, radius: float, work: Work) -> tuple[float, FloatArray, FloatArray] | None:
     """Return the value, B and d that the problem's tangent at a fit leads to."""
-    if not work.affords(margins.prediction_gz.size, margins.shape[1]):
+    if not work.affords(programs.tangent_entries(margins)):
         return None
     solution = work.solve("tangent", programs.tangent(margins, fit.baseline_yz, fit.differing_gy, radius))
     return (solution.objective, *programs.point(margins, solution.values)) if solution else None

@@ -98,9 +98,16 @@ def relaxation(margins: Margins, region: Region) -> LinearProgram:
     )
 
 
-def relaxation_rows(margins: Margins) -> int:
+def tangent_entries(margins: Margins) -> int:
+    """Return the number of coefficients of `tangent` without building it."""
     groups, outcomes, predictions = margins.shape
-    return outcomes + groups * (outcomes + predictions + 4 * outcomes * predictions) + 1
+    return (2 * groups + 1) * outcomes * predictions
+
+
+def relaxation_entries(margins: Margins) -> int:
+    """Return the number of coefficients of `relaxation` without building it."""
+    groups, outcomes, predictions = margins.shape
+    return (15 * groups + 1) * outcomes * predictions + groups * (2 * outcomes + predictions) + 1
 
 
 def point(margins: Margins, values: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -20,6 +20,8 @@ from fairspec_dcp.totals.margins import Fit, Margins
 from fairspec_dcp.totals.region import Region
 from fairspec_dcp.work import Work
 
+# The root program starts cold, so it may cost only one part in this many of the budget.
+_ROOT_PARTS = 20
 _FIRST_STEPS = 40
 _LATER_STEPS = 8
 # Shrinking is repeated while it leaves less than this share of a region's width.
@@ -38,7 +40,7 @@ def solve(margins: Margins, tolerance: float, work: Work, *starts: FloatArray) -
         if best.value - lower > tolerance:
             best = _better(best, descend(margins, baseline_yz, _FIRST_STEPS, work))
     # Unless the budget covers a round of shrinking, the relaxation cannot improve on the root.
-    if work.affords(programs.relaxation_rows(margins), 2 * outcomes * predictions):
+    if work.affords(programs.relaxation_entries(margins), 2 * outcomes * predictions):
         return _branch_and_bound(margins, lower, best, tolerance, work)
     return lower, best
 
@@ -46,7 +48,7 @@ def solve(margins: Margins, tolerance: float, work: Work, *starts: FloatArray) -
 def _root(margins: Margins, work: Work) -> tuple[float, FloatArray]:
     """Bound the value on as many of the largest groups as the budget suits; the others can only add to it."""
     groups, outcomes, predictions = margins.shape
-    while groups > 2 and not work.affords(groups * predictions, outcomes * predictions):
+    while groups > 2 and not work.affords(groups * outcomes * predictions, _ROOT_PARTS):
         groups = groups * 3 // 4
     program = programs.variation(margins.select(np.argsort(-margins.weight_g, kind="stable")[:groups]))
     if (solution := work.solve("root", program)) is None:
@@ -58,7 +60,7 @@ def _root(margins: Margins, work: Work) -> tuple[float, FloatArray]:
 def _branch_and_bound(margins: Margins, lower: float, best: Fit, tolerance: float, work: Work) -> tuple[float, Fit]:
     order = count()
     regions = [(lower, next(order), Region.everything(margins))]
-    while regions and regions[0][0] < best.value - tolerance and work.affords(programs.relaxation_rows(margins)):
+    while regions and regions[0][0] < best.value - tolerance and work.affords(programs.relaxation_entries(margins)):
         work.context.progress(f"Best-case DCP is from {percent(regions[0][0])} to {percent(best.value)}")
         bound, _, region = heapq.heappop(regions)
         program = programs.relaxation(margins, region)
