@@ -17,7 +17,7 @@ class World:
     def __init__(self, labels, groups, seed=0, miscalibrated=False):
         random = np.random.default_rng([seed, labels, groups])
         self.labels, self.groups, self.miscalibrated = labels, groups, miscalibrated
-        self.sharpness_g = random.uniform(1.2, 2.4, groups)
+        self.sharpness_g = random.permutation(np.linspace(1.2, 2.6, groups))
         self.base_gy = random.normal(0, 0.3, (groups, labels))
         self.temperature_g = random.uniform(0.5, 2, groups)
         self.bias_gy = random.normal(0, 0.5, (groups, labels))

@@ -30,7 +30,7 @@ def score_columns(
                 "unknown-column", message, scores.span, f"its columns are {listing(scan.table.columns, 14)}"
             )
     else:
-        found = {label: column for label, column in scores.items()}
+        found = dict(scores.items())
     if labels is not None:
         by_fold = {fold(label): column for label, column in found.items()}
         found = {label: by_fold[fold(label)] for label in labels if fold(label) in by_fold}

@@ -6,6 +6,7 @@ stratum gets its own calibration, and a small one borrows everyone's. Axes: k is
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -34,7 +35,9 @@ def calibrate(scorer: Scorer, sample: Sequence[Rows], outcome_c: IntArray, strat
         for rows, feature_di in zip(sample, features)
     ]
     # The scores as they stand are the prior, unless they are no probabilities.
-    prior = np.zeros((scorer.labels, len(standardise))) if scorer.scale else np.linalg.inv(standardise)[:-1]
+    prior: Any = (
+        np.zeros((scorer.labels, len(standardise))) if scorer.scale else np.linalg.inv(standardise)[:-1]
+    )
     feature_di, outcome_i, weight_i = (np.hstack(arrays) for arrays in zip(*parts))
     pooled = _regress(feature_di, outcome_i, weight_i, prior, np.full(len(standardise), _POOLED_RIDGE))
     ridge_d = np.r_[np.full(len(all_di), _SLOPE_RIDGE), _INTERCEPT_RIDGE]

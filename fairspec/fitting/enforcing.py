@@ -96,7 +96,8 @@ class Enforcement:
         group_s = np.full(stratum_c.max() + 1, -1)
         group_s[stratum_c[part.counted_c]] = place_g[part.group_c[part.counted_c]]
         limit = self.policy.limit_of(rule, part.grouping, today)
-        assert rule.direction and limit is not None
+        assert rule.direction
+        assert limit is not None
         name = f"{rule.name} across {' * '.join(part.grouping)}" if rule.groupings[1:] else str(rule.name)
         groups = tuple(itertools.compress(part.groups, part.compared_g))
         return Requirement(name, criterion, rule.direction, float(limit), groups, group_s)

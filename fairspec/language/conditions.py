@@ -32,7 +32,11 @@ class Logic:
         return f"not {parts[0]}" if self.operator == "not" else f" {self.operator} ".join(parts)
 
     def _brackets(self, part: "Condition") -> bool:
-        return isinstance(part, Logic) and part.operator != "not" and self.operator != "or"
+        return (
+            isinstance(part, Logic)
+            and part.operator != "not"
+            and (self.operator, part.operator) != ("or", "and")
+        )
 
 
 Condition = Comparison | Logic

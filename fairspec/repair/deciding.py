@@ -57,7 +57,9 @@ class Decider:
         self.conditions = [
             ConditionReader(scan, parse_condition(text, "the repair")) for text in file.conditions
         ]
-        self.scores = ScoreReader(scan, file.scores)
+        self.scores = ScoreReader(
+            scan, {label: file.scores[label] for label in file.labels if label in file.scores}
+        )
         self.rows = RowReader(dataset, self.scores, file.id if file.id and file.id in scan.columns else None)
 
     def _strata(self, among_c: BoolArray) -> IntArray:
@@ -65,7 +67,7 @@ class Decider:
         self.scores.validate(among_c, probabilities=self.file.scale is None)
         found_c, keys = read_strata(self.groups, self.conditions, among_c)
         known = {
-            Key(tuple(part.group.values()), tuple(part.where)).folded: at
+            Key(tuple(part.group[name] for name in self.file.groups), tuple(part.where)).folded: at
             for at, part in enumerate(self.file.strata)
         }
         stratum_c = np.array([*(known.get(key.folded, -1) for key in keys), -1])[found_c]

@@ -101,11 +101,13 @@ class RepairFile(Part):
         size, lone = len(self.labels), len(self.scores) == 1
         _require(len(set(map(fold, self.labels))) == size, "a label is repeated")
         matched = (
-            size == 2 and set(self.scores) < set(self.labels) if lone else list(self.scores) == self.labels
+            size == 2 and set(self.scores) < set(self.labels)
+            if lone
+            else set(self.scores) == set(self.labels)
         )
         _require(matched and (lone or self.scale is None), "the scores do not match the labels")
         for stratum in self.strata:
-            _require(list(stratum.group) == list(self.groups), "a stratum does not match the groups")
+            _require(stratum.group.keys() == self.groups.keys(), "a stratum does not match the groups")
             _require(len(stratum.where) == len(self.conditions), "a stratum does not match the conditions")
             for shares in (stratum.q, [tilting.weight for tilting in stratum.tiltings]):
                 _require(

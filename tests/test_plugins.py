@@ -1,0 +1,135 @@
+"""Plugins: the contracts, and an outsider's package."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from fairspec_parity.criteria import SelectionGap, TprGap
+from fairspec_parity.postprocessor import Tilting
+from populations import members, people, policy_text, probabilities
+from support import ROOT, run, write
+
+import fairspec
+from fairspec import registry
+from fairspec.sdk.criteria import Measurement
+from fairspec.testing import check_criterion, check_postprocessor
+
+
+@pytest.mark.parametrize("name", registry.supplied("criteria"))
+def test_built_in_criteria_keep_the_contract(name):
+    kind = registry.find("criteria", name)
+    check_criterion(kind(label="b") if kind.favourable_by_default else kind())
+
+
+def test_the_built_in_post_processor_keeps_the_contract():
+    check_postprocessor(Tilting)
+
+
+class Loose(TprGap):
+    def constrain(self, expected):
+        super().constrain(replace(expected, limit=expected.limit))
+        expected.block.limit.set_value(expected.limit.value + 0.1)
+
+
+class Strict(TprGap):
+    def constrain(self, expected):
+        expected.block.limit.set_value(0)
+        super().constrain(expected)
+
+
+class OrderBound(SelectionGap):
+    def measure(self, counts, context):
+        share = counts.count_gyz[0].sum() / counts.count_gyz.sum()
+        return Measurement(share, share)
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [(Loose, "admit a table"), (Strict, "refuse a table"), (OrderBound, "order of the groups")],
+)
+def test_the_contract_catches_a_faulty_criterion(kind, words):
+    with pytest.raises(AssertionError, match=words):
+        check_criterion(kind())
+
+
+def test_the_contract_catches_a_faulty_post_processor():
+    class Unmixed(Tilting):
+        def mixtures(self, prior_sz):
+            return [replace(mixture, beta=0.0) for mixture in super().mixtures(prior_sz)]
+
+    with pytest.raises(AssertionError, match="leave a gap"):
+        check_postprocessor(Unmixed)
+
+
+def test_a_fit_never_saves_a_repair_that_its_own_criterion_fails(monkeypatch):
+    monkeypatch.setitem(registry.supplied("criteria"), "tpr_gap", ("faulty", Loose))
+    with pytest.raises(fairspec.FairspecError, match="past its limit"):
+        fairspec.fit(fairspec.parse(policy_text(repair="margin = 0")), people(2000, groups=4))
+
+
+def test_plugins_lists_what_is_installed():
+    assert {"tpr_gap", "dcp", "tilting", "highs", "glpk", "nyc-ll144-2023", "sarif"} <= set(
+        run("plugins").out.split()
+    )
+
+
+def beside(folder, *arguments):
+    """Run Python with one more folder of installed packages."""
+    environment = os.environ | {"PYTHONPATH": str(folder)}
+    return subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, env=environment, check=False
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("raise ImportError('broken')", "failed to load"),
+        ("from fairspec_parity import fairspec_criteria", "both supply"),
+        (
+            "from fairspec.hooks import hookimpl\n@hookimpl\ndef fairspec_criterion(): ...",
+            "fairspec_criterion",
+        ),
+    ],
+)
+def test_a_faulty_plugin_exits_70(source, words):
+    write("site/faulty.py", source)
+    write("site/faulty-1.dist-info/METADATA", "Name: faulty\nVersion: 1\n")
+    write("site/faulty-1.dist-info/entry_points.txt", "[fairspec]\nfaulty = faulty\n")
+    done = beside("site", "-m", "fairspec", "plugins")
+    assert done.returncode == 70
+    assert words in done.stderr
+
+
+def test_the_example_plugin_installs_and_serves_check_and_fit():
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--target", "site", ROOT / "examples/plugin"],
+        check=True,
+    )
+    old, new = people(40_000, groups=4), people(40_000, groups=4, seed=1)
+    pq.write_table(old, "old.parquet")
+    pq.write_table(new, "new.parquet")
+    write(
+        "p.fair",
+        policy_text(
+            "require r: burden_gap <= 3% across g", "outcome = y, prediction = argmax(scores)", "folds = 0"
+        ),
+    )
+
+    def command(line):
+        return beside("site", "-m", "fairspec", *line.split())
+
+    assert command("check p.fair --data new.parquet").returncode == 1
+    assert command("fit p.fair --data old.parquet -o repair.json").returncode == 0
+    report = json.loads(command("check p.fair --data new.parquet --repair repair.json --format json").stdout)
+    denied_iy = np.eye(3)[new["y"]] * (1 - probabilities(fairspec.Repair.load("repair.json"), new))
+    gap = np.ptp([denied_iy[member_i].mean(axis=0) for member_i in members(new)], axis=0).max()
+    assert (report["verdict"], report["findings"][0]["lower"]) == ("pass", pytest.approx(gap, abs=1e-8))
+    assert report["versions"]["plugins"]["burden"] == "1.0.0"
+    contract = "import fairspec.testing, fairspec_burden; fairspec.testing.check_criterion(fairspec_burden.BurdenGap())"
+    assert beside("site", "-c", contract).returncode == 0

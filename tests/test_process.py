@@ -1,0 +1,101 @@
+"""The command as a real process: limits, full disks and signals."""
+
+import resource
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+from populations import people, policy, policy_text
+from support import run, write
+
+import fairspec
+
+
+def start(*arguments, limit=None):
+    def restrict():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if limit:
+            resource.setrlimit(limit[0], (limit[1], limit[1]))
+
+    command = [sys.executable, "-m", "fairspec", *arguments]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=restrict
+    )
+
+
+@pytest.mark.parametrize(
+    ("data", "group", "words"),
+    [("prediction = z", "id", "too many groups"), ("prediction = id", "z", "too many labels")],
+)
+def test_an_id_named_as_a_group_or_label_is_refused_under_a_memory_cap(data, group, words):
+    duckdb.sql("COPY (SELECT range AS id, range % 2 AS z FROM range(20000000)) TO 'big.parquet'")
+    write(
+        "p.fair",
+        f"fairspec 1\ndata {{ {data} }}\ngroup {group}\nrequire r: selection_gap <= 5% across {group}",
+    )
+    process = start("check", "p.fair", "--data", "big.parquet", limit=(resource.RLIMIT_DATA, 500_000_000))
+    assert words in process.communicate()[1]
+    assert process.returncode == 2
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv", "jsonl", "xlsx"])
+def test_a_full_disk_leaves_the_old_output_whole(suffix):
+    pq.write_table(people(20_000), "in.parquet")
+    fairspec.fit(policy(), people(500)).save("repair.json")
+    output = write(f"out.{suffix}", "old")
+    process = start(
+        "apply", "repair.json", "in.parquet", "-o", output, limit=(resource.RLIMIT_FSIZE, 200_000)
+    )
+    assert f"cannot write {output}" in process.communicate()[1]
+    assert (process.returncode, output.read_text(), list(Path().glob(".*"))) == (2, "old", [])
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_a_kill_leaves_no_partial_output(stop):
+    pq.write_table(people(200_000), "in.parquet")
+    fairspec.fit(policy(), people(500)).save("repair.json")
+    process = start("apply", "repair.json", "in.parquet", "-o", "out.xlsx")
+    while process.poll() is None and not list(Path().glob(".out*")):
+        time.sleep(0.01)
+    process.send_signal(stop)
+    process.communicate()
+    assert process.returncode in (130, -signal.SIGKILL)
+    assert not list(Path().glob("out*" if stop == signal.SIGKILL else "*out*"))
+
+
+def test_long_work_shows_progress_and_stops_cleanly_on_ctrl_c():
+    pq.write_table(people(20_000, labels=12, groups=6), "in.parquet")
+    write("p.fair", policy_text("require r: odds_gap <= 1% across g"))
+    process = start("fit", "p.fair", "--data", "in.parquet", "-o", "repair.json")
+    assert "pass " in process.stderr.readline()
+    process.send_signal(signal.SIGINT)
+    error = process.communicate()[1]
+    assert (process.returncode, error.split()[-1], Path("repair.json").exists()) == (
+        130,
+        "interrupted",
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    "path", ["https://localhost/a.csv", "s3://bucket/a.parquet", "//localhost/share/a.csv", "md:db"]
+)
+def test_a_policy_reads_local_files_only(path):
+    result = run("check", write("p.fair", policy_text(data=f'prediction = z, path = "{path}"')))
+    assert result.code == 2
+    assert "local files only" in result.err or "no such file" in result.err
+
+
+def test_names_in_a_policy_never_become_sql():
+    name = "x'); COPY (SELECT 1) TO 'written.csv'; --"
+    write(f"{name}.csv", f'"{name}",z\n"{name}",1\nb,0\n')
+    text = f'fairspec 1\ndata {{ path = "{name}.csv", prediction = z }}\ngroup g {{ column = "{name}" }}\n'
+    result = run(
+        "check", write("p.fair", f'{text}require r: selection_gap <= 5% across g where g != "{name}!"')
+    )
+    assert (result.code, Path("written.csv").exists()) == (1, False)
