@@ -1,10 +1,11 @@
 """How often a repair whose data is said to suffice keeps its true gap within the limit."""
 
 import numpy as np
-from oracles import rule_value
-from populations import World, members, policy, probabilities
+from measuring import header, row
+from populations import World, matrix, members, policy
 
 import fairspec
+from fairspec.repair.classifier import Classifier
 
 FITS = 200
 TRUTH_ROWS = 1_000_000
@@ -17,28 +18,39 @@ SETTINGS = [
 ]
 
 
-def trial(labels, groups, per_cell, limit, fits):
-    """Return how many fits said that their data suffices, and the true gaps of those."""
-    world = World(labels, groups, miscalibrated=True)
-    everyone, truth_iy = world.draw(TRUTH_ROWS, seed=10**6)
-    masks, gaps = members(everyone), []
-    written = policy(f"require fair: tpr_gap <= {limit} across g", "outcome = y", "folds = 0")
-    for seed in range(fits):
-        repair = fairspec.fit(written, world.draw(per_cell * labels * groups, seed)[0])
-        if repair.summary["data_suffices"]:
-            gaps.append(rule_value(truth_iy, probabilities(repair, everyone), "tpr_gap", None, masks))
-    return np.array(gaps)
+def true_gap(repair, groups):
+    """`groups` holds each group's scores and true probabilities, for a great many new people."""
+    classifier = Classifier.of(repair.file)
+    rates = [
+        (classifier.probabilities(g, score) * truth).sum(axis=1) / truth.sum(axis=1)
+        for g, (score, truth) in enumerate(groups)
+    ]
+    return np.ptp(rates, axis=0).max()
 
 
 def main():
-    print(
-        "| Labels × groups | People in a cell | Limit | Said to suffice | True gap within it | Mean true gap |"
+    header(
+        "Labels × groups",
+        "People in a cell",
+        "Limit",
+        "Said to suffice",
+        "Of those, truly within",
+        "With `margin = 0`",
     )
-    print("| --- | --- | --- | --- | --- | --- |")
     for labels, groups, per_cell, limit in SETTINGS:
-        gaps = trial(labels, groups, per_cell, limit, FITS)
-        print(
-            f"| {labels} × {groups} | {per_cell:,} | {limit:.0%} | {len(gaps)} of {FITS} "
-            f"| {(gaps <= limit).mean():.1%} | {gaps.mean():.1%} |",
-            flush=True,
-        )
+        world = World(labels, groups, miscalibrated=True)
+        everyone, truth_iy = world.draw(TRUTH_ROWS, seed=10**6)
+        new = [(matrix(everyone, "p_")[mask].T.copy(), truth_iy[mask].T.copy()) for mask in members(everyone)]
+        careful, exact = [], []
+        for seed in range(FITS):
+            table = world.draw(per_cell * labels * groups, seed)[0]
+            for found, margin in ((careful, "auto"), (exact, "0")):
+                written = policy(
+                    f"require fair: tpr_gap <= {limit} across g",
+                    "outcome = y",
+                    f"folds = 0, margin = {margin}",
+                )
+                if (repair := fairspec.fit(written, table)).summary["data_suffices"] is not False:
+                    found.append(true_gap(repair, new) <= limit)
+        shares = (f"{np.mean(found):.1%}" if found else "" for found in (careful, exact))
+        row(f"{labels} × {groups}", f"{per_cell:,}", f"{limit:.0%}", f"{len(careful)} of {FITS}", *shares)

@@ -17,7 +17,8 @@ class World:
     def __init__(self, labels, groups, seed=0, miscalibrated=False):
         random = np.random.default_rng([seed, labels, groups])
         self.labels, self.groups, self.miscalibrated = labels, groups, miscalibrated
-        self.sharpness_g = random.permutation(np.linspace(1.2, 2.6, groups))
+        level_g = random.permutation(np.linspace(1.2, 2.6, groups))
+        self.sharpness_gy = level_g[:, None] * random.uniform(0.6, 1.4, (groups, labels))
         self.base_gy = random.normal(0, 0.3, (groups, labels))
         self.temperature_g = random.uniform(0.5, 2, groups)
         self.bias_gy = random.normal(0, 0.5, (groups, labels))
@@ -27,7 +28,7 @@ class World:
         random = np.random.default_rng(seed)
         group_i = random.integers(self.groups, size=rows)
         logit_iy = (
-            random.normal(size=(rows, self.labels)) * self.sharpness_g[group_i, None] + self.base_gy[group_i]
+            random.normal(size=(rows, self.labels)) * self.sharpness_gy[group_i] + self.base_gy[group_i]
         )
         truth_iy = score_iy = softmax(logit_iy)
         if self.miscalibrated:  # bent and noisy, so that no logistic regression undoes it

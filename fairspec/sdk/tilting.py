@@ -27,8 +27,9 @@ def whole_scores(score_yi: FloatArray) -> FloatArray:
 
 
 def whole_tilting(gain_yz: FloatArray) -> FloatArray:
-    """Scale gains so that the largest in size is `TILTING_UNITS`, and round them."""
-    return np.rint(gain_yz * (TILTING_UNITS / max(np.abs(gain_yz).max(), 1e-300))) + 0.0
+    """Scale a matrix of gains, or each of several, so that its largest is `TILTING_UNITS` in size; and round."""
+    largest = np.abs(gain_yz).max(axis=(-2, -1), keepdims=True).clip(min=1e-100)
+    return np.rint(gain_yz * (TILTING_UNITS / largest)) + 0.0
 
 
 def chunks(labels: int, rows: int) -> Iterator[slice]:

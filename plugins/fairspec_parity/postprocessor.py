@@ -18,10 +18,11 @@ from fairspec.sdk.backend import Backend
 from fairspec.sdk.postprocessor import Plan, Population, PostProcessor, Program
 from fairspec.sdk.tables import FloatArray, IntArray
 from fairspec.sdk.tilting import Mixture
-from fairspec_parity.search import Search
+from fairspec_parity.search import Effort, Search
 
-_UTILITY_TOLERANCE = 5e-7
-_ODDS_TOLERANCE = 1e-3  # β changes no rate and no utility, so three digits of it are plenty
+_FOR_UTILITY = Effort(tolerance=5e-7, passes=3_000, passes_after_sample=3_000)
+# β changes no rate and no utility, so it gets three digits at most, and few passes.
+_ODDS_TOLERANCE, _ODDS_PASSES = 1e-3, (200, 6)
 _MOST_ODDS = 1e3
 _NEGLIGIBLE_WEIGHT = 1e-11
 
@@ -37,7 +38,7 @@ class Tilting(PostProcessor):
     def solve(self, program: Program, rough: bool = False) -> Plan:
         self.program, self.plan = (
             program,
-            self.search.solve(program, _UTILITY_TOLERANCE, self.all_strata, rough),
+            self.search.solve(program, _FOR_UTILITY, self.all_strata, rough),
         )
         return self.plan
 
@@ -46,26 +47,27 @@ class Tilting(PostProcessor):
         away_syz = self.plan.count_syz - self.population.mass_sy[:, :, None] * prior_sz[:, None, :]
         if len(inside := self._inside(away_syz)):
             program = _edge_program(self.program, self.plan.count_syz, away_syz, inside)
-            for s, odds in zip(
-                inside.tolist(), self.search.solve(program, _ODDS_TOLERANCE * len(inside), inside).helpers
-            ):
+            plan = self.search.solve(program, Effort(_ODDS_TOLERANCE * len(inside), *_ODDS_PASSES), inside)
+            for s, odds in zip(inside.tolist(), plan.helpers):
                 if odds > _ODDS_TOLERANCE:
                     mixtures[s] = self._mixture(s, odds / (1 + odds), prior_sz[s])
         return mixtures
 
     def _mixture(self, stratum: int, beta: float, prior_z: FloatArray) -> Mixture:
-        used_j = (self.search.stratum_j == stratum) & (self.search.weight_j > _NEGLIGIBLE_WEIGHT)
+        used_j = (self.search.pool.stratum_j == stratum) & (self.search.weight_j > _NEGLIGIBLE_WEIGHT)
         weights = self.search.weight_j[used_j]
         return Mixture(
-            (weights / weights.sum()).tolist(), list(self.search.tilting_jyz[used_j]), float(beta), prior_z
+            (weights / weights.sum()).tolist(),
+            list(self.search.pool.tilting_jyz[used_j]),
+            float(beta),
+            prior_z,
         )
 
     def _inside(self, away_syz: FloatArray) -> IntArray:
         """Return the strata that are not on the edge. The last gains show that γ ≤ room / step."""
         best = self.search.best
-        assert best
-        room_s = (best.gain_syz * (best.count_syz - self.plan.count_syz)).sum(axis=(1, 2))
-        step_s = (best.gain_syz * away_syz).sum(axis=(1, 2))
+        room_s = (best.gain_jyz * (best.columns.count_jyz - self.plan.count_syz)).sum(axis=(1, 2))
+        step_s = (best.gain_jyz * away_syz).sum(axis=(1, 2))
         return np.flatnonzero(
             ((step_s <= 0) | (room_s > _ODDS_TOLERANCE * step_s)) & self.population.mass_sy.any(axis=1)
         )

@@ -16,138 +16,171 @@ from scipy import sparse
 
 from fairspec.sdk.backend import ACCURATE, Backend, InfeasibleError, Solver
 from fairspec.sdk.postprocessor import ConflictError, Plan, Population, Program, constant_counts
-from fairspec.sdk.tables import FloatArray, IntArray
+from fairspec.sdk.tables import BoolArray, FloatArray, IntArray
 from fairspec.sdk.tilting import TILTING_UNITS, whole_tilting
 
 # Pricing at this share of the best duals so far, and the rest of the master's, damps their oscillation.
 _SMOOTHING = 0.8
-_MOST_PASSES = 3_000
-# A sample's own error is larger than this, so solving it more finely gains nothing.
-_SAMPLE_TOLERANCE = 1e-5
-# Counts from true outcomes are noisy. Progress below this is fitting the noise.
-_NOISY_TOLERANCE = 1e-5
-_NOISY_PATIENCE = 10
+# A sample's own error is larger than this, and so is the noise in counts from true outcomes.
+_NOISE = 1e-5
+# With true outcomes there is no bound, so the search stops when this many passes have gained only noise.
+_PATIENCE = 10
+# Columns beyond this many for each row slow the master more than they help it.
+_COLUMNS_FOR_A_ROW, _ROOMY = 4, 500
+
+
+@dataclass(frozen=True)
+class Effort:
+    """When to stop: at this gap to the bound, or after so many passes, or fewer once a sample has led the way."""
+
+    tolerance: float
+    passes: int
+    passes_after_sample: int
+
+
+@dataclass(frozen=True)
+class Columns:
+    stratum_j: IntArray
+    tilting_jyz: FloatArray
+    count_jyz: FloatArray
+
+    def __add__(self, other: "Columns") -> "Columns":
+        return Columns(*map(np.concatenate, zip(vars(self).values(), vars(other).values())))
+
+    def __getitem__(self, chosen: IntArray | BoolArray) -> "Columns":
+        return Columns(self.stratum_j[chosen], self.tilting_jyz[chosen], self.count_jyz[chosen])
 
 
 @dataclass(frozen=True)
 class Probe:
-    """The best column of each stratum at some duals, and the bound that follows."""
+    """The best column of each searched stratum at some duals, and the bound that follows."""
 
     duals_r: FloatArray
-    gain_syz: FloatArray
-    count_syz: FloatArray
+    gain_jyz: FloatArray
+    columns: Columns
     bound: float
 
 
 class Search:
+    """`pool` keeps its columns between programs. It starts with the classifiers that ignore the scores."""
+
+    best: Probe
+
     def __init__(
         self, population: Population, backend: type[Backend], progress: Callable[[str], None]
     ) -> None:
         self.population, self.backend, self.progress = population, backend, progress
         self.on_sample = population.sample and Search(population.sample, backend, progress)
         strata, labels = population.mass_sy.shape
-        self.stratum_j, self.count_jyz = constant_counts(population.mass_sy)
-        self.tilting_jyz = np.tile(TILTING_UNITS * np.eye(labels)[:, None, :], (strata, labels, 1))
-        self.constants = len(self.stratum_j)
-        self.weight_j = np.zeros(self.constants)
-        self.best: Probe | None = None
+        stratum_j, count_jyz = constant_counts(population.mass_sy)
+        self.pool = Columns(
+            stratum_j, np.tile(TILTING_UNITS * np.eye(labels)[:, None], (strata, labels, 1)), count_jyz
+        )
+        self.constants, self.weight_j = len(stratum_j), np.zeros(0)
 
-    def solve(self, program: Program, tolerance: float, strata: IntArray, rough: bool = False) -> Plan:
+    def solve(self, program: Program, effort: Effort, strata: IntArray, rough: bool = False) -> Plan:
         """Only `strata` get new columns."""
-        start_r = self.best.duals_r if self.best else np.zeros(0)
         if self.on_sample:
             with suppress(ConflictError):  # all the rows may allow what a sample does not
-                plan = self.on_sample.solve(program, max(tolerance, _SAMPLE_TOLERANCE), strata)
-                assert self.on_sample.best
-                start_r = self.on_sample.best.duals_r
+                plan = self.on_sample.solve(
+                    program, replace(effort, tolerance=max(effort.tolerance, _NOISE)), strata
+                )
                 if rough:
+                    certain = self.population.by_scores
                     bound = (
-                        self._probe(program, start_r, strata).bound if self.population.by_scores else np.inf
+                        self._probe(program, self.on_sample.best.duals_r, strata).bound if certain else np.inf
                     )
                     return replace(plan, bound=bound)
-            self._add(*self.on_sample.promising(strata))
-        if len(start_r) != len(program.row_lower):
-            start_r = np.zeros(len(program.row_lower))
+            used = self.on_sample.in_use(strata)
+            self.pool += replace(used, count_jyz=self.population.count(used.stratum_j, used.tilting_jyz))
+            effort = replace(effort, passes=effort.passes_after_sample)
+        start_r, leader = np.zeros(len(program.row_lower)), getattr(self.on_sample or self, "best", None)
+        if leader and leader.duals_r.shape == start_r.shape:
+            start_r = leader.duals_r
         try:
-            return self._generate(program, tolerance, strata, start_r)
+            return self._generate(program, effort, strata, start_r)
         except InfeasibleError:
-            relaxed = self._generate(_elastic(program), ACCURATE / 10, strata, np.zeros_like(start_r))
+            relaxed = self._generate(
+                _elastic(program), replace(effort, tolerance=0), strata, np.zeros_like(start_r)
+            )
         try:
-            return self._generate(program, tolerance, strata, start_r)
+            return self._generate(program, effort, strata, start_r)
         except InfeasibleError:
-            raise ConflictError(np.flatnonzero(np.abs(relaxed.duals_r) > 1e-6).tolist()) from None
+            raise ConflictError(np.flatnonzero(np.abs(relaxed.duals_r) > _NOISE).tolist()) from None
 
-    def promising(self, strata: IntArray) -> tuple[IntArray, FloatArray]:
-        """Return the tiltings in use."""
-        chosen_j = (self.weight_j > 0) & np.isin(self.stratum_j, strata)
-        chosen_j[: self.constants] = False
-        return self.stratum_j[chosen_j], self.tilting_jyz[chosen_j]
-
-    def _add(self, stratum_j: IntArray, tilting_jyz: FloatArray, count_jyz: FloatArray | None = None) -> None:
-        count_jyz = self.population.count(stratum_j, tilting_jyz) if count_jyz is None else count_jyz
-        self.stratum_j = np.r_[self.stratum_j, stratum_j]
-        self.tilting_jyz = np.concatenate([self.tilting_jyz, tilting_jyz])
-        self.count_jyz = np.concatenate([self.count_jyz, count_jyz])
-        self.weight_j = np.r_[self.weight_j, np.zeros(len(stratum_j))]
+    def in_use(self, strata: IntArray) -> Columns:
+        """Return the last solution's columns, constants aside."""
+        used_j = np.flatnonzero(self.weight_j > 0)
+        return self.pool[used_j[(used_j >= self.constants) & np.isin(self.pool.stratum_j[used_j], strata)]]
 
     def _probe(self, program: Program, duals_r: FloatArray, strata: IntArray) -> Probe:
-        gain_syz = program.utility_syz + (duals_r @ program.count_matrix).reshape(program.utility_syz.shape)
-        count_syz = np.zeros_like(gain_syz)
-        count_syz[strata] = self.population.count(
-            strata, np.array([whole_tilting(gain) for gain in gain_syz[strata]])
+        gain_jyz = (
+            program.utility_syz + (duals_r @ program.count_matrix).reshape(program.utility_syz.shape)
+        )[strata]
+        tilting_jyz = whole_tilting(gain_jyz)
+        count_jyz = self.population.count(strata, tilting_jyz)
+        rest = _most(
+            program.helper_utility + duals_r @ program.helper_matrix,
+            program.helper_lower,
+            program.helper_upper,
         )
-        helper_gain = program.helper_utility + duals_r @ program.helper_matrix
-        rest = _most(helper_gain, program.helper_lower, program.helper_upper)
         rest += _most(-duals_r, program.row_lower, program.row_upper)
-        return Probe(duals_r, gain_syz, count_syz, float((gain_syz * count_syz).sum() + rest))
+        return Probe(
+            duals_r,
+            gain_jyz,
+            Columns(strata, tilting_jyz, count_jyz),
+            float(np.vdot(gain_jyz, count_jyz) + rest),
+        )
 
-    def _generate(self, program: Program, tolerance: float, strata: IntArray, start_r: FloatArray) -> Plan:
+    def _master(self, program: Program) -> Solver:
+        return Solver(self.backend, program.master(self.pool.stratum_j, self.pool.count_jyz))
+
+    def _generate(self, program: Program, effort: Effort, strata: IntArray, start_r: FloatArray) -> Plan:
         exact, rows, helpers = self.population.by_scores, len(program.row_lower), len(program.helper_lower)
         best = self._probe(program, start_r, strata)
-        self._add(
-            strata, np.array([whole_tilting(gain) for gain in best.gain_syz[strata]]), best.count_syz[strata]
-        )
-        solver = Solver(self.backend, program.master(self.stratum_j, self.count_jyz))
+        self.pool += best.columns
+        solver = self._master(program)
         solution, smoothing, history = solver.solve(), _SMOOTHING, []
-        for passes in range(_MOST_PASSES):
+        for passes in range(effort.passes):
             history.append(-solution.objective)
             self.progress(
                 f"pass {passes + 1}: objective {history[-1]:.6f}" + f", at most {best.bound:.6f}" * exact
             )
-            if exact and best.bound - history[-1] <= tolerance:
-                break
-            if (
-                not exact
-                and passes >= _NOISY_PATIENCE
-                and history[-1] - history[-_NOISY_PATIENCE] < max(tolerance, _NOISY_TOLERANCE)
-            ):
+            stalled = passes >= _PATIENCE and history[-1] - history[-_PATIENCE] < max(
+                effort.tolerance, _NOISE
+            )
+            if best.bound - history[-1] <= effort.tolerance if exact else stalled:
                 break
             probe = self._probe(
                 program, smoothing * best.duals_r + (1 - smoothing) * solution.duals[:rows], strata
             )
             best = min(best, probe, key=lambda found: found.bound)
-            cost_j, columns = program.columns(strata, probe.count_syz[strata])
-            useful = np.flatnonzero(cost_j - solution.duals @ columns < -ACCURATE / 10)
-            if len(useful):
-                tiltings = np.array([whole_tilting(gain) for gain in probe.gain_syz[strata[useful]]])
-                self._add(strata[useful], tiltings, probe.count_syz[strata[useful]])
-                solver.add_columns(cost_j[useful], columns[:, useful])
+            cost_j, matrix = program.columns(strata, probe.columns.count_jyz)
+            if len(useful := np.flatnonzero(cost_j - solution.duals @ matrix < -ACCURATE / 10)):
+                self.pool += probe.columns[useful]
+                solver.add_columns(cost_j[useful], matrix[:, useful])
                 solution, smoothing = solver.solve(), _SMOOTHING
+                if self._prune(solver, solution.values[helpers:], solution.duals):
+                    solution = (solver := self._master(program)).solve()
             elif smoothing:
-                smoothing = max(0.0, smoothing - 0.4)
+                smoothing = max(0.0, smoothing - _SMOOTHING / 2)
             else:
                 break
         self.best, self.weight_j = best, solution.values[helpers:]
         count_syz = np.zeros_like(program.utility_syz)
-        np.add.at(count_syz, self.stratum_j, self.weight_j[:, None, None] * self.count_jyz)
-        utility = -solution.objective
-        return Plan(
-            count_syz,
-            solution.values[:helpers],
-            solution.duals[:rows],
-            utility,
-            max(best.bound, utility) if exact else np.inf,
-        )
+        np.add.at(count_syz, self.pool.stratum_j, self.weight_j[:, None, None] * self.pool.count_jyz)
+        bound = max(best.bound, -solution.objective) if exact else np.inf
+        return Plan(count_syz, solution.values[:helpers], solution.duals[:rows], -solution.objective, bound)
+
+    def _prune(self, solver: Solver, weight_j: FloatArray, duals: FloatArray) -> bool:
+        """If the pool is crowded, drop the half of it that is furthest from being used."""
+        if len(weight_j) - self.constants < _ROOMY + _COLUMNS_FOR_A_ROW * len(duals):
+            return False
+        reduced_j = (solver.program.cost - duals @ solver.program.matrix)[-len(weight_j) :]
+        keep_j = (weight_j > 0) | (reduced_j < np.median(reduced_j[self.constants :]))
+        keep_j[: self.constants] = True
+        self.pool = self.pool[keep_j]
+        return True
 
 
 def _most(gain: FloatArray, lower: FloatArray, upper: FloatArray) -> float:

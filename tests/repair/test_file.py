@@ -36,7 +36,10 @@ def test_a_stored_repair_still_opens_and_decides_the_same(path):
 
 def test_the_published_schema_is_the_loaders_own(repair):
     schema = json.loads((ROOT / "schemas" / "repair.schema.json").read_text())
-    assert schema == {"$schema": "https://json-schema.org/draft/2020-12/schema", **RepairFile.model_json_schema()}
+    assert schema == {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **RepairFile.model_json_schema(),
+    }
     jsonschema.validate(json.loads(dumps(repair.file)), schema)
 
 
@@ -45,7 +48,9 @@ def test_decisions_follow_their_probabilities(repair):
     chance_iz, drawn_iz = matrix(decided, "decision_p_"), np.eye(3)[decided["decision"]]
     assert np.allclose(chance_iz.sum(axis=1), 1)
     assert (chance_iz * drawn_iz).sum(axis=1).min() > 0
-    assert (np.abs((drawn_iz - chance_iz).sum(axis=0)) < 4 * np.sqrt((chance_iz * (1 - chance_iz)).sum(axis=0))).all()
+    assert (
+        np.abs((drawn_iz - chance_iz).sum(axis=0)) < 4 * np.sqrt((chance_iz * (1 - chance_iz)).sum(axis=0))
+    ).all()
 
 
 def test_a_fit_does_not_depend_on_the_order_of_rows():
@@ -74,7 +79,11 @@ def test_apply_overwrites_no_column_and_no_input(repair):
     repair.save("repair.json")
     pq.write_table(TABLE, "in.parquet")
     Path("link.parquet").symlink_to("in.parquet")
-    for data, output in (("in.parquet", "./in.parquet"), ("in.parquet", "link.parquet"), (".", "new.parquet")):
+    for data, output in (
+        ("in.parquet", "./in.parquet"),
+        ("in.parquet", "link.parquet"),
+        (".", "new.parquet"),
+    ):
         assert "error[overwrite]" in run("apply", "repair.json", data, "-o", output).err
     assert pq.read_table("in.parquet").equals(TABLE)
 
@@ -111,8 +120,7 @@ def test_a_damaged_file_exits_2(repair, damage, words):
 
 def test_a_file_that_a_json_tool_rewrote_still_decides_the_same():
     table = TABLE.rename_columns({"p_0": "p_z"}).append_column("a", pa.array(np.arange(len(TABLE)) % 2))
-    repair = fairspec.fit(policy("group a
-require r: tpr_gap <= 2% across g * a"), table)
+    repair = fairspec.fit(policy("group a\nrequire r: tpr_gap <= 2% across g * a"), table)
     write("repair.json", json.dumps(json.loads(dumps(repair.file)), sort_keys=True).replace("1.0,", "1,"))
     assert fairspec.Repair.load("repair.json").apply(table).equals(repair.apply(table))
 
@@ -124,7 +132,28 @@ def places(node):
             yield from places(node[key])
 
 
-VALUES = st.sampled_from([None, True, -1, 0, 1, 0.5, 1e308, 2**70, "", "g", "p_1", "a ==", "p_0 > median", [], [[]], [0.0], [1.0, 1.0], {}])
+VALUES = st.sampled_from(
+    [
+        None,
+        True,
+        -1,
+        0,
+        1,
+        0.5,
+        1e308,
+        2**70,
+        "",
+        "g",
+        "p_1",
+        "a ==",
+        "p_0 > median",
+        [],
+        [[]],
+        [0.0],
+        [1.0, 1.0],
+        {},
+    ]
+)
 
 
 @settings(max_examples=300)
@@ -137,5 +166,7 @@ def test_only_diagnostics_come_out_of_a_forged_file(repair, place, value):
     with contextlib.suppress(ValueError):  # a forger would mend the checksum
         content = sealed({key: part for key, part in content.items() if key != "sha256"}).model_dump()
     with contextlib.suppress(fairspec.InputError):
-        decided = fairspec.Repair(loads(json.dumps(content).encode(), "repair.json")).apply(TABLE[:50], probabilities=True)
+        decided = fairspec.Repair(loads(json.dumps(content).encode(), "repair.json")).apply(
+            TABLE[:50], probabilities=True
+        )
         assert np.allclose(matrix(decided, "decision_p_").sum(axis=1), 1)
