@@ -53,7 +53,8 @@ def splits(left_g: FloatArray, right_g: FloatArray) -> tuple[FloatArray, FloatAr
 
 def analytic_bound(table_gz: FloatArray) -> float:
     """Return the paper's upper bound on the mass: the least over labels, with all other labels merged."""
-    others_gz = table_gz @ (1 - np.eye(table_gz.shape[1]))
+    padded = np.pad(table_gz, [(0, 0), (1, 1)])  # subtracting from each row's sum would lose small cells
+    others_gz = padded.cumsum(axis=1)[:, :-2] + padded[:, ::-1].cumsum(axis=1)[:, -3::-1]
     return float(splits(table_gz.T, others_gz.T)[1].max(axis=-1).min())
 
 

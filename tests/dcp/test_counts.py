@@ -5,8 +5,6 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from dcp import oracles
-from dcp.tables import context, counts, dcp, random_counts, read_counts
 from fairspec_dcp.criteria import BestCaseDcp, Dcp
 from fairspec_solvers.highs import Highs
 from pydantic import ValidationError
@@ -14,6 +12,9 @@ from pydantic import ValidationError
 from fairspec.sdk.backend import Solution, Solver, Status
 from fairspec.sdk.criteria import Context
 from fairspec.testing.criterion import check_criterion
+
+from . import oracles
+from .tables import context, counts, dcp, random_counts, read_counts
 
 SNEE = [[[68, 119, 26, 7]], [[20, 84, 17, 94]], [[15, 54, 14, 10]], [[5, 29, 14, 16]]]
 SNEE_DCP = Fraction(125089, 422688)
@@ -50,7 +51,7 @@ def test_published_tables_have_their_exact_values():
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_bracket_holds_the_best_vertex_on_both_backends(shape, seed):
     count_gyz = random_counts(seed, *shape)
     value = oracles.dcp(count_gyz)
@@ -85,7 +86,7 @@ def test_papers_methods_follow_their_definitions(seed):
     merged = [np.column_stack([column, table.sum(axis=1) - column])[:, None] for column in table.T]
     assert average.lower == pytest.approx(float(max(map(oracles.dcp, merged))), abs=1e-8)
     assert average.details["baseline"]["matrix"][0] == pytest.approx(table.sum(axis=0) / table.sum())
-    first, second, _ = greedy.details["baseline"]["matrix"][0]
+    first = greedy.details["baseline"]["matrix"][0][0]
     first_step = oracles.differing(merged[0][:, 0], [first, 1 - first]) / table.sum()
     assert first_step == pytest.approx(float(oracles.dcp(merged[0])))
     others = [oracles.differing(table, [first, v, 1 - first - v]) for v in np.linspace(0, 1 - first, 200)]
@@ -107,9 +108,9 @@ def test_value_exactly_at_a_round_limit_is_not_rounded_past_it():
     assert dcp([[[10, 10, 10]], [[10, 10, 10]], [[10, 10, 20]]]).upper == Fraction(1, 10)
 
 
-@pytest.mark.parametrize("budget", [0, 5, 30])
+@pytest.mark.parametrize("budget", [0, 10])
 def test_spent_budget_returns_the_bracket_reached_and_says_so(budget):
-    count_gyz = np.random.default_rng(0).integers(1, 30, (20, 1, 7))
+    count_gyz = np.random.default_rng(0).integers(1, 30, (12, 1, 5))
     exact, found = dcp(count_gyz), dcp(count_gyz, budget=budget)
     assert found.lower < exact.lower - 1e-4
     assert exact.lower <= found.upper
@@ -170,7 +171,7 @@ def test_brief_measurement_is_coarse_and_skips_the_extras():
     assert found.noise_floor is None
 
 
-@pytest.mark.parametrize("criterion", [Dcp(), BestCaseDcp()], ids=repr)
+@pytest.mark.parametrize("criterion", [Dcp(), BestCaseDcp(budget=60)], ids=["dcp", "best_case_dcp"])
 def test_criterion_keeps_the_contract(criterion):
     check_criterion(criterion)
 

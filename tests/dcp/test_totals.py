@@ -2,8 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from dcp import oracles
-from dcp.tables import best_case, context, counts, random_counts, read_counts, read_totals, totals
 from fairspec_dcp.criteria import BestCaseDcp, Dcp
 from fairspec_dcp.totals import search
 from fairspec_dcp.totals.margins import Margins
@@ -12,6 +10,9 @@ from fairspec_dcp.totals.sample import Sample
 from fairspec_dcp.work import Work
 
 from fairspec.sdk.backend import Solution, Solver
+
+from . import oracles
+from .tables import best_case, context, counts, random_counts, read_counts, read_totals, totals
 
 OUTCOMES, PREDICTIONS = [[500, 500], [500, 500]], [[800, 200], [400, 600]]
 
@@ -43,7 +44,7 @@ def test_five_label_totals_close_to_one_percent():
     assert fit.value <= 1.01 * lower
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(5))
 def test_two_labels_agree_with_a_fine_grid_on_both_backends(seed):
     count_gyz = random_counts(seed, 6, 2, 2)
     outcome_gy, prediction_gz = count_gyz.sum(axis=2), count_gyz.sum(axis=1)

@@ -48,7 +48,7 @@ def measure(sample: Sample, tolerance: float, budget: float, context: Context) -
     )
     weighted = explain.is_weighted(sample.outcome_gy, sample.outcome_square_gy)
     explanation = [
-        *breakdown.sentences(lower, weighted, by=" by any classifier with these totals"),
+        *breakdown.sentences(lower, weighted, by=" by the fairest classifier with these totals"),
         *_unequal_totals(sample),
         *explain.noise(floor, lower, upper),
         *explain.small_rows(breakdown, sample.outcome_gy * ~measured_g[:, None], context.min_size),
