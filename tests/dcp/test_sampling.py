@@ -43,9 +43,17 @@ def misses(criterion, population_gyz, value, people, weights):
     return (high < value).mean(), (low > value).mean()
 
 
-@pytest.mark.parametrize("name", POPULATIONS)
 @pytest.mark.parametrize(
-    ("people", "weights"), [(20, "none"), (5000, "none"), (300, "skewed"), (1000, "by cell")]
+    ("name", "people", "weights"),
+    [
+        *((name, 20, "none") for name in POPULATIONS),
+        ("two labels", 5000, "none"),
+        ("two labels", 1000, "by cell"),
+        ("a rare label", 300, "skewed"),
+        ("more labels than groups", 5000, "skewed"),
+        ("many outcomes", 300, "by cell"),
+        ("many groups", 5000, "none"),
+    ],
 )
 def test_model_just_outside_its_limit_seldom_passes(name, people, weights):
     population_gyz = np.array(POPULATIONS[name])

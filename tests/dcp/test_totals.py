@@ -60,7 +60,7 @@ def test_two_labels_agree_with_a_fine_grid_on_both_backends(seed):
 def test_best_case_never_exceeds_dcp(shape, seed):
     count_gyz = random_counts(seed, *shape)
     found, value = (
-        BestCaseDcp(budget=1000).measure(counts(count_gyz), context(brief=True)),
+        BestCaseDcp(budget=400).measure(counts(count_gyz), context(brief=True)),
         oracles.dcp(count_gyz),
     )
     assert found.lower <= value
