@@ -68,7 +68,8 @@ def threshold_optimizer(score_i, outcome_i, group_i):
     from sklearn.base import BaseEstimator
 
     class Scores(BaseEstimator):
-        fitted_ = True
+        def __sklearn_is_fitted__(self):
+            return True
 
         def fit(self, X, y):
             return self

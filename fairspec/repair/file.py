@@ -1,4 +1,4 @@
-"""The repair file: plain JSON, versioned, with a checksum. docs/repair-file.md describes it."""
+"""The repair file: plain JSON, versioned, with a checksum. docs/repairs.md describes it."""
 
 import hashlib
 import json

@@ -9,10 +9,9 @@ from populations import people, policy
 
 import fairspec
 
-pytestmark = [
-    pytest.mark.skipif(not (shutil.which("java") or os.environ.get("CI")), reason="Spark needs Java 17"),
-    pytest.mark.xdist_group("spark"),
-]
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("java") or os.environ.get("CI")), reason="Spark needs Java 17"
+)
 DATA = "outcome = y, prediction = argmax(scores)"
 RULES = "require fair: tpr_gap <= 5% across g\nwarn some: selection_gap <= 5% across g where p_0 > median"
 TABLE = people(120_000, miscalibrated=True)

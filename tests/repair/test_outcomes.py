@@ -176,7 +176,7 @@ def test_a_repair_cannot_pass_on_the_rows_that_it_was_fitted_on(rows, verdict):
     assert fairspec.check(written, table[rows].sort_by("p_0"), repair=repair).verdict == verdict
     assert (
         fairspec.check(
-            policy("require r: tpr_gap <= 0 across g", OUTCOMES), table[rows], repair=repair
+            policy("require r: selection_rate(label = 0) >= 90%"), table[rows], repair=repair
         ).verdict
         == "fail"
     )
