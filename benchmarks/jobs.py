@@ -105,6 +105,7 @@ def highs(model):
     def solve():
         solver = highspy.Highs()
         solver.silent()
+        solver.setOptionValue("solver", "ipm")  # many times quicker than its simplex on this model
         solver.passModel(program)
         solver.run()
         assert solver.getModelStatus() == highspy.HighsModelStatus.kOptimal

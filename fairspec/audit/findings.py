@@ -43,6 +43,7 @@ def find(policy: Policy, part: Slice, found: Measurement, today: date, on_fitted
         severity=rule.severity,
         criterion=rule.criterion_name,
         label=policy.label_of(rule),
+        arguments=rule.criterion.model_dump(mode="json", exclude_unset=True, exclude={"label"}),
         across=part.grouping,
         where=str(rule.where) if rule.where else None,
         direction=rule.direction,
@@ -88,7 +89,7 @@ def _verdict(
     verdict = sampled if rule.evidence.confidence else observed
     if verdict == "fail" and found.noise_floor is not None and found.lower <= found.noise_floor:
         notes.append(
-            "It is over the limit, but sampling noise alone could explain that. More data would tell."
+            "It is over the limit but within the noise floor, so it cannot fail. More data would tell."
         )
         return "undecided", None
     if sampled != "undecided" or observed == "undecided":

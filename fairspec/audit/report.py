@@ -1,6 +1,6 @@
 """What a check found. The field names are the keys of the JSON report."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
 from fairspec.audit.verdicts import Verdict, worst
@@ -53,6 +53,8 @@ class Finding:
     severity: str
     criterion: str
     label: str | None
+    arguments: dict[str, Any]
+    """The criterion's other arguments, as far as the rule gives them."""
     across: tuple[str, ...]
     where: str | None
     direction: str | None
@@ -97,7 +99,7 @@ class Report:
         return worst(f.verdict for f in self.findings if f.severity == "require" and f.verdict)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"schema": SCHEMA, "verdict": self.verdict, **plain(asdict(self))}
+        return {"schema": SCHEMA, "verdict": self.verdict, **plain(self)}
 
     def __bool__(self) -> bool:
         """So that `assert fairspec.check(…)` cannot pass a failing model."""
@@ -106,6 +108,8 @@ class Report:
 
 def plain(value: Any) -> Any:
     """Return the value in JSON's own types."""
+    if is_dataclass(value):
+        value = vars(value)
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -10,6 +10,7 @@ from fairspec.audit.verdicts import worst
 from fairspec.cli import common
 from fairspec.cli.common import PATH, Exit
 from fairspec.cli.validate import load_all
+from fairspec.data.engines import start_engine
 from fairspec.diagnostics import error
 from fairspec.saving import refuse_overwrite, save_text
 
@@ -52,6 +53,7 @@ def command(
     The first --format goes to the first -o, and so on. An -o with no --format takes it from its suffix.
     A --format with no -o goes to standard output, as text does by default.
     """
+    start_engine()
     destinations = [
         (registry.find("formats", name), output) for name, output in _destinations(formats, outputs)
     ]

@@ -33,12 +33,17 @@ class Named:
         return np.array([*chosen, False])[self.code_c]
 
     def among(self, some_c: BoolArray) -> tuple[str, ...]:
-        return tuple(self.names[code] for code in np.unique(self.code_c[some_c]) if code != BLANK)
+        return tuple(self.names[code] for code in distinct(self.code_c[some_c]) if code != BLANK)
 
     def recoded(self, names: Sequence[str]) -> IntArray:
         """Return each cell's index into other names, or `BLANK`."""
         codes = {fold(name): code for code, name in enumerate(names)}
         return np.array([*(codes.get(fold(name), BLANK) for name in self.names), BLANK])[self.code_c]
+
+
+def distinct(code_n: IntArray) -> list[int]:
+    """Return the codes that occur, in order."""
+    return (np.flatnonzero(np.bincount(code_n - BLANK)) + BLANK).tolist()
 
 
 def meaning(value: object) -> str:

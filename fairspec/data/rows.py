@@ -17,7 +17,6 @@ from fairspec.sdk.tables import BoolArray, FloatArray, IntArray
 
 Bits = NDArray[np.uint64]
 _BATCH_VALUES = 2_500_000  # scores in one batch: 20 MB
-_DIRECT_LOOKUP = 1 << 22  # the largest table of combinations that is built in full
 
 
 @dataclass(frozen=True)
@@ -78,16 +77,16 @@ class RowReader:
 
     def splitter(self, stratum_c: IntArray) -> tuple[str, "Splitter"]:
         """Return the fields to select, and what turns a batch of them into rows. Stratum −1 is skipped."""
-        keys = {sql: coded for sql, coded in self.scan.cells.keys.items() if len(coded.values) > 1}
         amounts = self.dataset.amounts
         named = {
-            **{f"k{at}": sql for at, sql in enumerate(keys)},
+            "cell": self.scan.signature,
             **{f"s{at}": f"coalesce({column.number}, 0)" for at, column in enumerate(self.scores.columns)},
             **{"person": self._person(), "people": amounts.count, "weight": amounts.weight},
         }
         selected = ", ".join(f"{sql} AS {name}" for name, sql in named.items() if sql)
-        codes = [(coded.values, coded.code_c) for coded in keys.values()]
-        return selected, Splitter(codes, stratum_c, len(self.scores.columns))
+        return selected, Splitter(
+            pa.array(self.scan.cells.signature_c), stratum_c.astype(np.int16), len(self.scores.columns)
+        )
 
     def stream(self, stratum_c: IntArray) -> Stream[Rows]:
         selected, splitter = self.splitter(stratum_c)
@@ -111,20 +110,19 @@ class RowReader:
         return f"CASE WHEN CAST({plain} AS STRING) = {self.id.text} THEN {plain} ELSE coalesce({digits}, {hashed}, 0) END"
 
 
+@dataclass(frozen=True)
 class Splitter:
-    """Finds each row's cell, one key at a time, and sorts a batch by stratum. It travels to Spark's workers."""
+    """Finds each row's cell, and sorts a batch by stratum. It travels to Spark's workers."""
 
-    def __init__(self, keys: list[tuple[Any, IntArray]], stratum_c: IntArray, scores: int) -> None:
-        self.scores, self.steps = scores, []
-        joint_c = np.zeros(len(stratum_c), np.intp)
-        for values, code_c in keys:
-            known, joint_c = np.unique(joint_c * len(values) + code_c, return_inverse=True)
-            self.steps.append((pa.array(values), known))
-        self.cell_of = np.argsort(joint_c).astype(np.int32)
-        self.stratum_c = stratum_c.astype(np.int16)
+    signature_c: pa.Array
+    stratum_c: NDArray[np.int16]
+    scores: int
 
     def __call__(self, batch: pa.RecordBatch) -> Iterator[Rows]:
-        cell_i = self._cells(batch)
+        found = pc.index_in(batch["cell"], self.signature_c)
+        if found.null_count:
+            raise error("changed", "the data changed while it was being read")
+        cell_i = found.to_numpy()
         stratum_i = self.stratum_c[cell_i]
         order = np.argsort(stratum_i, kind="stable")
         score_ki = np.empty((self.scores, len(order)))
@@ -139,16 +137,3 @@ class Splitter:
         ends = np.cumsum(np.bincount(stratum_i + 1))
         for stratum in np.flatnonzero(np.diff(ends)):
             yield replace(rows.take(slice(ends[stratum], ends[stratum + 1])), stratum=int(stratum))
-
-    def _cells(self, batch: pa.RecordBatch) -> NDArray[np.int32]:
-        joint_i = np.zeros(len(batch), np.intp)
-        for at, (values, known) in enumerate(self.steps):
-            code_i = pc.index_in(batch[f"k{at}"], values.cast(batch[f"k{at}"].type))
-            combined_i = joint_i * len(values) + code_i.fill_null(0).to_numpy()
-            if known[-1] < _DIRECT_LOOKUP:
-                joint_i = np.searchsorted(known, np.arange(known[-1] + 1)).take(combined_i, mode="clip")
-            else:
-                joint_i = np.searchsorted(known, combined_i)
-            if code_i.null_count or (known.take(joint_i, mode="clip") != combined_i).any():
-                raise error("changed", "the data changed while it was being read")
-        return self.cell_of[joint_i]

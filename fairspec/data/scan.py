@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairspec import limits
 from fairspec.data.columns import Column, Columns
@@ -39,6 +40,8 @@ class Cells:
     keys: dict[str, Coded]
     sums: dict[str, FloatArray]
     rows_c: FloatArray
+    signature_c: NDArray[np.int64]
+    """The value of `Scan.signature` on each cell's rows."""
 
 
 class Scan:
@@ -74,27 +77,34 @@ class Scan:
     @cached_property
     def cells(self) -> Cells:
         self._refuse_identifiers()
-        keys = list(self._keys) or ["0"]
+        keys, sums = list(self._keys) or ["0"], [*self._sums, "1"]
+        names = [f"k{at}" for at in range(len(keys))]
         fields = [
-            *(f"{key} AS k{at}" for at, key in enumerate(keys)),
-            *(f"sum({sql})" for sql in self._sums),
-            "count(*)",
+            *map("{} AS {}".format, keys, names),
+            *(f"sum({sql}) AS s{at}" for at, sql in enumerate(sums)),
         ]
         order = ", ".join(str(at + 1) for at in range(len(keys)))
+        grouped = f"SELECT {', '.join(fields)} FROM {self.columns.source()} GROUP BY {order}"
         found = self.table.fetch(
-            f"SELECT {', '.join(fields)} FROM {self.columns.source()} GROUP BY {order} LIMIT {limits.COMBINATIONS + 1}"
+            f"SELECT *, {self.table.signature(names)} FROM ({grouped}) AS cells LIMIT {limits.COMBINATIONS + 1}"
         )
         if not found:
             raise error("no-rows", f"{self.table.name} has no rows")
         if len(found) > limits.COMBINATIONS:
             message = f"{self.table.name}: the columns that the policy reads have over {limits.COMBINATIONS:,} combinations"
             raise error("too-large", message, hint="use `bins`, or split the policy")
-        transposed = list(zip(*found))
+        *transposed, signatures = zip(*found)
+        assert len(set(signatures)) == len(found), "two cells share a 63-bit hash"
         coded = [_encode(values) for values in transposed[: len(keys)]]
         tidy = np.lexsort([column.code_c for column in coded])  # engines return cells in any order
-        *sums, rows_c = (np.array(values, float)[tidy] for values in transposed[len(keys) :])
+        *totals, rows_c = (np.array(values, float)[tidy] for values in transposed[len(keys) :])
         by_key = {key: Coded(column.code_c[tidy], column.values) for key, column in zip(keys, coded)}
-        return Cells(by_key, dict(zip(self._sums, sums)), rows_c)
+        return Cells(by_key, dict(zip(self._sums, totals)), rows_c, np.array(signatures, np.int64)[tidy])
+
+    @property
+    def signature(self) -> str:
+        """SQL that tells which cell a row is in."""
+        return self.table.signature(list(self.cells.keys))
 
     def _refuse_identifiers(self) -> None:
         """Look at the first rows, so that an id named as a group is refused before all rows are grouped."""
@@ -122,16 +132,9 @@ class Scan:
         )
 
     def matching(self, chosen_c: BoolArray | IntArray) -> str:
-        """Return SQL that is true on the rows of some cells. Values go into it as hexadecimal digits."""
-        parts = ", ".join(f"coalesce(hex(CAST({key} AS STRING)), 'null')" for key in self.cells.keys)
-        spelled = [
-            coded.each(
-                ["null" if value is None else str(value).encode().hex().upper() for value in coded.values]
-            )[chosen_c]
-            for coded in self.cells.keys.values()
-        ]
-        signatures = ", ".join(f"'{'-'.join(cell)}'" for cell in zip(*spelled))
-        return f"concat_ws('-', {parts}) IN ({signatures})" if signatures else "false"
+        """Return SQL that is true on the rows of some cells."""
+        signatures = ", ".join(map(str, self.cells.signature_c[chosen_c]))
+        return f"{self.signature} IN ({signatures})" if signatures else "false"
 
     def refuse(
         self, bad_c: BoolArray, code: str, column: Column | None, problem: str, hint: str | None = None

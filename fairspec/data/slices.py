@@ -13,7 +13,7 @@ from fairspec import limits
 from fairspec.data.dataset import Dataset
 from fairspec.data.groups import intersect, joint_name, refuse_too_many
 from fairspec.data.labels import LabelReader
-from fairspec.data.names import BLANK, Named, index_of
+from fairspec.data.names import BLANK, Named, distinct, index_of
 from fairspec.diagnostics import error, listing
 from fairspec.language.policy import Grouping, Rule
 from fairspec.sdk.tables import BoolArray, Counts, FloatArray, IntArray, Totals, sums_by
@@ -125,7 +125,7 @@ class Slice:
     def empty(self) -> list[str]:
         """The bins and intersections with nobody in them."""
         ranges = [
-            range(len(part.names)) if reader.group.bins else np.unique(part.code_c[self.used_c]).tolist()
+            range(len(part.names)) if reader.group.bins else distinct(part.code_c[self.used_c])
             for reader, part in zip(self.readers, self._parts)
         ]
         present = set(self._intersection[1])
@@ -145,7 +145,7 @@ class Slice:
             decisions.label_n[mine_n],
             decisions.weight_n[mine_n],
         )
-        predicted = [decisions.labels[code] for code in np.unique(label_n)]
+        predicted = [decisions.labels[code] for code in distinct(label_n)]
         truth = outcomes(self.counted_c) if outcomes and criterion.reads_outcomes else None
         true = truth.among(self.counted_c) if truth else ("any",)
         if self.dataset.labels:

@@ -58,6 +58,10 @@ class Table(ABC):
         """Return a query's rows in batches of about `rows`."""
 
     @abstractmethod
+    def signature(self, values: Sequence[str]) -> str:
+        """Return SQL for a BIGINT hash of some values. It need only hold within this engine."""
+
+    @abstractmethod
     def hex_to_integer(self, digits: str) -> str:
         """Return SQL for the value of up to 15 hexadecimal digits."""
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from fairspec.data.rows import Rows
+from fairspec.fitting.threads import one_blas_thread
 from fairspec.repair.classifier import Scorer
 from fairspec.sdk.tables import FloatArray, IntArray
 
@@ -79,5 +80,6 @@ def _regress(
         return value + np.vdot(change_kd * ridge_d, change_kd) / 2, (slope_kd @ whiten.T).ravel()
 
     options = {"gtol": _LOG_LIKELIHOOD_STEP, "maxiter": _MOST_STEPS}
-    found = minimize(loss, np.zeros(prior_kd.size), jac=True, method="L-BFGS-B", options=options)
+    with one_blas_thread():  # SciPy brings a BLAS of its own
+        found = minimize(loss, np.zeros(prior_kd.size), jac=True, method="L-BFGS-B", options=options)
     return prior_kd + found.x.reshape(prior_kd.shape) @ whiten

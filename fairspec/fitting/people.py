@@ -12,6 +12,7 @@ from fairspec.data.rows import Bits, Rows, concatenate
 from fairspec.data.table import Stream
 from fairspec.fitting.population import Preparation, RowPopulation
 from fairspec.fitting.problem import Problem
+from fairspec.fitting.threads import one_blas_thread
 from fairspec.repair import hashing
 from fairspec.repair.classifier import Scorer
 from fairspec.repair.file import Scale
@@ -122,7 +123,7 @@ class People:
 
 @contextmanager
 def people_of(problem: Problem) -> Iterator[People]:
-    with problem.rows.stream(problem.stratum_c).kept() as rows:
+    with one_blas_thread(), problem.rows.stream(problem.stratum_c).kept() as rows:
         yield People(problem, rows)
 
 

@@ -104,7 +104,9 @@ class RowPopulation:
         self.by_scores = preparation.outcome_c is None
         self.sample: RowPopulation | None = None
         strata, labels = typical_sy.shape
-        scored_sy, true_sy = self.tally(np.arange(strata), np.zeros((strata, labels, labels))).sum(axis=3)
+        scored_sy, true_sy = self.tally(np.arange(strata), np.tile(np.eye(labels), (strata, 1, 1))).sum(
+            axis=3
+        )
         trust_sy = np.minimum(1, true_sy / typical_sy / TRUSTED)
         self.mass_sy = scored_sy
         if not self.by_scores:

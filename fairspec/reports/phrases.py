@@ -12,10 +12,11 @@ Json = Mapping[str, Any]
 
 def subject(finding: Json) -> str:
     """Such as "tpr_gap(label = high) across sex * age where region == north"."""
-    label = f"(label = {finding['label']})" if finding["label"] is not None else ""
+    given = {"label": finding["label"], **finding.get("arguments", {})}
+    arguments = ", ".join(f"{key} = {value}" for key, value in given.items() if value is not None)
     across = f" across {' * '.join(finding['across'])}" if finding["across"] else ""
     where = f" where {finding['where']}" if finding["where"] else ""
-    return f"{finding['criterion']}{label}{across}{where}"
+    return f"{finding['criterion']}{arguments and f'({arguments})'}{across}{where}"
 
 
 def value(finding: Json) -> str:

@@ -1,6 +1,7 @@
 """Each kind of file and frame as a `Table`."""
 
 import os
+import threading
 from collections.abc import Collection
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from fairspec.data.table import Table
 
 
 def open_table(source: object, wanted: Collection[str] = (), sheet: str | None = None) -> Table:
-    """Open a path or a frame. `wanted` are the column names that mark a file's header row."""
+    """Open a path or a frame. `wanted` are the names of columns that will be read; they mark a file's header row."""
     if isinstance(source, str | os.PathLike):
         from fairspec.data.engines.files import open_path
 
@@ -19,4 +20,11 @@ def open_table(source: object, wanted: Collection[str] = (), sheet: str | None =
         return SparkTable(source)
     from fairspec.data.engines.frames import open_frame
 
-    return open_frame(source)
+    return open_frame(source, wanted)
+
+
+def start_engine() -> None:
+    """Start DuckDB on another thread, while this one reads the policy."""
+    from fairspec.data.engines.duck import connect
+
+    threading.Thread(target=connect).start()

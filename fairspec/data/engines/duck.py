@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -36,6 +37,9 @@ _SETTINGS = {
 }
 
 
+_STARTING = threading.Lock()
+
+
 @cache
 def _database(process: int) -> Connection:
     """Starting a database takes longer than counting a million rows, so each process keeps one."""
@@ -43,7 +47,8 @@ def _database(process: int) -> Connection:
 
 
 def connect() -> Connection:
-    return _database(os.getpid()).cursor().execute("SET enable_progress_bar = false")
+    with _STARTING:
+        return _database(os.getpid()).cursor().execute("SET enable_progress_bar = false")
 
 
 def literal(text: str) -> str:
@@ -117,6 +122,9 @@ class DuckTable(Table):
 
     def stream(self, sql: str, rows: int) -> Stream[RecordBatch]:
         return LocalStream(lambda: self.batches(sql, rows))
+
+    def signature(self, values: Sequence[str]) -> str:
+        return f"CAST(hash({', '.join(values)}) >> 1 AS BIGINT)"
 
     def hex_to_integer(self, digits: str) -> str:
         return f"CAST('0x' || {digits} AS BIGINT)"

@@ -1,6 +1,7 @@
 """pandas, Polars, Arrow and DuckDB frames."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import duckdb
@@ -11,17 +12,18 @@ from fairspec.data.engines.duck import BATCH_ROWS, DuckTable, connect
 from fairspec.data.local import threaded
 from fairspec.data.table import Extension, Kind
 from fairspec.diagnostics import error
+from fairspec.text import fold
 
 _NAME = "the frame"
 
 
-def open_frame(frame: Any) -> DuckTable:
+def open_frame(frame: Any, wanted: Collection[str]) -> DuckTable:
     if isinstance(frame, duckdb.DuckDBPyRelation):
         return RelationTable(frame)
     if not any(test(frame) for test in _FRAME_TESTS):
         hint = "give a path, or a pandas, Polars, Arrow, DuckDB or Spark frame"
         raise error("unknown-format", f"a {type(frame).__name__} cannot be read as data", hint=hint)
-    return FrameTable(frame)
+    return FrameTable(frame, wanted)
 
 
 _FRAME_TESTS = (
@@ -35,10 +37,13 @@ _FRAME_TESTS = (
 class FrameTable(DuckTable):
     """Only the columns that a query names reach DuckDB, so the others may hold anything."""
 
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: Any, wanted: Collection[str]) -> None:
         self.name, self.lazy = _NAME, nw.dependencies.is_polars_lazyframe(frame)
         self.frame, self.connection = frame.collect() if self.lazy else frame, connect()
         self.columns = [str(name) for name in getattr(self.frame, "column_names", self.frame.columns)]
+        names = set(map(fold, wanted))
+        self._wanted = [at for at, name in enumerate(self.columns) if fold(name) in names]
+        self._found: dict[int, Kind] = {}
 
     def bound(self, sql: str) -> str:
         used = sorted({int(number) for number in re.findall(r"\bc(\d+)\b", sql)}) or [0]
@@ -59,7 +64,10 @@ class FrameTable(DuckTable):
         return sql
 
     def kind(self, column: int) -> Kind:
-        return self._kinds(f"c{column}")[0]
+        if column not in self._found:  # one query serves all the wanted columns
+            asked = sorted({column, *self._wanted} - self._found.keys())
+            self._found |= zip(asked, self._kinds(", ".join(f"c{at}" for at in asked)))
+        return self._found[column]
 
     def extended(self, fields: str, source: str, extension: Extension, schema: Any) -> Any:
         batches = self.batches(f"SELECT {fields} FROM {source}", 4 * BATCH_ROWS)

@@ -1,7 +1,7 @@
 """Spark. The code that runs on a batch of rows locally runs unchanged on Spark's workers."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -37,6 +37,10 @@ class SparkTable(Table):
 
     def stream(self, sql: str, rows: int) -> Stream[pa.RecordBatch]:
         return SparkStream(self.query(sql), lambda batches: _joined(batches, rows))
+
+    def signature(self, values: Sequence[str]) -> str:
+        # Spark's hash passes over a null, whichever place it is in.
+        return f"xxhash64({', '.join(f'{value}, ({value}) IS NULL' for value in values)})"
 
     def hex_to_integer(self, digits: str) -> str:
         return f"CAST(conv({digits}, 16, 10) AS BIGINT)"
