@@ -11,13 +11,13 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from fairspec_dcp import measure as on_counts
-from fairspec_dcp.criteria import BestCaseDcp, Dcp
-from fairspec_dcp.totals import search as on_totals
 
 from fairspec import registry
 from fairspec.sdk.criteria import Context
 from fairspec.sdk.tables import Counts, FloatArray, Totals
+from fairspec_dcp import measure as on_counts
+from fairspec_dcp.criteria import BestCaseDcp, Dcp
+from fairspec_dcp.totals import search as on_totals
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 CONFUSION = ["cces_party3", "cces_ideology5", "cces_church6", "cces_race8", "acs_education9"]
@@ -28,16 +28,7 @@ TOTALS = [
     "usda_education_2000_from_1990_4",
 ]
 SHAPES = [(5, 28), (51, 3), (51, 13), (51, 28), (300, 5), (3000, 2), (3000, 5), (3000, 28)]
-COLUMNS = [
-    "Data",
-    "Groups × labels",
-    "Lower",
-    "Upper",
-    "Width",
-    "Search CPU s",
-    "CPU s in all",
-    "Wall s in all",
-]
+COLUMNS = ["Data", "Groups × labels", "Lower", "Upper", "Width", "Search CPU s", "CPU s in all", "Wall s in all"]
 
 
 def read(path: Path, axes: int) -> FloatArray:
@@ -101,19 +92,12 @@ def timed(table: Counts | Totals, context: Context) -> tuple[list[str], FloatArr
     cpu, wall = time.process_time(), time.perf_counter()
     with patch.object(module, name, clocked):
         found = (
-            Dcp().measure(table, context)
-            if isinstance(table, Counts)
-            else BestCaseDcp().measure_totals(table, context)
+            Dcp().measure(table, context) if isinstance(table, Counts) else BestCaseDcp().measure_totals(table, context)
         )
     seconds = np.array([ends[0] - cpu, time.process_time() - cpu, time.perf_counter() - wall])
     labels = table.predictions if isinstance(table, Counts) else table.labels
     lower, upper = float(found.lower), float(found.upper)
-    return [
-        f"{len(table.groups):,} × {len(labels)}",
-        f"{lower:.6f}",
-        f"{upper:.6f}",
-        f"{upper - lower:.1e}",
-    ], seconds
+    return [f"{len(table.groups):,} × {len(labels)}", f"{lower:.6f}", f"{upper:.6f}", f"{upper - lower:.1e}"], seconds
 
 
 def show(*cells: str) -> None:

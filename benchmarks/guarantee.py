@@ -1,21 +1,15 @@
 """How often a repair whose data is said to suffice keeps its true gap within the limit."""
 
 import numpy as np
-from measuring import header, row
-from populations import World, matrix, members, policy
 
 import fairspec
 from fairspec.repair.classifier import Classifier
+from measuring import header, row
+from populations import World, matrix, members, policy
 
 FITS = 200
 TRUTH_ROWS = 1_000_000
-SETTINGS = [
-    (2, 2, 10_000, 0.05),
-    (3, 3, 10_000, 0.05),
-    (5, 4, 10_000, 0.05),
-    (3, 2, 1_200, 0.1),
-    (2, 8, 600, 0.2),
-]
+SETTINGS = [(2, 2, 10_000, 0.05), (3, 3, 10_000, 0.05), (5, 4, 10_000, 0.05), (3, 2, 1_200, 0.1), (2, 8, 600, 0.2)]
 
 
 def true_gap(repair, groups):
@@ -30,12 +24,7 @@ def true_gap(repair, groups):
 
 def main():
     header(
-        "Labels × groups",
-        "People in a cell",
-        "Limit",
-        "Said to suffice",
-        "Of those, truly within",
-        "With `margin = 0`",
+        "Labels × groups", "People in a cell", "Limit", "Said to suffice", "Of those, truly within", "With `margin = 0`"
     )
     for labels, groups, per_cell, limit in SETTINGS:
         world = World(labels, groups, miscalibrated=True)
@@ -46,9 +35,7 @@ def main():
             table = world.draw(per_cell * labels * groups, seed)[0]
             for found, margin in ((careful, "auto"), (exact, "0")):
                 written = policy(
-                    f"require fair: tpr_gap <= {limit} across g",
-                    "outcome = y",
-                    f"folds = 0, margin = {margin}",
+                    f"require fair: tpr_gap <= {limit} across g", "outcome = y", f"folds = 0, margin = {margin}"
                 )
                 if (repair := fairspec.fit(written, table)).summary["data_suffices"] is not False:
                     found.append(true_gap(repair, new) <= limit)

@@ -8,11 +8,7 @@ SIZES = (1000, 1_000_000, 10_000_000)
 
 def main():
     header("Job", "1,000 rows", "1M rows", "10M rows", "10M over 1M")
-    ten, scores, usual = (
-        policy_file("ten", TEN_RULES),
-        policy_file("scores", outcomes=False),
-        policy_file("usual"),
-    )
+    ten, scores, usual = (policy_file("ten", TEN_RULES), policy_file("scores", outcomes=False), policy_file("usual"))
     repair, other = scratch("repair.json"), scratch("other.json")
     whole(FAIRSPEC, "fit", scores, "--data", data_file(SIZES[1]), "-o", repair)
 
@@ -23,24 +19,10 @@ def main():
     for suffix in ("parquet", "csv"):
         output = scratch(f"out.{suffix}")
         report(f"`check`, {suffix}", lambda path: whole(FAIRSPEC, "check", ten, "--data", path), suffix)
-        report(
-            f"`fit`, {suffix}",
-            lambda path: whole(FAIRSPEC, "fit", scores, "--data", path, "-o", other),
-            suffix,
-        )
-        report(
-            f"`apply`, {suffix}",
-            lambda path, to=output: whole(FAIRSPEC, "apply", repair, path, "-o", to),
-            suffix,
-        )
-    report(
-        "`check --repair`, parquet",
-        lambda path: whole(FAIRSPEC, "check", ten, "--data", path, "--repair", repair),
-    )
-    report(
-        "`fit` with outcomes, parquet",
-        lambda path: whole(FAIRSPEC, "fit", usual, "--data", path, "-o", other),
-    )
+        report(f"`fit`, {suffix}", lambda path: whole(FAIRSPEC, "fit", scores, "--data", path, "-o", other), suffix)
+        report(f"`apply`, {suffix}", lambda path, to=output: whole(FAIRSPEC, "apply", repair, path, "-o", to), suffix)
+    report("`check --repair`, parquet", lambda path: whole(FAIRSPEC, "check", ten, "--data", path, "--repair", repair))
+    report("`fit` with outcomes, parquet", lambda path: whole(FAIRSPEC, "fit", usual, "--data", path, "-o", other))
     report("`sweep`, parquet", lambda path: whole(FAIRSPEC, "sweep", scores, "--data", path))
     report("`init`, parquet", lambda path: whole(FAIRSPEC, "init", path))
     for kind in jobs.FRAMES:

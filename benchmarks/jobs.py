@@ -15,23 +15,15 @@ def frame(kind, path):
     if kind == "DuckDB":
         import duckdb
 
-        connection = duckdb.connect().execute(
-            f"SET enable_progress_bar = false; CREATE TABLE people AS FROM '{path}'"
-        )
+        connection = duckdb.connect().execute(f"SET enable_progress_bar = false; CREATE TABLE people AS FROM '{path}'")
         return connection.table("people")
     if kind == "Spark":
         from pyspark.sql import SparkSession
 
         os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-        settings = {
-            "spark.ui.enabled": "false",
-            "spark.ui.showConsoleProgress": "false",
-            "spark.driver.memory": "4g",
-        }
+        settings = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false", "spark.driver.memory": "4g"}
         settings["spark.sql.shuffle.partitions"] = "2"
-        return (
-            SparkSession.builder.master("local[2]").config(map=settings).getOrCreate().read.parquet(str(path))
-        )
+        return SparkSession.builder.master("local[2]").config(map=settings).getOrCreate().read.parquet(str(path))
     if kind == "Polars":
         import polars
 
@@ -54,6 +46,13 @@ def apply(kind, path, repair):
     if kind == "Spark":  # which is lazy
         return lambda: repair.apply(data).write.format("noop").mode("overwrite").save()
     return lambda: repair.apply(data)
+
+
+def sql(query):
+    import duckdb
+
+    connection = duckdb.connect().execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
+    return lambda: connection.execute(query).fetchall()
 
 
 def fairlearn_check(path):

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 from populations import matrix, people
 
 REFERENCE = Path(__file__).parents[2] / "shared" / "data" / "scores"
@@ -72,9 +73,7 @@ def whole(*command):
     """The cost of a whole process: the best of three, if it is short."""
 
     def once():
-        done = subprocess.run(
-            [sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True
-        )
+        done = subprocess.run([sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True)
         code, seconds, kilobytes = done.stdout.split()
         assert code in "013", done.stderr
         return Cost(float(seconds), int(kilobytes) / 1000)

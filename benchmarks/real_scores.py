@@ -1,9 +1,9 @@
 """Repairs of real scores with default settings: fitted on one half, and judged on the other."""
 
 import numpy as np
-from measuring import REFERENCE, header, row
 
 import fairspec
+from measuring import REFERENCE, header, row
 
 CASES = [
     ("adult_income_logreg.csv", "sex"),
@@ -38,8 +38,5 @@ def main():
         written = (policy(group, outcomes=False, repair="margin = 0"), policy(group))
         repairs = [None, *(fairspec.fit(one, REFERENCE / name, where="split == fit") for one in written)]
         results.append([judged(group, REFERENCE / name, repair, "split == test") for repair in repairs])
-        row(
-            f"`{name.partition('.')[0]}`, {group}",
-            *(f"{accuracy:.3f} / {gap:.3f}" for accuracy, gap in results[-1]),
-        )
+        row(f"`{name.partition('.')[0]}`, {group}", *(f"{accuracy:.3f} / {gap:.3f}" for accuracy, gap in results[-1]))
     row("Mean", *(f"{accuracy:.3f} / {gap:.3f}" for accuracy, gap in np.mean(results, axis=0)))

@@ -1,7 +1,6 @@
 """Each speed target, beside its peer."""
 
 import subprocess
-import sys
 
 import jobs
 from measuring import FAIRSPEC, TEN_RULES, data_file, header, inside, policy_file, row, scratch, whole
@@ -16,10 +15,7 @@ def beside(job, target, ours, name, peer):
 def main():
     header("Job", "Target", "fairspec", "Peer", "Peer's time over ours")
     ten, usual = policy_file("ten", TEN_RULES), policy_file("usual")
-    exact, scores = (
-        policy_file("exact", outcomes=False, repair="margin = 0"),
-        policy_file("scores", outcomes=False),
-    )
+    exact, scores = (policy_file("exact", outcomes=False, repair="margin = 0"), policy_file("scores", outcomes=False))
     start = whole(FAIRSPEC, "check", ten, "--data", data_file(1000, suffix="csv"))
     row("`check`, 1,000 rows of CSV, ten rules, whole process", "0.4 s", start, "", "")
     row("`validate`, whole process", "0.3 s", whole(FAIRSPEC, "validate", ten), "", "")
@@ -31,43 +27,21 @@ def main():
     for suffix in ("parquet", "csv"):
         path = data_file(10 * MILLION, suffix=suffix)
         query = f"SELECT g, sex, age, y, z, count(*) FROM '{path}' GROUP BY ALL"
-        timer = f"import duckdb, time; duckdb.sql('SELECT 1').fetchall(); start = time.time(); duckdb.sql({query!r}).fetchall()"
-        script = f"{timer}; print('\\n', time.time() - start)"
-        bare = min(
-            float(subprocess.check_output([sys.executable, "-c", script]).split()[-1]) for _ in range(3)
-        )
+        bare = inside(jobs.sql, query).seconds
         ours, floor = whole(FAIRSPEC, "check", ten, "--data", path), start.seconds + bare
         job = f"`check`, 10M rows of {suffix}, ten rules, whole process"
-        row(
-            job,
-            "0.67×, 300 MB",
-            ours,
-            f"start-up and a bare group-by: {floor:.3g} s",
-            f"{floor / ours.seconds:.3g}×",
-        )
+        row(job, "0.67×, 300 MB", ours, f"start-up and a bare group-by: {floor:.3g} s", f"{floor / ours.seconds:.3g}×")
 
     small, model = data_file(50_000), scratch("model.mps")
     subprocess.run([FAIRSPEC, "compile", exact, "--data", small, "-o", model], check=True)
     ours = inside(jobs.fit, "Arrow", small, exact)
-    beside(
-        "`fit`, 50,000 × 5 labels × 5 groups, exact",
-        "50×",
-        ours,
-        "HiGHS on the full LP",
-        inside(jobs.highs, model),
-    )
+    beside("`fit`, 50,000 × 5 labels × 5 groups, exact", "50×", ours, "HiGHS on the full LP", inside(jobs.highs, model))
     ours = inside(jobs.fit, "pandas", binary, policy_file("quick", odds, repair="folds = 0"))
     for target, name, peer in (
         ("2×", "error-parity", (jobs.error_parity, binary, 0.02)),
         ("20×", "fairlearn", (jobs.threshold_optimizer, binary)),
     ):
-        beside(
-            "`fit`, 1M × 2 × 2 in pandas, outcomes, `folds = 0`",
-            target,
-            ours,
-            name,
-            inside(jobs.peer_fit, *peer),
-        )
+        beside("`fit`, 1M × 2 × 2 in pandas, outcomes, `folds = 0`", target, ours, name, inside(jobs.peer_fit, *peer))
 
     repair = scratch("repair.json")
     for job, target, policy, shape in (

@@ -72,18 +72,14 @@ def check(
     )
 
 
-def _tables(
-    policy: Policy, dataset: Dataset, slices: list[Slice], repair: Repair | None
-) -> tuple[Tables, bool]:
+def _tables(policy: Policy, dataset: Dataset, slices: list[Slice], repair: Repair | None) -> tuple[Tables, bool]:
     """Return each slice's table, and whether these are the rows that the repair was fitted on."""
     data = dataset.data
     if data.label is not None:
         if repair:
             raise error("no-scores", "a repair decides on each person's scores, and totals have none")
         labels = dataset.labeller(data.label)
-        return [
-            part.totals(labels, policy.label_of(part.rule)) if part.groups else None for part in slices
-        ], False
+        return [part.totals(labels, policy.label_of(part.rule)) if part.groups else None for part in slices], False
     comparing = [rule for rule in policy.rules if rule.criterion.reads_outcomes]
     if comparing and data.outcome is None:
         raise InputError(*map(no_outcome, comparing))
@@ -108,6 +104,5 @@ def _tables(
         if rule.criterion.favourable_by_default and policy.label_of(rule) is None:
             raise InputError(no_favourable(rule, decisions.labels))
     return [
-        part.counts(outcomes, decisions, policy.label_of(part.rule)) if part.groups else None
-        for part in slices
+        part.counts(outcomes, decisions, policy.label_of(part.rule)) if part.groups else None for part in slices
     ], on_fitted_rows

@@ -33,7 +33,7 @@ class Diagnostic:
 
     def __str__(self) -> str:
         lines = [f"{f'{self.span}: ' if self.span else ''}error[{self.code}]: {self.message}"]
-        if span := self.span:
+        if (span := self.span) and span.text:
             start = max(0, span.column - _LONGEST_EXCERPT // 2) if len(span.text) > _LONGEST_EXCERPT else 0
             text = span.text.replace("\t", " ")
             indent = len(printable(text[start : span.column - 1]))

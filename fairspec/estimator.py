@@ -47,19 +47,9 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
     }
 
     def __init__(
-        self,
-        estimator: Any,
-        policy: Policy | str | os.PathLike[str],
-        *,
-        holdout: float = 0.5,
-        random_state: Any = 0,
+        self, estimator: Any, policy: Policy | str | os.PathLike[str], *, holdout: float = 0.5, random_state: Any = 0
     ) -> None:
-        self.estimator, self.policy, self.holdout, self.random_state = (
-            estimator,
-            policy,
-            holdout,
-            random_state,
-        )
+        self.estimator, self.policy, self.holdout, self.random_state = (estimator, policy, holdout, random_state)
 
     def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, ids: Any = None, **params: Any) -> Self:
         y = validate_data(self, y=y)
@@ -71,10 +61,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             splitter = StratifiedShuffleSplit(1, test_size=self.holdout, random_state=self.random_state)
             trained, held = map(np.sort, next(splitter.split(X, y)))
         (rows,) = indexable(X)
-        own = {
-            name: _safe_indexing(v, trained) if np.shape(v)[:1] == y.shape else v
-            for name, v in routed.items()
-        }
+        own = {name: _safe_indexing(v, trained) if np.shape(v)[:1] == y.shape else v for name, v in routed.items()}
         self.estimator_ = clone(self.estimator).fit(_safe_indexing(rows, trained), y[trained], **own)
         self.classes_ = self.estimator_.classes_
         policy = self.policy
@@ -110,9 +97,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
 
     def get_metadata_routing(self) -> Any:
         router = MetadataRouter(owner=self).add_self_request(self)
-        return router.add(
-            estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit")
-        )
+        return router.add(estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -132,13 +117,8 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         wanted |= {fold(name): name for source in read for name in source_columns(source)}
         columns = _named(X, wanted, lambda width: [f"x{at}" for at in range(width)])
         if sensitive_features is not None:
-            columns |= _named(
-                sensitive_features, wanted, lambda width: _in_order(list(wanted.values()), width)
-            )
-        columns |= {
-            f"{_SCORE}{label}": score_i
-            for label, score_i in zip(self.classes_, np.asarray(score_iy, float).T)
-        }
+            columns |= _named(sensitive_features, wanted, lambda width: _in_order(list(wanted.values()), width))
+        columns |= {f"{_SCORE}{label}": score_i for label, score_i in zip(self.classes_, np.asarray(score_iy, float).T)}
         return pa.table(columns | {_ID: pa.array(_content_ids(X) if ids is None else np.asarray(ids))})
 
 
@@ -155,16 +135,12 @@ def _named(source: Any, wanted: dict[str, Word], names_for: Any) -> dict[str, An
         frame = nw.from_native(source, eager_only=True)
         if any(isinstance(name, str) for name in frame.columns):
             return {
-                wanted[fold(str(name))]: frame[name].to_arrow()
-                for name in frame.columns
-                if fold(str(name)) in wanted
+                wanted[fold(str(name))]: frame[name].to_arrow() for name in frame.columns if fold(str(name)) in wanted
             }
     array = source.tocsc() if sparse.issparse(source) else np.asarray(source)
     array = array.reshape(-1, 1) if array.ndim == 1 else array
     columns: dict[str, Any] = {
-        wanted[fold(name)]: array[:, at]
-        for at, name in enumerate(names_for(array.shape[1]))
-        if fold(name) in wanted
+        wanted[fold(name)]: array[:, at] for at, name in enumerate(names_for(array.shape[1])) if fold(name) in wanted
     }
     return {
         name: pa.array(c.toarray().ravel() if sparse.issparse(c) else c, from_pandas=True)

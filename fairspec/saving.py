@@ -39,10 +39,6 @@ def save_text(path: Path, text: str) -> None:
 def refuse_overwrite(output: Path, inputs: Iterable[Path]) -> None:
     for source in inputs:
         if source.is_dir() and source.resolve() in output.resolve().parents and output.suffix == ".parquet":
-            raise error(
-                "overwrite", f"{output} would become part of the input {source}", hint="write it elsewhere"
-            )
+            raise error("overwrite", f"{output} would become part of the input {source}", hint="write it elsewhere")
         if output.exists() and source.exists() and output.samefile(source):
-            raise error(
-                "overwrite", f"{output} is an input, and would be overwritten", hint="choose another name"
-            )
+            raise error("overwrite", f"{output} is an input, and would be overwritten", hint="choose another name")

@@ -24,9 +24,7 @@ _PREDICTION = (
     r"|rejected|denied"
 )
 _SCORE = r"score|prob|proba|probability|risk|pd|^p"
-_GROUP = (
-    r"sex|gender|race|racial|ethnic\w*|age|group|religion|disab\w+|nationality|marital|veteran|state|region"
-)
+_GROUP = r"sex|gender|race|racial|ethnic\w*|age|group|religion|disab\w+|nationality|marital|veteran|state|region"
 _HARM = r"flag\w*|recid\w*|default\w*|fraud\w*|risk|pd|reject\w*|denied|churn\w*"
 _YES, _NO = {"1", "true", "yes", "y", "high", "above"}, {"0", "false", "no", "n", "low", "below"}
 _WELCOME = r"(approv|accept|admit|select|hir|grant|pass|repai|good|offer)(e|ed|d|ted)?"
@@ -52,9 +50,7 @@ class _Field:
 
     @property
     def is_category(self) -> bool:
-        return self.values is not None and len(self.values) <= (
-            _MOST_NUMERIC_CATEGORIES if self.span else _MOST_VALUES
-        )
+        return self.values is not None and len(self.values) <= (_MOST_NUMERIC_CATEGORIES if self.span else _MOST_VALUES)
 
     @property
     def is_label(self) -> bool:
@@ -187,9 +183,7 @@ class _Guesses:
         wanted = _NO if telling and telling.named(_HARM) else _YES
         if len(self.labels) > 2:  # then 0 and 1 are just two of the classes
             wanted = wanted - {"0", "1"}
-        return next(
-            (self.labels[key] for key in self.labels if key in wanted or re.fullmatch(_WELCOME, key)), None
-        )
+        return next((self.labels[key] for key in self.labels if key in wanted or re.fullmatch(_WELCOME, key)), None)
 
     def _declaration(self, group: _Field) -> str:
         if group.is_category:
@@ -210,9 +204,7 @@ class _Guesses:
             yield f"favourable = {spell(favourable)}  # a guess: the decision that a person would want\n"
         yield "# The groups that are compared."
         yield from map(self._declaration, self.groups)
-        if others := [
-            field.column.name for field in self.free if field.is_category and field not in self.groups
-        ]:
+        if others := [field.column.name for field in self.free if field.is_category and field not in self.groups]:
             yield f"# Other columns that could be groups: {listing(others)}."
         if any(group.blanks for group in self.groups):
             yield "\n# Some people have no group. With more than this share of them, a rule is undecided."
@@ -229,11 +221,7 @@ class _Guesses:
             yield f"require same_treatment: dcp <= 5% {across}"
             return
         outcomes = set(self.outcome.values or ()) if self.outcome else set()
-        if (
-            self.outcome
-            and len(outcomes) > 1
-            and (outcomes <= set(self.labels) or outcomes > set(self.labels))
-        ):
+        if self.outcome and len(outcomes) > 1 and (outcomes <= set(self.labels) or outcomes > set(self.labels)):
             yield "\n# People with the same outcome are recognised about as often in every group."
             yield f"require equal_opportunity: tpr_gap <= 5% {across}{_filled(self.outcome, *self.deciding)}"
         elif self.outcome:

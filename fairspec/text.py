@@ -36,7 +36,5 @@ def encoding_of(content: bytes, name: str) -> str:
     # Oddness is no reason to reject data, and bytes that are valid UTF-8 are not so by chance.
     fits = [fit.encoding for fit in from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)]
     if not fits:
-        raise error(
-            "encoding", f"{name} is not text in UTF-8, UTF-16 or Windows-1252", hint="save it as UTF-8"
-        )
+        raise error("encoding", f"{name} is not text in UTF-8, UTF-16 or Windows-1252", hint="save it as UTF-8")
     return min(fits, key=_ENCODINGS.index)

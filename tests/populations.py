@@ -27,9 +27,7 @@ class World:
         """Return a table of people, and each one's true probabilities."""
         random = np.random.default_rng(seed)
         group_i = random.integers(self.groups, size=rows)
-        logit_iy = (
-            random.normal(size=(rows, self.labels)) * self.sharpness_gy[group_i] + self.base_gy[group_i]
-        )
+        logit_iy = random.normal(size=(rows, self.labels)) * self.sharpness_gy[group_i] + self.base_gy[group_i]
         truth_iy = score_iy = softmax(logit_iy)
         if self.miscalibrated:  # bent and noisy, so that no logistic regression undoes it
             bent_iy = logit_iy + np.sin(logit_iy) * 0.8 + random.normal(0, 0.5, logit_iy.shape)

@@ -13,11 +13,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, write
 
 from fairspec import limits
 from fairspec.diagnostics import Diagnostic
 from fairspec.language.syntax import statements
+from support import ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
@@ -28,11 +28,7 @@ def run_console(text):
     for session in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
         command, *expected = session.splitlines()
         done = subprocess.run(
-            ["bash", "-c", command],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            env=environment,
+            ["bash", "-c", command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment
         )
         assert done.returncode == int(command.partition("# exits ")[2] or 0), done.stdout
         rest = done.stdout
@@ -66,6 +62,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_stated_limits_are_the_real_ones():
     page = (ROOT / "docs" / "limits.md").read_text("utf-8")
-    assert not [
-        name for name, value in vars(limits).items() if name.isupper() and f"| {value:,} " not in page
-    ]
+    assert not [name for name, value in vars(limits).items() if name.isupper() and f"| {value:,} " not in page]

@@ -9,15 +9,15 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from fairspec_parity.criteria import SelectionGap, TprGap
-from fairspec_parity.postprocessor import Tilting
-from populations import members, people, policy_text, probabilities
-from support import ROOT, run, write
 
 import fairspec
 from fairspec import registry
 from fairspec.sdk.criteria import Measurement
 from fairspec.testing import check_criterion, check_postprocessor
+from fairspec_parity.criteria import SelectionGap, TprGap
+from fairspec_parity.postprocessor import Tilting
+from populations import members, people, policy_text, probabilities
+from support import ROOT, run, write
 
 
 @pytest.mark.parametrize("name", registry.supplied("criteria"))
@@ -49,8 +49,7 @@ class OrderBound(SelectionGap):
 
 
 @pytest.mark.parametrize(
-    ("kind", "words"),
-    [(Loose, "admit a table"), (Strict, "refuse a table"), (OrderBound, "order of the groups")],
+    ("kind", "words"), [(Loose, "admit a table"), (Strict, "refuse a table"), (OrderBound, "order of the groups")]
 )
 def test_the_contract_catches_a_faulty_criterion(kind, words):
     with pytest.raises(AssertionError, match=words):
@@ -73,17 +72,13 @@ def test_a_fit_never_saves_a_repair_that_its_own_criterion_fails(monkeypatch):
 
 
 def test_plugins_lists_what_is_installed():
-    assert {"tpr_gap", "dcp", "tilting", "highs", "glpk", "nyc-ll144-2023", "sarif"} <= set(
-        run("plugins").out.split()
-    )
+    assert {"tpr_gap", "dcp", "tilting", "highs", "glpk", "nyc-ll144-2023", "sarif"} <= set(run("plugins").out.split())
 
 
 def beside(folder, *arguments):
     """Run Python with one more folder of installed packages."""
     environment = os.environ | {"PYTHONPATH": str(folder)}
-    return subprocess.run(
-        [sys.executable, *arguments], capture_output=True, text=True, env=environment, check=False
-    )
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=environment, check=False)
 
 
 @pytest.mark.parametrize(
@@ -91,10 +86,7 @@ def beside(folder, *arguments):
     [
         ("raise ImportError('broken')", "failed to load"),
         ("from fairspec_parity import fairspec_criteria", "both supply"),
-        (
-            "from fairspec.hooks import hookimpl\n@hookimpl\ndef fairspec_criterion(): ...",
-            "fairspec_criterion",
-        ),
+        ("from fairspec.hooks import hookimpl\n@hookimpl\ndef fairspec_criterion(): ...", "fairspec_criterion"),
     ],
 )
 def test_a_faulty_plugin_exits_70(source, words):
@@ -108,17 +100,14 @@ def test_a_faulty_plugin_exits_70(source, words):
 
 def test_the_example_plugin_installs_and_serves_check_and_fit():
     subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--target", "site", ROOT / "examples/plugin"],
-        check=True,
+        [sys.executable, "-m", "pip", "install", "-q", "--target", "site", ROOT / "examples/plugin"], check=True
     )
     old, new = people(40_000, groups=4), people(40_000, groups=4, seed=1)
     pq.write_table(old, "old.parquet")
     pq.write_table(new, "new.parquet")
     write(
         "p.fair",
-        policy_text(
-            "require r: burden_gap <= 3% across g", "outcome = y, prediction = argmax(scores)", "folds = 0"
-        ),
+        policy_text("require r: burden_gap <= 3% across g", "outcome = y, prediction = argmax(scores)", "folds = 0"),
     )
 
     def command(line):

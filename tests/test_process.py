@@ -10,10 +10,10 @@ from pathlib import Path
 import duckdb
 import pyarrow.parquet as pq
 import pytest
-from populations import people, policy, policy_text
-from support import run, write
 
 import fairspec
+from populations import people, policy, policy_text
+from support import run, write
 
 
 def start(*arguments, limit=None):
@@ -23,9 +23,7 @@ def start(*arguments, limit=None):
             resource.setrlimit(limit[0], (limit[1], limit[1]))
 
     command = [sys.executable, "-m", "fairspec", *arguments]
-    return subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=restrict
-    )
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=restrict)
 
 
 @pytest.mark.parametrize(
@@ -34,10 +32,7 @@ def start(*arguments, limit=None):
 )
 def test_an_id_named_as_a_group_or_label_is_refused_under_a_memory_cap(data, group, words):
     duckdb.sql("COPY (SELECT range AS id, range % 2 AS z FROM range(20000000)) TO 'big.parquet'")
-    write(
-        "p.fair",
-        f"fairspec 1\ndata {{ {data} }}\ngroup {group}\nrequire r: selection_gap <= 5% across {group}",
-    )
+    write("p.fair", f"fairspec 1\ndata {{ {data} }}\ngroup {group}\nrequire r: selection_gap <= 5% across {group}")
     process = start("check", "p.fair", "--data", "big.parquet", limit=(resource.RLIMIT_DATA, 500_000_000))
     assert words in process.communicate()[1]
     assert process.returncode == 2
@@ -48,9 +43,7 @@ def test_a_full_disk_leaves_the_old_output_whole(suffix):
     pq.write_table(people(20_000), "in.parquet")
     fairspec.fit(policy(), people(500)).save("repair.json")
     output = write(f"out.{suffix}", "old")
-    process = start(
-        "apply", "repair.json", "in.parquet", "-o", output, limit=(resource.RLIMIT_FSIZE, 200_000)
-    )
+    process = start("apply", "repair.json", "in.parquet", "-o", output, limit=(resource.RLIMIT_FSIZE, 200_000))
     assert f"cannot write {output}" in process.communicate()[1]
     assert (process.returncode, output.read_text(), list(Path().glob(".*"))) == (2, "old", [])
 
@@ -75,11 +68,7 @@ def test_long_work_shows_progress_and_stops_cleanly_on_ctrl_c():
     assert "pass " in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     error = process.communicate()[1]
-    assert (process.returncode, error.split()[-1], Path("repair.json").exists()) == (
-        130,
-        "interrupted",
-        False,
-    )
+    assert (process.returncode, error.split()[-1], Path("repair.json").exists()) == (130, "interrupted", False)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +84,5 @@ def test_names_in_a_policy_never_become_sql():
     name = "x'); COPY (SELECT 1) TO 'written.csv'; --"
     write(f"{name}.csv", f'"{name}",z\n"{name}",1\nb,0\n')
     text = f'fairspec 1\ndata {{ path = "{name}.csv", prediction = z }}\ngroup g {{ column = "{name}" }}\n'
-    result = run(
-        "check", write("p.fair", f'{text}require r: selection_gap <= 5% across g where g != "{name}!"')
-    )
+    result = run("check", write("p.fair", f'{text}require r: selection_gap <= 5% across g where g != "{name}!"'))
     assert (result.code, Path("written.csv").exists()) == (1, False)

@@ -29,9 +29,7 @@ def compare(path: Path) -> list[str]:
     rows = list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
     wrong = sum(int(row["count"]) for row in rows if row["outcome"] != row["prediction"])
     error = wrong / sum(int(row["count"]) for row in rows)
-    found = {
-        each["rule"]: each for each in fairspec.check(fairspec.parse(POLICY), path).to_dict()["findings"]
-    }
+    found = {each["rule"]: each for each in fairspec.check(fairspec.parse(POLICY), path).to_dict()["findings"]}
     *uppers, exact = (found[method]["upper"] for method in METHODS)
     lower = found["average"]["lower"]
     shares = [f"{share:.2%}" for share in (error, lower, *uppers)]

@@ -20,8 +20,7 @@ def find(policy: Policy, part: Slice, found: Measurement, today: date, on_fitted
     rule, dataset = part.rule, part.dataset
     limit = policy.limit_of(rule, part.grouping, today)
     rows = account(
-        dataset,
-        [(f"not `{rule.where}`", part.covered_c), (f"unknown {' or '.join(part.grouping)}", part.used_c)],
+        dataset, [(f"not `{rule.where}`", part.covered_c), (f"unknown {' or '.join(part.grouping)}", part.used_c)]
     )
     verdict, more_people, notes = None, None, list(found.explanation)
     if excluded := list(itertools.compress(part.groups, ~part.compared_g)):
@@ -34,9 +33,7 @@ def find(policy: Policy, part: Slice, found: Measurement, today: date, on_fitted
         verdict, more_people = _verdict(rule, limit, found, rows.people, notes)
     if verdict == "pass" and on_fitted_rows:
         verdict = "undecided"
-        notes.append(
-            "The repair was fitted on these rows, so they cannot show that it holds. Check it on others."
-        )
+        notes.append("The repair was fitted on these rows, so they cannot show that it holds. Check it on others.")
     waiver = policy.waiver_of(rule, part.grouping)
     return Finding(
         rule=rule.name,
@@ -70,12 +67,7 @@ def find(policy: Policy, part: Slice, found: Measurement, today: date, on_fitted
 def _noted(waiver: Waiver, rule: Rule, today: date) -> WaiverNote:
     terms, expired = waiver.terms, not waiver.applies(today)
     return WaiverNote(
-        float(terms.limit),
-        float(rule.limit or 0),
-        terms.until.isoformat(),
-        terms.owner,
-        terms.reason,
-        expired,
+        float(terms.limit), float(rule.limit or 0), terms.until.isoformat(), terms.owner, terms.reason, expired
     )
 
 
@@ -88,9 +80,7 @@ def _verdict(
     sampled = judge(min(low, found.lower), max(high, found.upper), rule.direction, limit)
     verdict = sampled if rule.evidence.confidence else observed
     if verdict == "fail" and found.noise_floor is not None and found.lower <= found.noise_floor:
-        notes.append(
-            "It is over the limit but within the noise floor, so it cannot fail. More data would tell."
-        )
+        notes.append("It is over the limit but within the noise floor, so it cannot fail. More data would tell.")
         return "undecided", None
     if sampled != "undecided" or observed == "undecided":
         return verdict, None
@@ -118,6 +108,4 @@ def account(dataset: Dataset, steps: Sequence[tuple[str, BoolArray]] = ()) -> Ac
         if (gone_c := before_c & ~after_c).any():
             left_out.append(LeftOut(reason, int(rows_c[gone_c].sum()), float(people_c[gone_c].sum())))
         before_c = after_c
-    return Account(
-        int(rows_c.sum()), int(rows_c[before_c].sum()), float(people_c[before_c].sum()), tuple(left_out)
-    )
+    return Account(int(rows_c.sum()), int(rows_c[before_c].sum()), float(people_c[before_c].sum()), tuple(left_out))

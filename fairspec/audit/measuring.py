@@ -24,29 +24,20 @@ def measure(part: Slice, table: Counts | Totals | None, label: str | None, conte
         covered, read = (
             int(rows.sum()) for rows in (dataset.scan.cells.rows_c[part.counted_c], dataset.scan.cells.rows_c)
         )
-        return Measurement(
-            explanation=(f"Nothing was measured: this rule covers {covered} of {read:,} rows.",)
-        )
+        return Measurement(explanation=(f"Nothing was measured: this rule covers {covered} of {read:,} rows.",))
     if isinstance(table, Totals) and not rule.criterion.reads_outcomes:
         count_gyz = table.prediction_gz[:, None, :]
         table = Counts(table.groups, ("any",), table.labels, count_gyz, count_gyz)
-    criterion = with_label(
-        rule.criterion, label, table.labels if isinstance(table, Totals) else table.predictions
-    )
-    context = replace(
-        context, min_size=rule.evidence.min_size, confidence=float(rule.evidence.confidence or 0.95)
-    )
+    criterion = with_label(rule.criterion, label, table.labels if isinstance(table, Totals) else table.predictions)
+    context = replace(context, min_size=rule.evidence.min_size, confidence=float(rule.evidence.confidence or 0.95))
     compared = table.select(part.compared_g)
     if criterion.grouped and len(compared.groups) < 2:
-        found = Measurement(
-            explanation=(f"There are not two groups to compare: only {listing(compared.groups)}.",)
-        )
+        found = Measurement(explanation=(f"There are not two groups to compare: only {listing(compared.groups)}.",))
     else:
         found = _ask(criterion, compared, context, rule.criterion_name)
     if found.rates and not part.compared_g.all():
         found = replace(
-            found,
-            rates=_with_excluded(found.rates, _ask(criterion, table, context, rule.criterion_name).rates),
+            found, rates=_with_excluded(found.rates, _ask(criterion, table, context, rule.criterion_name).rates)
         )
     if absent := part.absent:
         # One more group can only make a comparison worse.
@@ -57,21 +48,15 @@ def measure(part: Slice, table: Counts | Totals | None, label: str | None, conte
             f"Nobody is in {listing(absent)}, which the policy declares.",
         )
     weight_c = dataset.amounts.weight_c
-    unknown = Fraction(weight_c[part.covered_c & ~part.used_c].sum()) / Fraction(
-        weight_c[part.covered_c].sum()
-    )
+    unknown = Fraction(weight_c[part.covered_c & ~part.used_c].sum()) / Fraction(weight_c[part.covered_c].sum())
     if unknown > (allowed := rule.evidence.max_unknown or 0):
-        why = f"The group of {percent(unknown, allowed)} of people is unknown, and `max_unknown` allows {percent(allowed)}."
+        why = f"The group of {percent(unknown, allowed)} of people is unknown; `max_unknown` is {percent(allowed)}."
         found = _opened(found, True, True, why)
     return found
 
 
 def _ask(criterion: Criterion, table: Counts | Totals, context: Context, name: str) -> Measurement:
-    found = (
-        criterion.measure_totals(table, context)
-        if isinstance(table, Totals)
-        else criterion.measure(table, context)
-    )
+    found = criterion.measure_totals(table, context) if isinstance(table, Totals) else criterion.measure(table, context)
     low, high = found.interval
     if not (-ROUNDING <= found.lower <= found.upper <= 1 + ROUNDING and low <= high):  # false for NaN too
         raise PluginError(
@@ -98,9 +83,7 @@ def _with_excluded(compared: tuple[GroupRate, ...], every: tuple[GroupRate, ...]
     order = {of: at for at, of in enumerate(dict.fromkeys(rate.of for rate in compared))}
     extra = [
         replace(
-            rate,
-            compared=False,
-            ratio=rate.rate / tops[rate.of] if rate.of in tops and rate.rate is not None else None,
+            rate, compared=False, ratio=rate.rate / tops[rate.of] if rate.of in tops and rate.rate is not None else None
         )
         for rate in every
         if rate.of in order and (rate.of, rate.group) not in shown

@@ -31,9 +31,7 @@ def tables_sha256(tables: Sequence[Counts | Totals | None]) -> str:
     for table in filter(None, tables):
         for part in vars(table).values():
             # Rounded, because an engine may sum weights in any order.
-            digest.update(
-                repr(part).encode() if isinstance(part, tuple) else part.round(6).astype("<f8").tobytes()
-            )
+            digest.update(repr(part).encode() if isinstance(part, tuple) else part.round(6).astype("<f8").tobytes())
     return digest.hexdigest()
 
 

@@ -47,8 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.excepthook(type(fault), fault, fault.__traceback__)
         message = f"error[internal]: {type(fault).__name__}: {printable(str(fault))}"
         return _stop(
-            f"{message}\n  hint: this is a fault in fairspec or a plugin; FAIRSPEC_DEBUG=1 shows where",
-            Exit.FAULT,
+            f"{message}\n  hint: this is a fault in fairspec or a plugin; FAIRSPEC_DEBUG=1 shows where", Exit.FAULT
         )
 
 

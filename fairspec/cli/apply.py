@@ -10,9 +10,7 @@ from fairspec.saving import refuse_overwrite
 @click.command("apply")
 @click.argument("repair", type=PATH)
 @click.argument("data", type=PATH)
-@click.option(
-    "-o", "--output", required=True, type=PATH, help="Write the rows here; the suffix sets the format."
-)
+@click.option("-o", "--output", required=True, type=PATH, help="Write the rows here; the suffix sets the format.")
 @click.option("--column", default="decision", show_default=True, help="The name of the added column.")
 @click.option("--probabilities", is_flag=True, help="Add each label's probability too.")
 def command(repair: Path, data: Path, output: Path, column: str, probabilities: bool) -> None:

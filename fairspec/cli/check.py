@@ -15,14 +15,7 @@ from fairspec.diagnostics import error
 from fairspec.saving import refuse_overwrite, save_text
 
 _EXITS = {"pass": Exit.OK, "fail": Exit.FAILED, "undecided": Exit.UNDECIDED}
-_BY_SUFFIX = {
-    ".txt": "text",
-    ".json": "json",
-    ".md": "markdown",
-    ".sarif": "sarif",
-    ".xml": "junit",
-    ".html": "html",
-}
+_BY_SUFFIX = {".txt": "text", ".json": "json", ".md": "markdown", ".sarif": "sarif", ".xml": "junit", ".html": "html"}
 
 
 @click.command("check")
@@ -30,12 +23,8 @@ _BY_SUFFIX = {
 @common.data_option
 @common.where_option
 @click.option("--repair", type=PATH, help="Judge this repair's expected decisions.")
-@click.option(
-    "--format", "formats", multiple=True, metavar="NAME", help="text, json, markdown, sarif, junit or html."
-)
-@click.option(
-    "-o", "--output", "outputs", multiple=True, type=PATH, help="Write a report here. Repeat for several."
-)
+@click.option("--format", "formats", multiple=True, metavar="NAME", help="text, json, markdown, sarif, junit or html.")
+@click.option("-o", "--output", "outputs", multiple=True, type=PATH, help="Write a report here. Repeat for several.")
 @common.today_option
 @common.backend_option
 def command(
@@ -54,15 +43,11 @@ def command(
     A --format with no -o goes to standard output, as text does by default.
     """
     start_engine()
-    destinations = [
-        (registry.find("formats", name), output) for name, output in _destinations(formats, outputs)
-    ]
+    destinations = [(registry.find("formats", name), output) for name, output in _destinations(formats, outputs)]
     policies = load_all(paths)
     # A file with no `data` is checked through the policies that import it.
     imported = {file.path.resolve() for policy in policies for file in policy.files[1:]}
-    policies = [
-        policy for policy in policies if policy.data or policy.files[0].path.resolve() not in imported
-    ]
+    policies = [policy for policy in policies if policy.data or policy.files[0].path.resolve() not in imported]
     for output in outputs:
         refuse_overwrite(
             output, [*(path for policy in policies for path in policy.inputs(data)), *filter(None, [repair])]
@@ -70,9 +55,7 @@ def command(
     loaded = fairspec.Repair.load(repair) if repair else None
     with common.progress() as show:
         reports = [
-            fairspec.check(
-                policy, data, where=where, repair=loaded, today=today, backend=backend, progress=show
-            )
+            fairspec.check(policy, data, where=where, repair=loaded, today=today, backend=backend, progress=show)
             for policy in policies
         ]
     plain = [report.to_dict() for report in reports]

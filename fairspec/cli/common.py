@@ -44,11 +44,7 @@ def policy_files(paths: Sequence[Path]) -> list[Path]:
             files.append(path)
             continue
         below = [file for file in path.rglob("*") if file.suffix.lower() == ".fair" and not file.is_dir()]
-        if not (
-            found := [
-                file for file in below if not any(part[0] == "." for part in file.relative_to(path).parts)
-            ]
-        ):
+        if not (found := [file for file in below if not any(part[0] == "." for part in file.relative_to(path).parts)]):
             raise error("no-policy", f"there is no `.fair` file in {path}")
         files += sorted(found)
     return list(dict.fromkeys(files))
@@ -64,9 +60,7 @@ def progress() -> Iterator[Callable[[str], None]]:
         if time.monotonic() >= due:
             due, shown = time.monotonic() + (0.1 if terminal else _LOG_EVERY_S), True
             click.echo(
-                f"\r\x1b[K{printable(message)[:79]}" if terminal else printable(message),
-                nl=not terminal,
-                err=True,
+                f"\r\x1b[K{printable(message)[:79]}" if terminal else printable(message), nl=not terminal, err=True
             )
 
     try:

@@ -21,13 +21,7 @@ from fairspec.saving import refuse_overwrite
 @common.today_option
 @common.backend_option
 def command(
-    path: Path,
-    data: Path | None,
-    where: str | None,
-    output: Path,
-    shown: str,
-    today: date | None,
-    backend: str | None,
+    path: Path, data: Path | None, where: str | None, output: Path, shown: str, today: date | None, backend: str | None
 ) -> None:
     """Find the best repair that meets every `require` rule."""
     from fairspec.reports import fits
@@ -38,7 +32,5 @@ def command(
         repair = fairspec.fit(policy, data, where=where, today=today, backend=backend, progress=show)
     repair.save(output)
     click.echo(
-        json.dumps(repair.summary, indent=2)
-        if shown == "json"
-        else f"{fits.render(repair.summary)}\nWrote {output}."
+        json.dumps(repair.summary, indent=2) if shown == "json" else f"{fits.render(repair.summary)}\nWrote {output}."
     )

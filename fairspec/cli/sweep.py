@@ -21,19 +21,10 @@ from fairspec.saving import refuse_overwrite, save_text
 @click.option("--rule", metavar="NAME", help="The rule whose limit varies; by default the first.")
 @click.option("--limits", metavar="LIST", help="The limits to try, such as 0,1%,5%.")
 @click.option(
-    "--format",
-    "shown",
-    type=click.Choice(["text", "csv", "json"]),
-    default="text",
-    help="How to print the curve.",
+    "--format", "shown", type=click.Choice(["text", "csv", "json"]), default="text", help="How to print the curve."
 )
 @click.option(
-    "-o",
-    "--output",
-    "outputs",
-    multiple=True,
-    type=PATH,
-    help="Write a .csv, .png or .svg. Repeat for several.",
+    "-o", "--output", "outputs", multiple=True, type=PATH, help="Write a .csv, .png or .svg. Repeat for several."
 )
 @common.today_option
 @common.backend_option
@@ -57,11 +48,7 @@ def command(
         if output.suffix.lower() not in (".csv", ".png", ".svg"):
             raise error("unknown-format", f"{output} is not a .csv, .png or .svg file")
     try:
-        grid = (
-            None
-            if limits is None
-            else [float(Word(part.strip(), "number").number) for part in limits.split(",")]
-        )
+        grid = None if limits is None else [float(Word(part.strip(), "number").number) for part in limits.split(",")]
     except ValueError:
         raise error("usage", f"--limits takes numbers such as 0,1%,5%, not `{limits}`") from None
     with common.progress() as show:

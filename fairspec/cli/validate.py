@@ -27,11 +27,7 @@ def load_all(paths: Sequence[Path]) -> list[Policy]:
             faults += fault.diagnostics
     # A file of shared declarations needs no rule of its own.
     imported = {file.name for policy in policies for file in policy.files[1:]}
-    faults = [
-        fault
-        for fault in faults
-        if not (fault.code == "no-rule" and fault.message.split(" has no")[0] in imported)
-    ]
+    faults = [f for f in faults if not (f.code == "no-rule" and f.span and f.span.file in imported)]
     if faults:
         raise InputError(*dict.fromkeys(faults))
     return policies

@@ -28,12 +28,7 @@ class Amounts:
             return ""
         column = self.scan.columns.numeric(name, counts_people)
         value = column.number
-        tests = [
-            column.blank,
-            f"NOT coalesce(abs({value}) < {_LARGEST}, false)",
-            f"{value} < 0",
-            f"{value} % 1 <> 0",
-        ]
+        tests = [column.blank, f"NOT coalesce(abs({value}) < {_LARGEST}, false)", f"{value} < 0", f"{value} % 1 <> 0"]
         steps = " ".join(f"WHEN {test} THEN {at}" for at, test in enumerate(tests[: 3 + whole]))
         self._flaws[column] = self.scan.key(f"CASE {steps} ELSE -1 END")
         return f"(CASE WHEN {value} BETWEEN 0 AND {_LARGEST} THEN {value} ELSE 0 END)"

@@ -88,9 +88,7 @@ class Columns:
     def source(self) -> str:
         """Return what a query selects from: the table, with a number for each numeric column."""
         if self._numeric.keys() != self._parsed.keys():
-            marks = self._decimal_marks(
-                [column for column in self._numeric if column.kind in ("text", "other")]
-            )
+            marks = self._decimal_marks([column for column in self._numeric if column.kind in ("text", "other")])
             self._parsed = {
                 column: numbers.number_sql(column.text, marks[column])
                 if column in marks
@@ -107,8 +105,7 @@ class Columns:
         rows = self.table.fetch(f"SELECT {fields} FROM source LIMIT {numbers.SAMPLED_ROWS}")
         samples = {column: [row[at].strip() for row in rows if row[at]] for at, column in enumerate(texts)}
         evident = {
-            column: numbers.evident_mark(values) if column.kind == "text" else "."
-            for column, values in samples.items()
+            column: numbers.evident_mark(values) if column.kind == "text" else "." for column, values in samples.items()
         }
         shown = set(filter(None, evident.values()))
         shared = shown.pop() if len(shown) == 1 else None
@@ -116,10 +113,7 @@ class Columns:
             column: evident[column]
             or shared
             or numbers.likely_mark(
-                values,
-                self._numeric[column],
-                self.table.separator,
-                f"{self.table.name}, column `{column.name}`",
+                values, self._numeric[column], self.table.separator, f"{self.table.name}, column `{column.name}`"
             )
             for column, values in samples.items()
         }

@@ -33,10 +33,7 @@ class ConditionReader:
         surely_c, possibly_c = _evaluate(self.condition, verdicts)
         doubtful_c = among_c & possibly_c & ~surely_c
         for text, test in self._tests.items():
-            test.refuse(
-                doubtful_c & (verdicts[text] == _MALFORMED),
-                doubtful_c & (verdicts[text] == BLANK),
-            )
+            test.refuse(doubtful_c & (verdicts[text] == _MALFORMED), doubtful_c & (verdicts[text] == BLANK))
         return among_c & surely_c
 
 

@@ -73,16 +73,12 @@ class Dataset:
     @cached_property
     def scores(self) -> ScoreReader:
         if self.data.scores is None:
-            raise error(
-                "no-scores", "the policy's `data` names no scores", hint='add, say, `scores = "p_{label}"`'
-            )
+            raise error("no-scores", "the policy's `data` names no scores", hint='add, say, `scores = "p_{label}"`')
         return ScoreReader(self.scan, score_columns(self.scan, self.data.scores, self.labels))
 
     def labeller(self, source: Word | Chain | Argmax) -> LabelReader:
         if isinstance(source, Chain):
-            return chain_labels(
-                self.scan, source.labels, [self.condition(test) for test in source.conditions]
-            )
+            return chain_labels(self.scan, source.labels, [self.condition(test) for test in source.conditions])
         if not isinstance(source, Argmax):
             return column_labels(self.scan, source, self.labels)
         lone = len(self.scores.labels) == 1 and not self.labels
@@ -103,14 +99,11 @@ class Dataset:
             edges = [None, *(Word(repr(float(edge)), "number") for edge in group.bins), None]
             ranges = [zip((">=", "<"), edges[at : at + 2]) for at in map(group.bin_names.index, test.values)]
             bins = [
-                Logic("and", tuple(Comparison(group.column, op, (end,)) for op, end in ends if end))
-                for ends in ranges
+                Logic("and", tuple(Comparison(group.column, op, (end,)) for op, end in ends if end)) for ends in ranges
             ]
             return Logic("not" if test.operator == "!=" else "or", tuple(bins))
         column = self.column_name(test.column)
-        values = [
-            Word(repr(self._median(column)), "number") if v.is_keyword("median") else v for v in test.values
-        ]
+        values = [Word(repr(self._median(column)), "number") if v.is_keyword("median") else v for v in test.values]
         return Comparison(column, test.operator, tuple(values))
 
     def _median(self, name: str) -> float:
@@ -125,15 +118,12 @@ class Dataset:
             weight = " * ".join(filter(None, [amounts.count, amounts.weight])) or "1"
             source = f"{self.scan.columns.source()} WHERE {column.is_number} AND {kept}"
             values = f"SELECT {column.number} AS v, sum({weight}) AS w FROM {source} GROUP BY 1"
-            running = (
-                f"SELECT v, 2 * sum(w) OVER (ORDER BY v) - sum(w) OVER () AS past FROM ({values}) AS spread"
-            )
+            running = f"SELECT v, 2 * sum(w) OVER (ORDER BY v) - sum(w) OVER () AS past FROM ({values}) AS spread"
             middle = "min(CASE WHEN past >= 0 THEN v END), min(CASE WHEN past > 0 THEN v END)"
             ((low, high),) = self.table.fetch(f"SELECT {middle} FROM ({running}) AS running")
             if high is None:
                 raise error(
-                    "bad-value",
-                    f"{self.table.name}: column `{column.name}` has no numbers, so it has no median",
+                    "bad-value", f"{self.table.name}: column `{column.name}` has no numbers, so it has no median"
                 )
             self.medians[column.name] = (low + high) / 2
         return self.medians[column.name]
@@ -147,9 +137,7 @@ def open_dataset(policy: Policy, source: object, where: str | None, optional: Co
         raise error("no-data", f"{policy.name} does not say which columns to read", hint=hint)
     if source is None:
         if data.path is None:
-            raise error(
-                "no-data", f"{policy.name} names no data file", hint="add `path` to `data`, or use --data"
-            )
+            raise error("no-data", f"{policy.name} names no data file", hint="add `path` to `data`, or use --data")
         source = policy.locate(data.path)
     scores = list(data.scores.values()) if isinstance(data.scores, dict) else []
     table = open_table(source, [*_columns(policy, data, ()), *scores], data.sheet)
@@ -169,16 +157,7 @@ def source_columns(source: object) -> Iterator[Word]:
 
 
 def _columns(policy: Policy, data: Data, optional: Collection[str]) -> Iterator[Word]:
-    for key in (
-        "outcome",
-        "prediction",
-        "id",
-        "weight",
-        "count",
-        "label",
-        "outcome_total",
-        "prediction_total",
-    ):
+    for key in ("outcome", "prediction", "id", "weight", "count", "label", "outcome_total", "prediction_total"):
         if key not in optional:
             yield from source_columns(getattr(data, key))
     yield from (group.column for group in policy.groups.values())

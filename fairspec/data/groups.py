@@ -33,10 +33,7 @@ class GroupReader:
         steps = [
             f"WHEN NOT {column.is_number} THEN {_NOT_A_NUMBER}",
             *(f"WHEN {column.number} = {code} THEN {BLANK}" for code in codes),
-            *(
-                f"WHEN {column.number} < {column.literal(edge)} THEN {at}"
-                for at, edge in enumerate(group.bins)
-            ),
+            *(f"WHEN {column.number} < {column.literal(edge)} THEN {at}" for at, edge in enumerate(group.bins)),
         ]
         self._key = scan.key(f"CASE {' '.join(steps)} ELSE {len(group.bins)} END")
         self._word = scan.key(f"CASE WHEN NOT {column.is_number} THEN {column.text} END")
@@ -48,11 +45,7 @@ class GroupReader:
             blank, words = {"", *map(fold, group.unknown)}, scan[self._word]
             stray_c = words.each([meaning(word) not in blank for word in words.values])
             scan.refuse(
-                among_c & stray_c,
-                "bad-value",
-                self.column,
-                "is not a number",
-                "list such values under `unknown`",
+                among_c & stray_c, "bad-value", self.column, "is not a number", "list such values under `unknown`"
             )
             return Named(np.maximum(scan.codes(self._key), BLANK), group.bin_names)
         named = name_cells(scan, scan[self._key], group.values or (), group.unknown)
@@ -62,11 +55,7 @@ class GroupReader:
             stray_c = among_c & (named.code_c >= len(group.values))
             hint = suggest(next(iter(named.among(stray_c)), ""), group.values)
             scan.refuse(
-                stray_c,
-                "unknown-value",
-                self.column,
-                f"has a value that group `{self.name}` does not declare",
-                hint,
+                stray_c, "unknown-value", self.column, f"has a value that group `{self.name}` does not declare", hint
             )
         else:
             self.refuse_totals(among_c & named.having(map(is_total, named.names)))
@@ -78,9 +67,7 @@ class GroupReader:
         self.scan.refuse(total_c, "totals-row", self.column, "seems to have a row of totals", hint)
 
     def refuse_blanks(self, blank_c: BoolArray, people: str) -> None:
-        hint = (
-            "fill them in, delete a row of totals or units, or allow some with `evidence { max_unknown = … }`"
-        )
+        hint = "fill them in, delete a row of totals or units, or allow some with `evidence { max_unknown = … }`"
         self.scan.refuse(blank_c, "blank", self.column, f"gives no group for {people}", hint)
 
 
@@ -102,9 +89,7 @@ def joint_name(names: Sequence[str]) -> str:
     """Name an intersection so that no two can be confused."""
     if len(names) == 1:
         return names[0]
-    return (
-        " × ".join(Word(name).source if "×" in name or '"' in name else name for name in names) or "everyone"
-    )
+    return " × ".join(Word(name).source if "×" in name or '"' in name else name for name in names) or "everyone"
 
 
 def refuse_too_many(count: int, most: int, names: Sequence[str], what: str) -> None:

@@ -26,19 +26,11 @@ def column_labels(scan: Scan, name: str, declared: Sequence[str] | None) -> Labe
 
     def read(among_c: BoolArray) -> Named:
         named = name_cells(scan, scan[key], declared or ())
-        hint = (
-            f"to leave such rows out, add `where {spell(column.name)} != blank` to each rule, or use --where"
-        )
+        hint = f"to leave such rows out, add `where {spell(column.name)} != blank` to each rule, or use --where"
         scan.refuse(among_c & (named.code_c == BLANK), "blank", column, "is blank", hint)
         if declared is not None:
             stray_c = among_c & (named.code_c >= len(declared))
-            scan.refuse(
-                stray_c,
-                "unknown-label",
-                column,
-                "has an unknown label",
-                f"the labels are {listing(declared)}",
-            )
+            scan.refuse(stray_c, "unknown-label", column, "has an unknown label", f"the labels are {listing(declared)}")
             return named
         if len(named.among(among_c)) > limits.LABELS:
             scan.refuse_many(column)
@@ -60,9 +52,7 @@ def chain_labels(scan: Scan, labels: Sequence[str], tests: Sequence[ConditionRea
         for step, test in enumerate(tests):
             holds_c = test.read(left_c)
             step_c[holds_c], left_c = step, left_c & ~holds_c
-        return name_cells(
-            scan, Coded(step_c, labels), list({fold(label): label for label in labels}.values())
-        )
+        return name_cells(scan, Coded(step_c, labels), list({fold(label): label for label in labels}.values()))
 
     return read
 
@@ -73,8 +63,6 @@ def argmax_labels(scores: ScoreReader, known: Callable[[BoolArray], Sequence[str
 
     def read(among_c: BoolArray) -> Named:
         scores.validate(among_c)
-        return Named(
-            scores.scan.codes(key), scores.all_labels(known(among_c) if len(scores.labels) == 1 else ())
-        )
+        return Named(scores.scan.codes(key), scores.all_labels(known(among_c) if len(scores.labels) == 1 else ()))
 
     return read

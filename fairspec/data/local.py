@@ -37,9 +37,7 @@ class LocalStream(Stream[Item]):
 
     def expand(self, change: Callable[[Item], Iterable[Result]]) -> Stream[Result]:
         return LocalStream(
-            self.sources,
-            lambda source: (new for old in self.pieces(source) for new in change(old)),
-            self.parallel,
+            self.sources, lambda source: (new for old in self.pieces(source) for new in change(old)), self.parallel
         )
 
     def gather(self, summarise: Callable[[Item], Result]) -> Iterable[Result]:
@@ -57,6 +55,4 @@ class LocalStream(Stream[Item]):
 def hold(pieces: list[Any]) -> Stream[Any]:
     """Return a stream of pieces that are in memory. Each has a length: its number of rows."""
     rows = sum(map(len, pieces))
-    return LocalStream(
-        lambda: pieces, parallel=rows >= _WORTH_THREADS and rows >= _ROWS_FOR_A_THREAD * len(pieces)
-    )
+    return LocalStream(lambda: pieces, parallel=rows >= _WORTH_THREADS and rows >= _ROWS_FOR_A_THREAD * len(pieces))

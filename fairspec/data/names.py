@@ -16,7 +16,8 @@ from fairspec.text import fold, tidy
 
 BLANK = -1
 _TOTAL = re.compile(
-    r"\W*(?:(?:grand |sub-? ?)?totals?|total(?:\W.*)?|.* total|all|all groups|overall|sum|gesamt|insgesamt|summe|totaal|totale)\W*"
+    r"\W{0,3}(?:(?:grand |sub-? ?)?totals?|total\W.*|.* total|all|all groups|overall|sum"
+    r"|gesamt|insgesamt|summe|totaal|totale)\W{0,3}"
 )
 _MARKUP = re.compile(r"\x1b\[[0-9;]*m|</?[a-z]+>|&nbsp;|[\x00-\x1f]")
 

@@ -40,9 +40,7 @@ def likely_mark(values: Sequence[str], counts_people: bool, separator: str, wher
     if counts_people and separator != "," and not all(value.endswith("000") for value in doubtful):
         return "," if pointed else "."  # people are whole, so these are thousands
     message = f"{where}: the mark in `{doubtful[0]}` could set off decimals or thousands"
-    raise error(
-        "ambiguous-number", message, hint="""add `decimal = "."` or `decimal = ","` to the policy's `data`"""
-    )
+    raise error("ambiguous-number", message, hint="""add `decimal = "."` or `decimal = ","` to the policy's `data`""")
 
 
 def number_sql(column: str, mark: str | None) -> str:
@@ -66,6 +64,4 @@ def number_sql(column: str, mark: str | None) -> str:
 def _spelled(text: str, mark: str) -> str:
     # `45%` becomes `45e-2`, which rounds as `0.45` does.
     plain = f"replace(replace(translate({text}, '{_OTHER[mark]} ', ''), ',', '.'), '%', 'e-2')"
-    return (
-        f"CASE WHEN regexp_extract({text}, '{_pattern(mark)}', 0) <> '' THEN TRY_CAST({plain} AS DOUBLE) END"
-    )
+    return f"CASE WHEN regexp_extract({text}, '{_pattern(mark)}', 0) <> '' THEN TRY_CAST({plain} AS DOUBLE) END"

@@ -37,13 +37,9 @@ class Rows:
     def take(self, chosen: IntArray | slice) -> Self:
         arrays: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
         pick = (
-            (lambda array: array[..., chosen])
-            if isinstance(chosen, slice)
-            else (lambda array: array.take(chosen, -1))
+            (lambda array: array[..., chosen]) if isinstance(chosen, slice) else (lambda array: array.take(chosen, -1))
         )
-        return replace(
-            self, **{name: pick(array) for name, array in arrays.items() if isinstance(array, np.ndarray)}
-        )
+        return replace(self, **{name: pick(array) for name, array in arrays.items() if isinstance(array, np.ndarray)})
 
     @property
     def mass_i(self) -> FloatArray | None:
@@ -71,9 +67,7 @@ class RowReader:
     def refuse_blank_ids(self, among_c: BoolArray) -> None:
         if self._no_id:
             hint = "each person needs an id, from which their decision is drawn"
-            self.scan.refuse(
-                among_c & (self.scan.codes(self._no_id) == 1), "blank", self.id, "is blank", hint
-            )
+            self.scan.refuse(among_c & (self.scan.codes(self._no_id) == 1), "blank", self.id, "is blank", hint)
 
     def splitter(self, stratum_c: IntArray) -> tuple[str, "Splitter"]:
         """Return the fields to select, and what turns a batch of them into rows. Stratum −1 is skipped."""
@@ -107,7 +101,9 @@ class RowReader:
         # `7.0` is how a column of floats is written, so it is the number 7 too.
         digits = f"TRY_CAST(regexp_extract({text}, '^(0|-?[1-9][0-9]*)([.,]0+)?$', 1) AS BIGINT)"
         plain = f"TRY_CAST({self.id.text} AS BIGINT)"
-        return f"CASE WHEN CAST({plain} AS STRING) = {self.id.text} THEN {plain} ELSE coalesce({digits}, {hashed}, 0) END"
+        return (
+            f"CASE WHEN CAST({plain} AS STRING) = {self.id.text} THEN {plain} ELSE coalesce({digits}, {hashed}, 0) END"
+        )
 
 
 @dataclass(frozen=True)

@@ -79,10 +79,7 @@ class Scan:
         self._refuse_identifiers()
         keys, sums = list(self._keys) or ["0"], [*self._sums, "1"]
         names = [f"k{at}" for at in range(len(keys))]
-        fields = [
-            *map("{} AS {}".format, keys, names),
-            *(f"sum({sql}) AS s{at}" for at, sql in enumerate(sums)),
-        ]
+        fields = [*map("{} AS {}".format, keys, names), *(f"sum({sql}) AS s{at}" for at, sql in enumerate(sums))]
         order = ", ".join(str(at + 1) for at in range(len(keys)))
         grouped = f"SELECT {', '.join(fields)} FROM {self.columns.source()} GROUP BY {order}"
         found = self.table.fetch(
@@ -91,7 +88,9 @@ class Scan:
         if not found:
             raise error("no-rows", f"{self.table.name} has no rows")
         if len(found) > limits.COMBINATIONS:
-            message = f"{self.table.name}: the columns that the policy reads have over {limits.COMBINATIONS:,} combinations"
+            message = (
+                f"{self.table.name}: the columns that the policy reads have over {limits.COMBINATIONS:,} combinations"
+            )
             raise error("too-large", message, hint="use `bins`, or split the policy")
         *transposed, signatures = zip(*found)
         assert len(set(signatures)) == len(found), "two cells share a 63-bit hash"
@@ -112,33 +111,23 @@ class Scan:
             return
         fields = ", ".join(f"{column.value} AS v{column.index}" for column in self._categories)
         counts = ", ".join(f"approx_count_distinct(v{column.index})" for column in self._categories)
-        (found,) = self.table.fetch(
-            f"SELECT {counts} FROM (SELECT {fields} FROM source LIMIT {_PROBED_ROWS}) AS head"
-        )
+        (found,) = self.table.fetch(f"SELECT {counts} FROM (SELECT {fields} FROM source LIMIT {_PROBED_ROWS}) AS head")
         for column, values in zip(self._categories, found):
-            if (
-                values > 3 * limits.GROUPS
-            ):  # well past the estimate's error; smaller excesses are counted exactly
+            if values > 3 * limits.GROUPS:  # well past the estimate's error; smaller excesses are counted exactly
                 self.refuse_many(column)
 
     def refuse_many(self, column: Column) -> NoReturn:
         what = self._categories[column]
         most = limits.GROUPS if what == "group" else limits.LABELS
-        message = (
-            f"{self.table.name}: column `{column.name}` has over {most:,} values, which is too many {what}s"
-        )
-        raise error(
-            "too-large", message, hint="is it an id or a measurement? Cut numbers with `bins` or a threshold"
-        )
+        message = f"{self.table.name}: column `{column.name}` has over {most:,} values, which is too many {what}s"
+        raise error("too-large", message, hint="is it an id or a measurement? Cut numbers with `bins` or a threshold")
 
     def matching(self, chosen_c: BoolArray | IntArray) -> str:
         """Return SQL that is true on the rows of some cells."""
         signatures = ", ".join(map(str, self.cells.signature_c[chosen_c]))
         return f"{self.signature} IN ({signatures})" if signatures else "false"
 
-    def refuse(
-        self, bad_c: BoolArray, code: str, column: Column | None, problem: str, hint: str | None = None
-    ) -> None:
+    def refuse(self, bad_c: BoolArray, code: str, column: Column | None, problem: str, hint: str | None = None) -> None:
         """If any cell is bad, raise an error that names the file, the column and the first rows at fault."""
         if not bad_c.any():
             return
@@ -152,7 +141,9 @@ class Scan:
         if self.people and (people := self.cells.sums[self.people][bad_c].sum()) > total:
             place = f"{people:,.0f} people in {place}"
         if self.table.ordered:
-            place += f": data row{'s' * (total > 1)} {', '.join(str(n) for n, _ in first)}{', …' * (total > len(first))}"
+            place += (
+                f": data row{'s' * (total > 1)} {', '.join(str(n) for n, _ in first)}{', …' * (total > len(first))}"
+            )
         values = dict.fromkeys(value[:40] for _, value in first if value and value.strip())
         found = f"; found {listing(values)}" if values else ""
         subject = "" if column is None else f"column `{column.name}` "

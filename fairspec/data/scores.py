@@ -14,21 +14,15 @@ _SUM_TOLERANCE = 0.02, 0.005, 0.05  # at least; for each label rounded to two de
 _STRAY_SHARE = 0.1  # a column with fewer values than this outside 0 to 1 holds damaged probabilities
 
 
-def score_columns(
-    scan: Scan, scores: Word | Mapping[Word, Word], labels: Sequence[str] | None
-) -> dict[str, str]:
+def score_columns(scan: Scan, scores: Word | Mapping[Word, Word], labels: Sequence[str] | None) -> dict[str, str]:
     """Return label -> column name, in the order of `labels` or else of the data."""
     if isinstance(scores, str):
         before, after = (re.escape(re.sub(r"\s+", " ", part)) for part in scores.strip().split("{label}"))
-        matches = (
-            re.fullmatch(f"{before}(.+){after}", tidy(name), re.IGNORECASE) for name in scan.table.columns
-        )
+        matches = (re.fullmatch(f"{before}(.+){after}", tidy(name), re.IGNORECASE) for name in scan.table.columns)
         found: dict[str, str] = {match[1]: match[0] for match in matches if match}
         if not found:
             message = f"{scan.table.name} has no column like `{scores}`"
-            raise error(
-                "unknown-column", message, scores.span, f"its columns are {listing(scan.table.columns, 14)}"
-            )
+            raise error("unknown-column", message, scores.span, f"its columns are {listing(scan.table.columns, 14)}")
     else:
         found = dict(scores.items())
     if labels is not None:
@@ -41,8 +35,7 @@ def score_columns(
             raise error("unknown-column", message, span_of(scores) or span_of(missing))
     if len(found) > limits.LABELS:
         raise error(
-            "too-large",
-            f"{scan.table.name} has scores for {len(found):,} labels, and the limit is {limits.LABELS}",
+            "too-large", f"{scan.table.name} has scores for {len(found):,} labels, and the limit is {limits.LABELS}"
         )
     return found
 
@@ -82,11 +75,7 @@ class ScoreReader:
         hint = "scores are probabilities; a single score on another scale needs `outcome` to calibrate it"
         for at, (_, column, problem) in enumerate(self._flaws if probabilities else self._flaws[:2]):
             self.scan.refuse(
-                among_c & (flaw_c == at),
-                "bad-score",
-                column,
-                problem,
-                hint if at >= 2 * len(self.columns) else None,
+                among_c & (flaw_c == at), "bad-score", column, problem, hint if at >= 2 * len(self.columns) else None
             )
 
     def argmax(self) -> str:

@@ -65,10 +65,7 @@ class Slice:
         occupied_c = self.covered_c & amounts.occupied_c
         parts = [reader.named(occupied_c) for reader in self.readers]
         for reader, part in zip(self.readers, parts):
-            if (
-                self.rule.evidence.max_unknown is None
-                and (blank_c := occupied_c & (part.code_c == BLANK)).any()
-            ):
+            if self.rule.evidence.max_unknown is None and (blank_c := occupied_c & (part.code_c == BLANK)).any():
                 some, everyone = (people(amounts.people_c[cells].sum()) for cells in (blank_c, occupied_c))
                 reader.refuse_blanks(blank_c, f"{some} of {everyone} people")
         return parts
@@ -114,12 +111,7 @@ class Slice:
     def absent(self) -> list[str]:
         """The declared values with nobody in them."""
         present = [set(part.among(self.counted_c)) for part in self._parts]
-        return [
-            v
-            for reader, names in zip(self.readers, present)
-            for v in reader.group.values or ()
-            if v not in names
-        ]
+        return [v for reader, names in zip(self.readers, present) for v in reader.group.values or () if v not in names]
 
     @property
     def empty(self) -> list[str]:
@@ -140,11 +132,7 @@ class Slice:
         """`label` is the one that the rule asks about. It has a place in the table even if nobody got it."""
         criterion, amounts = self.rule.criterion, self.dataset.amounts
         mine_n = self.counted_c[decisions.cell_n]
-        cell_n, label_n, weight_n = (
-            decisions.cell_n[mine_n],
-            decisions.label_n[mine_n],
-            decisions.weight_n[mine_n],
-        )
+        cell_n, label_n, weight_n = (decisions.cell_n[mine_n], decisions.label_n[mine_n], decisions.weight_n[mine_n])
         predicted = [decisions.labels[code] for code in distinct(label_n)]
         truth = outcomes(self.counted_c) if outcomes and criterion.reads_outcomes else None
         true = truth.among(self.counted_c) if truth else ("any",)
@@ -162,8 +150,7 @@ class Slice:
         flat_n = (self.group_c[cell_n] * shape[1] + outcome_n) * shape[2] + prediction_n
         typical_n = 1 if amounts.weight == "" else amounts.square_c[cell_n] / amounts.weight_c[cell_n]
         count, square = (
-            sums_by(flat_n, sums, math.prod(shape)).reshape(shape)
-            for sums in (weight_n, weight_n * typical_n)
+            sums_by(flat_n, sums, math.prod(shape)).reshape(shape) for sums in (weight_n, weight_n * typical_n)
         )
         self._refuse_sum_row(count.reshape(shape[0], -1))
         return Counts(self.groups, tuple(map(str, true)), tuple(map(str, predicted)), count, square)
@@ -185,7 +172,7 @@ class Slice:
                 f"`{self.rule.criterion_name}` compares predictions with outcomes, but in {self.dataset.table.name} "
                 f"the outcomes are {listing(true)} and the predictions are {listing(predicted)}"
             )
-            hint = "declare `labels`, or match them with a chain such as `prediction = high if decision == approve else low`"
+            hint = "declare `labels`, or match them with a chain: `prediction = high if decision == approve else low`"
             raise error("vocabularies", message, self.rule.criterion_name.span, hint)
         return list(names.values())
 
@@ -206,9 +193,7 @@ class Slice:
         ):
             none_g = table.sum(axis=1) == 0
             problem = f"gives {listing(itertools.compress(self.groups, none_g))} {has} but no {lacks}"
-            scan.refuse(
-                self.counted_c & none_g[self.group_c], "bad-count", scan.columns[str(column)], problem
-            )
+            scan.refuse(self.counted_c & none_g[self.group_c], "bad-count", scan.columns[str(column)], problem)
         self._refuse_sum_row(np.hstack([outcome_gy, prediction_gz]))
         return Totals(self.groups, names, outcome_gy, prediction_gz)
 
@@ -220,9 +205,5 @@ class Slice:
         largest = int(table_gx.sum(axis=1).argmax())
         others_gx = np.delete(table_gx, largest, axis=0)
         enough = len(others_gx) >= _SUM_OF_AT_LEAST[0] and others_gx.sum() >= _SUM_OF_AT_LEAST[1]
-        if (
-            enough
-            and (others_gx.sum(axis=0) == table_gx[largest]).all()
-            and np.linalg.matrix_rank(others_gx) > 1
-        ):
+        if enough and (others_gx.sum(axis=0) == table_gx[largest]).all() and np.linalg.matrix_rank(others_gx) > 1:
             self.readers[0].refuse_totals(self.group_c == largest)

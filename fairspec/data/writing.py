@@ -23,9 +23,7 @@ def refuse_bad_target(path: Path, texts: list[str]) -> None:
     """`texts` are what will be added to the user's own columns."""
     if path.suffix.lower() not in SUFFIXES:
         raise error(
-            "unknown-format",
-            f"{path} is not a kind of file that can be written",
-            hint=f"use {listing(SUFFIXES, 9)}",
+            "unknown-format", f"{path} is not a kind of file that can be written", hint=f"use {listing(SUFFIXES, 9)}"
         )
     formulas = [text for text in texts if re.match(r"\s*(?:[=@]|[-+].*[^0-9.])", text, re.DOTALL)]
     if formulas and path.suffix.lower() in DELIMITED:
@@ -56,14 +54,9 @@ def _parquet(rows: pa.RecordBatchReader, path: Path) -> None:
 
     # Trying a dictionary on floats and ids doubles the time, and rarely pays.
     repeated = [
-        field.name
-        for field in rows.schema
-        if not (pa.types.is_floating(field.type) or pa.types.is_int64(field.type))
+        field.name for field in rows.schema if not (pa.types.is_floating(field.type) or pa.types.is_int64(field.type))
     ]
-    with (
-        pq.ParquetWriter(path, rows.schema, use_dictionary=repeated) as writer,
-        ThreadPoolExecutor(1) as thread,
-    ):
+    with pq.ParquetWriter(path, rows.schema, use_dictionary=repeated) as writer, ThreadPoolExecutor(1) as thread:
         writing = thread.submit(lambda: None)
         for batch in rows:  # each batch is written while the next is decided
             writing.result()
@@ -116,9 +109,7 @@ def _workbook(rows: pa.RecordBatchReader, path: Path) -> None:
                 continue
             native = isinstance(value, date | time) or (isinstance(value, int | float) and abs(value) < 2**53)
             if (sheet.write if native else sheet.write_string)(row, column, value if native else str(value)):
-                raise error(
-                    "too-large", f"row {row:,} does not fit in a workbook", hint="write Parquet or CSV"
-                )
+                raise error("too-large", f"row {row:,} does not fit in a workbook", hint="write Parquet or CSV")
     try:
         book.close()
     except FileCreateError as fault:

@@ -36,9 +36,7 @@ def calibrate(scorer: Scorer, sample: Sequence[Rows], outcome_c: IntArray, strat
         for rows, feature_di in zip(sample, features)
     ]
     # The scores as they stand are the prior, unless they are no probabilities.
-    prior: Any = (
-        np.zeros((scorer.labels, len(standardise))) if scorer.scale else np.linalg.inv(standardise)[:-1]
-    )
+    prior: Any = np.zeros((scorer.labels, len(standardise))) if scorer.scale else np.linalg.inv(standardise)[:-1]
     feature_di, outcome_i, weight_i = (np.hstack(arrays) for arrays in zip(*parts))
     pooled = _regress(feature_di, outcome_i, weight_i, prior, np.full(len(standardise), _POOLED_RIDGE))
     ridge_d = np.r_[np.full(len(all_di), _SLOPE_RIDGE), _INTERCEPT_RIDGE]
@@ -53,17 +51,11 @@ def _evidence(rows: Rows) -> FloatArray:
     count_i = np.ones(len(rows)) if rows.count_i is None else rows.count_i
     if rows.weight_i is None:
         return count_i
-    return (
-        count_i * rows.weight_i * (count_i @ rows.weight_i) / np.maximum(count_i @ rows.weight_i**2, 1e-300)
-    )
+    return count_i * rows.weight_i * (count_i @ rows.weight_i) / np.maximum(count_i @ rows.weight_i**2, 1e-300)
 
 
 def _regress(
-    feature_di: FloatArray,
-    outcome_i: IntArray,
-    weight_i: FloatArray,
-    prior_kd: FloatArray,
-    ridge_d: FloatArray,
+    feature_di: FloatArray, outcome_i: IntArray, weight_i: FloatArray, prior_kd: FloatArray, ridge_d: FloatArray
 ) -> FloatArray:
     labels, weighted_di = len(prior_kd), feature_di * weight_i
     observed_kd = (outcome_i == np.arange(labels)[:, None]) @ weighted_di.T

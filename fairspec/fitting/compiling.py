@@ -17,9 +17,7 @@ from fairspec.sdk.tables import Counts
 from fairspec.sdk.tilting import SCORE_UNITS
 
 
-def compile_policy(
-    policy: Policy, data: object, path: Path, where: str | None, today: date | None
-) -> dict[str, str]:
+def compile_policy(policy: Policy, data: object, path: Path, where: str | None, today: date | None) -> dict[str, str]:
     """Write the model, and return the `require` rules that are not in it, each with the reason."""
     problem = Problem(policy, data, where, today or date.today(), use_outcomes=False)
     left_out = {str(part.rule.name): obstacle for part, obstacle in problem.enforcement.obstacles.items()}

@@ -33,9 +33,7 @@ class Enforcement:
         required = [part for part in slices if part.rule.severity == "require"]
         self.obstacles = {part: obstacle for part in required if (obstacle := self._obstacle(part))}
         self._enforced = [part for part in required if part not in self.obstacles]
-        self.groups = list(
-            {fold(reader.name): reader for part in self._enforced for reader in part.readers}.values()
-        )
+        self.groups = list({fold(reader.name): reader for part in self._enforced for reader in part.readers}.values())
         splits = [self._split(part) for part in self._enforced]
         tests = {str(rest): rest for _, rest in splits if rest}
         self.conditions = [dataset.condition(test) for test in tests.values()]
@@ -49,9 +47,7 @@ class Enforcement:
     def _split(self, part: Slice) -> tuple[Condition | None, Condition | None]:
         """Return the part of a `where` that only asks for a known outcome, and the rest."""
         where = part.where.condition if part.where else None
-        tests = (
-            where.parts if isinstance(where, Logic) and where.operator == "and" else [where] if where else []
-        )
+        tests = where.parts if isinstance(where, Logic) and where.operator == "and" else [where] if where else []
         known = [test for test in tests if self._asks_for_an_outcome(test)]
         return _all_of(known), _all_of([test for test in tests if test not in known])
 
@@ -85,9 +81,7 @@ class Enforcement:
             raise NoRepairError(f"no `require` rule can be enforced ({reasons})", list(why))
         return found
 
-    def _requirement(
-        self, part: Slice, stratum_c: IntArray, labels: tuple[str, ...], today: date
-    ) -> Requirement:
+    def _requirement(self, part: Slice, stratum_c: IntArray, labels: tuple[str, ...], today: date) -> Requirement:
         rule, label = part.rule, self.policy.label_of(part.rule)
         if label is None and rule.criterion.favourable_by_default:
             raise InputError(no_favourable(rule, labels))
@@ -107,16 +101,11 @@ class Enforcement:
         rule, label = part.rule, self.policy.label_of(part.rule)
         even = Decisions.expected(labels, np.outer(part.dataset.amounts.weight_c, np.ones(len(labels))))
         counts = part.counts(outcomes, even, label).select(part.compared_g)
-        gaps = list(with_label(rule.criterion, label, counts.predictions).undefined(counts))[
-            :_MOST_GAPS_NAMED
-        ]
+        gaps = list(with_label(rule.criterion, label, counts.predictions).undefined(counts))[:_MOST_GAPS_NAMED]
         hint = "add data, merge groups, give the rule a `label`, or set `evidence { exclude_below = … }`"
         if gaps:
             raise InputError(
-                *(
-                    Diagnostic("empty-cell", f"cannot fit `{rule.name}`: {gap}", rule.span, hint)
-                    for gap in gaps
-                )
+                *(Diagnostic("empty-cell", f"cannot fit `{rule.name}`: {gap}", rule.span, hint) for gap in gaps)
             )
 
 

@@ -58,17 +58,13 @@ def repaired_counts(population: RowPopulation, solved: Solved) -> tuple[FloatArr
     mixtures = solved.mixtures
     stratum_j = np.array([s for s, mixture in enumerate(mixtures) for _ in mixture.tiltings])
     weight_j = np.array([(1 - mixture.beta) * weight for mixture in mixtures for weight in mixture.weights])
-    tallies = population.tally(
-        stratum_j, np.array([tilting for mixture in mixtures for tilting in mixture.tiltings])
-    )
+    tallies = population.tally(stratum_j, np.array([tilting for mixture in mixtures for tilting in mixture.tiltings]))
     totals = []
     for count_jyz in (population.blend(stratum_j, tallies), tallies[0 if population.by_scores else 1]):
         count_syz, mass_sy = np.zeros_like(solved.plan.count_syz), np.zeros_like(population.mass_sy)
         np.add.at(count_syz, stratum_j, weight_j[:, None, None] * count_jyz)
         mass_sy[stratum_j] = count_jyz.sum(axis=2)
-        totals.append(
-            count_syz + mass_sy[:, :, None] * np.array([m.beta * m.prior_z for m in mixtures])[:, None, :]
-        )
+        totals.append(count_syz + mass_sy[:, :, None] * np.array([m.beta * m.prior_z for m in mixtures])[:, None, :])
     return totals[0], totals[1]
 
 
@@ -83,9 +79,7 @@ def _measure_again(trainer: Trainer, solved: Solved) -> Outcome:
     for requirement, value in zip(requirements, after):
         sign = 1 if requirement.direction == "<=" else -1
         if value is not None and sign * (value - requirement.limit) > _LIMIT_TOLERANCE:
-            raise PluginError(
-                f"the fitted repair measures {value:.7f} on `{requirement.name}`, past its limit"
-            )
+            raise PluginError(f"the fitted repair measures {value:.7f} on `{requirement.name}`, past its limit")
     utility = np.einsum("syy,y->", true_syz, trainer.problem.utility_y) / true_syz.sum()
     return Outcome(float(utility), before, after)
 
@@ -93,9 +87,7 @@ def _measure_again(trainer: Trainer, solved: Solved) -> Outcome:
 def _content(people: People, classifier: Classifier, summary: dict[str, Any]) -> dict[str, Any]:
     problem = people.problem
     data, policy = problem.dataset.data, problem.policy
-    columns = {
-        fold(label): column.name for label, column in zip(problem.scores.labels, problem.scores.columns)
-    }
+    columns = {fold(label): column.name for label, column in zip(problem.scores.labels, problem.scores.columns)}
     return {
         "policy": {"name": policy.files[0].path.name, "sha256": policy.sha256},
         "labels": problem.labels,
@@ -111,10 +103,7 @@ def _content(people: People, classifier: Classifier, summary: dict[str, Any]) ->
         },
         "conditions": [str(reader.condition) for reader in problem.enforcement.conditions],
         "strata": [
-            {
-                "group": dict(zip((reader.name for reader in problem.enforcement.groups), key.values)),
-                "where": key.holds,
-            }
+            {"group": dict(zip((reader.name for reader in problem.enforcement.groups), key.values)), "where": key.holds}
             | classifier.entries(s)
             for s, key in enumerate(problem.strata)
         ],

@@ -30,9 +30,7 @@ class Trial:
     randomised_c: FloatArray
 
 
-def cross_validate(
-    people: People, variants: Sequence[Sequence[Requirement]], context: Context
-) -> list[list[Trial]]:
+def cross_validate(people: People, variants: Sequence[Sequence[Requirement]], context: Context) -> list[list[Trial]]:
     """Return the trials of each set of requirements. A fold in which they conflict has none."""
     trials: list[list[Trial]] = [[] for _ in variants]
     folds = people.problem.policy.repair.folds
@@ -89,9 +87,7 @@ def rule_value(problem: Problem, part: Slice, weight_cz: FloatArray, context: Co
         return None
     label = problem.policy.label_of(part.rule)
     counts = part.counts(problem.outcomes, Decisions.expected(problem.labels, weight_cz), label)
-    return value_of(
-        with_label(part.rule.criterion, label, counts.predictions), counts.select(part.compared_g), context
-    )
+    return value_of(with_label(part.rule.criterion, label, counts.predictions), counts.select(part.compared_g), context)
 
 
 def value_of(criterion: Criterion, counts: Counts, context: Context) -> float | None:

@@ -42,9 +42,7 @@ class Split:
         if self.fold is not None and rows.count_i is not None:
             # A row that stands for many people is dealt out among the folds.
             dealer = np.random.default_rng([self.seed, rows.stratum])
-            inside_i = dealer.multinomial(rows.count_i.astype(np.int64), [1 / self.folds] * self.folds)[
-                :, self.fold
-            ]
+            inside_i = dealer.multinomial(rows.count_i.astype(np.int64), [1 / self.folds] * self.folds)[:, self.fold]
             rows = replace(rows, count_i=inside_i.astype(float) if self.held_out else rows.count_i - inside_i)
         elif self.fold is not None:
             inside_i = (hashing.draw(_identity(rows), self.seed, hashing.Use.FOLD) * self.folds).astype(
@@ -69,16 +67,12 @@ class People:
 
         samples, traces = zip(*rows.gather(survey))
         self.fingerprint = hashing.fingerprint(traces, below)
-        by_stratum = itertools.groupby(
-            sorted(samples, key=lambda piece: piece.stratum), lambda piece: piece.stratum
-        )
+        by_stratum = itertools.groupby(sorted(samples, key=lambda piece: piece.stratum), lambda piece: piece.stratum)
         self.sample = [_in_order(concatenate(list(pieces))) for _, pieces in by_stratum]
         self.sampled = rows_s.sum() > _WORTH_SAMPLING * sum(map(len, self.sample))
         lone = [fold(label) for label in problem.labels].index(fold(problem.scores.labels[0]))
         self.scorer = Scorer(labels, lone if len(problem.scores.labels) == 1 else None, self._scale())
-        self.unit = float(
-            2 ** np.round(np.log2(problem.by_stratum(dataset.amounts.weight_c).sum() / rows_s.sum()))
-        )
+        self.unit = float(2 ** np.round(np.log2(problem.by_stratum(dataset.amounts.weight_c).sum() / rows_s.sum())))
 
     def _scale(self) -> Scale | None:
         if self.problem.probabilities:
@@ -95,9 +89,7 @@ class People:
             for amount_c in (amounts.weight_c, amounts.square_c)
         )
         overall_s = square_sy.sum(axis=1, keepdims=True) / weight_sy.sum(axis=1, keepdims=True)
-        typical_sy = np.divide(
-            square_sy, weight_sy, out=overall_s * np.ones(len(labels)), where=weight_sy > 0
-        )
+        typical_sy = np.divide(square_sy, weight_sy, out=overall_s * np.ones(len(labels)), where=weight_sy > 0)
         return typical_sy.astype(np.float32).astype(float)  # an engine may sum weights in any order
 
     def split(self, fold: int | None, held_out: bool = False) -> Split:

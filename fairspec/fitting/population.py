@@ -57,10 +57,7 @@ class Scored:
     def _sum(self, decision_i: NDArray[np.uint8], rows: slice | IntArray) -> FloatArray:
         labels, decision_i = len(self.score_yi), decision_i[rows]
         counts = np.zeros((2, labels, labels))
-        counts[0] = (
-            self.value_yi[:, rows]
-            @ (decision_i == np.arange(labels, dtype=np.uint8)[:, None]).astype(float).T
-        )
+        counts[0] = self.value_yi[:, rows] @ (decision_i == np.arange(labels, dtype=np.uint8)[:, None]).astype(float).T
         if self.offset_i is not None:
             mass_i = None if self.mass_i is None else self.mass_i[rows]
             counts[1].flat = np.bincount(self.offset_i[rows] + decision_i, mass_i, labels**2)
@@ -78,35 +75,25 @@ class Preparation:
 
     def __call__(self, rows: Rows) -> Iterator[Scored]:
         score_yi = self.scorer.scores(rows.stratum, rows.score_ki)
-        offset_i = (
-            None if self.outcome_c is None else (self.outcome_c * len(score_yi)).astype(np.int16)[rows.cell_i]
-        )
+        offset_i = None if self.outcome_c is None else (self.outcome_c * len(score_yi)).astype(np.int16)[rows.cell_i]
         if rows.mass_i is None:
             yield Scored(rows.stratum, score_yi, score_yi, None, offset_i)
         else:
             share_i = rows.mass_i / self.unit
-            yield Scored(
-                rows.stratum, score_yi, np.rint(score_yi * share_i), np.rint(SCORE_UNITS * share_i), offset_i
-            )
+            yield Scored(rows.stratum, score_yi, np.rint(score_yi * share_i), np.rint(SCORE_UNITS * share_i), offset_i)
 
 
 class RowPopulation:
     """`typical_sy` is the mean square weight over the mean weight: a mass over it is an effective size."""
 
     def __init__(
-        self,
-        pieces: Stream[Scored],
-        preparation: Preparation,
-        typical_sy: FloatArray,
-        like: Self | None = None,
+        self, pieces: Stream[Scored], preparation: Preparation, typical_sy: FloatArray, like: Self | None = None
     ) -> None:
         self.pieces, self.typical_sy, self.unit = pieces, typical_sy, preparation.unit
         self.by_scores = preparation.outcome_c is None
         self.sample: RowPopulation | None = None
         strata, labels = typical_sy.shape
-        scored_sy, true_sy = self.tally(np.arange(strata), np.tile(np.eye(labels), (strata, 1, 1))).sum(
-            axis=3
-        )
+        scored_sy, true_sy = self.tally(np.arange(strata), np.tile(np.eye(labels), (strata, 1, 1))).sum(axis=3)
         trust_sy = np.minimum(1, true_sy / typical_sy / TRUSTED)
         self.mass_sy = scored_sy
         if not self.by_scores:
@@ -119,9 +106,7 @@ class RowPopulation:
         )
         self._unscored_sy = self.mass_sy - (self._factors * [scored_sy, true_sy]).sum(axis=0)
         self._stretch_sy = np.ones_like(self.mass_sy) if like is None else _ratio(like.mass_sy, self.mass_sy)
-        self._missed_sy = (
-            np.zeros_like(self.mass_sy) if like is None else np.where(self.mass_sy > 0, 0, like.mass_sy)
-        )
+        self._missed_sy = np.zeros_like(self.mass_sy) if like is None else np.where(self.mass_sy > 0, 0, like.mass_sy)
         self.mass_sy = self.mass_sy if like is None else like.mass_sy
 
     def tally(self, stratum_j: IntArray, tilting_jyz: FloatArray) -> FloatArray:
@@ -130,10 +115,7 @@ class RowPopulation:
         starts = np.searchsorted(stratum_j[order], np.arange(len(self.typical_sy) + 1))
 
         def count(piece: Scored) -> list[tuple[int, FloatArray]]:
-            return [
-                (j, piece.count(tilting_jyz[j]))
-                for j in order[starts[piece.stratum] : starts[piece.stratum + 1]]
-            ]
+            return [(j, piece.count(tilting_jyz[j])) for j in order[starts[piece.stratum] : starts[piece.stratum + 1]]]
 
         counts = np.zeros((2, *tilting_jyz.shape))
         for j, part in itertools.chain.from_iterable(self.pieces.gather(count) if len(stratum_j) else ()):
@@ -152,10 +134,7 @@ class RowPopulation:
             deficit_jz = (-excess_jz).clip(min=0)
             share_jz = _ratio(deficit_jz, deficit_jz.sum(axis=1, keepdims=True))
             count_jyz += moved_jyz.sum(axis=2, keepdims=True) * share_jz[:, None, :] - moved_jyz
-        return (
-            count_jyz * self._stretch_sy[stratum_j, :, None]
-            + self._missed_sy[stratum_j, :, None] * spread_j1z
-        )
+        return count_jyz * self._stretch_sy[stratum_j, :, None] + self._missed_sy[stratum_j, :, None] * spread_j1z
 
     def count(self, stratum_j: IntArray, tilting_jyz: FloatArray) -> FloatArray:
         return self.blend(stratum_j, self.tally(stratum_j, tilting_jyz))

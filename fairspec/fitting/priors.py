@@ -21,15 +21,10 @@ class Priors:
 
     def read(self, stratum_c: IntArray, names: Sequence[str], labels: Sequence[str]) -> FloatArray:
         among_c = stratum_c >= 0
-        prior_sz, taken_s = (
-            np.tile(_shares(self.default, labels), (len(names), 1)),
-            np.zeros(len(names), bool),
-        )
+        prior_sz, taken_s = (np.tile(_shares(self.default, labels), (len(names), 1)), np.zeros(len(names), bool))
         for prior, test in self.special:
             holds_c, prior_z = test.read(among_c), _shares(prior, labels)
-            inside_s, outside_s = (
-                np.isin(np.arange(len(names)), stratum_c[c]) for c in (holds_c, among_c & ~holds_c)
-            )
+            inside_s, outside_s = (np.isin(np.arange(len(names)), stratum_c[c]) for c in (holds_c, among_c & ~holds_c))
             if not inside_s.any():
                 raise error("bad-prior", "this prior holds for nobody in the data", prior.span)
             for bad_s, problem in (
@@ -38,9 +33,7 @@ class Priors:
             ):
                 if bad_s.any():
                     raise error(
-                        "bad-prior",
-                        f"this prior {problem} {listing(itertools.compress(names, bad_s))}",
-                        prior.span,
+                        "bad-prior", f"this prior {problem} {listing(itertools.compress(names, bad_s))}", prior.span
                     )
             prior_sz[inside_s], taken_s = prior_z, taken_s | inside_s
         return prior_sz

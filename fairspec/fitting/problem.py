@@ -53,9 +53,7 @@ class Problem:
         self.stratum_c, self.strata = read_strata(groups, conditions, among_c)
         most = min(limits.REPAIR_GROUPS, limits.REPAIR_CELLS // len(self.labels) ** 2)
         refuse_too_many(len(self.strata), most, [reader.name for reader in groups], "groups to repair")
-        self.stratum_names = tuple(
-            key.name([str(test.condition) for test in conditions]) for key in self.strata
-        )
+        self.stratum_names = tuple(key.name([str(test.condition) for test in conditions]) for key in self.strata)
         measurable = self.outcomes if use_outcomes else None
         self.requirements = self.enforcement.requirements(self.stratum_c, self.labels, measurable, today)
         self.prior_sz = priors.read(self.stratum_c, self.stratum_names, self.labels)
@@ -89,9 +87,7 @@ class Problem:
         outcomes = truth.among(self.among_c) if truth else ()
         chained = list(dict.fromkeys(getattr(self.dataset.data.prediction, "labels", ())))
         spelled = {fold(label): label for label in outcomes}
-        return tuple(
-            str(spelled.get(fold(label), label)) for label in self.scores.all_labels(outcomes or chained)
-        )
+        return tuple(str(spelled.get(fold(label), label)) for label in self.scores.all_labels(outcomes or chained))
 
     def _outcomes(self, truth: Named) -> IntArray:
         outcome_c, source, scan = truth.recoded(self.labels), self.dataset.data.outcome, self.dataset.scan

@@ -33,9 +33,7 @@ def summarise(
     problem: Problem, solved: Solved, outcome: Outcome, trials: Sequence[Trial], context: Context
 ) -> dict[str, Any]:
     places = {part: at for at, part in enumerate(problem.requirements)}
-    rules = [
-        _rule(problem, part, places.get(part), solved, outcome, trials, context) for part in problem.slices
-    ]
+    rules = [_rule(problem, part, places.get(part), solved, outcome, trials, context) for part in problem.slices]
     margin = problem.policy.repair.margin
     suffices = None
     if problem.use_outcomes and margin == "auto":
@@ -107,17 +105,13 @@ def _rule(
 def _largest(shortfalls: Sequence[Shortfall]) -> list[Shortfall]:
     """Keep each group's largest need, largest first."""
     ordered = sorted(shortfalls, key=lambda shortfall: shortfall.more_rows or np.inf)
-    return sorted(
-        {s.group: s for s in ordered}.values(), key=lambda shortfall: -(shortfall.more_rows or np.inf)
-    )
+    return sorted({s.group: s for s in ordered}.values(), key=lambda shortfall: -(shortfall.more_rows or np.inf))
 
 
 def _held_out(problem: Problem, trials: Sequence[Trial]) -> dict[str, Any]:
     people_s, changed_s, randomised_s = (
         problem.by_stratum(np.sum(parts, axis=0))
-        for parts in zip(
-            *((trial.after_cz.sum(axis=1), trial.changed_c, trial.randomised_c) for trial in trials)
-        )
+        for parts in zip(*((trial.after_cz.sum(axis=1), trial.changed_c, trial.randomised_c) for trial in trials))
     )
     return {
         "folds": len(trials),
@@ -127,9 +121,7 @@ def _held_out(problem: Problem, trials: Sequence[Trial]) -> dict[str, Any]:
         ),
         "groups": [
             {"group": name, "changed": max(0, changed / people), "randomised": randomised / people}
-            for name, people, changed, randomised in zip(
-                problem.stratum_names, people_s, changed_s, randomised_s
-            )
+            for name, people, changed, randomised in zip(problem.stratum_names, people_s, changed_s, randomised_s)
             if people
         ],
     }
@@ -137,9 +129,7 @@ def _held_out(problem: Problem, trials: Sequence[Trial]) -> dict[str, Any]:
 
 def _notes(problem: Problem, solved: Solved, summary: dict[str, Any]) -> Iterator[str]:
     rules, margin = summary["rules"], summary["margin"]
-    for name, obstacle in dict.fromkeys(
-        (rule["rule"], rule["obstacle"]) for rule in rules if rule["obstacle"]
-    ):
+    for name, obstacle in dict.fromkeys((rule["rule"], rule["obstacle"]) for rule in rules if rule["obstacle"]):
         yield f"`{name}` is NOT enforced: {obstacle}. `check` still judges it."
     if not problem.use_outcomes:
         yield (
@@ -149,7 +139,7 @@ def _notes(problem: Problem, solved: Solved, summary: dict[str, Any]) -> Iterato
     if summary["data_suffices"]:
         yield f"The data suffices: with about {1 - RISK:.0%} confidence, the enforced rules hold for people like these."
     elif summary["data_suffices"] is False:
-        yield "The data cannot support every limit. This is the best repair that it allows, and it may fail on new people."
+        yield "The data cannot support every limit. This is its best repair, and it may fail on new people."
     elif margin == 0:
         yield "With `margin = 0` a repair sits on its limits, so expect it to fail on new people half the time or more."
     wanting = [(rule, need) for rule in rules for need in rule["shortfalls"]]
@@ -163,7 +153,7 @@ def _notes(problem: Problem, solved: Solved, summary: dict[str, Any]) -> Iterato
     if wanting[_MOST_SHORTFALLS_WORDED:]:
         yield f"{len(wanting) - _MOST_SHORTFALLS_WORDED:,} more groups are short of data; the JSON output lists them."
     if overfitted := dict.fromkeys(rule["rule"] for rule in rules if rule["overfitted"]):
-        yield f"On held-out rows the repair misses {listing(overfitted)} by more than chance: its groups are too finely cut."
+        yield f"On held-out rows the repair misses {listing(overfitted)} by more than chance; try fewer groups."
     if margin and solved.caution < 1:
         kept = "half of it" if solved.caution else "none"
         yield f"The whole margin left no useful repair, so {kept} was used."
@@ -179,4 +169,4 @@ def _notes(problem: Problem, solved: Solved, summary: dict[str, Any]) -> Iterato
     if gained and gained["after"] - _CLEAR_GAIN * (gained["error"] or 0) <= solved.blind:
         yield f"On held-out rows the repair does not clearly beat ignoring the scores, which gives {solved.blind:.4f}."
     if summary["randomised"] and problem.dataset.data.id is None:
-        yield "Some decisions are drawn by chance from each person's id. Name an `id` in `data`, or `apply` gives probabilities only."
+        yield "Some decisions are left to chance. Name an `id` in `data`, or `apply` can give only probabilities."

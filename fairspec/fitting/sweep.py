@@ -65,16 +65,10 @@ def sweep(
     names = list(dict.fromkeys(part.rule.name for part in problem.requirements))
     swept = [part for part in problem.requirements if fold(part.rule.name) == fold(rule or names[0])]
     if not swept:
-        raise error(
-            "unknown-rule", f"`{rule}` is not a rule that `fit` enforces", hint=suggest(str(rule), names)
-        )
+        raise error("unknown-rule", f"`{rule}` is not a rule that `fit` enforces", hint=suggest(str(rule), names))
     own = problem.requirements[swept[0]]
     ceiling = own.direction == "<="
-    usual = (
-        (_CEILINGS if ceiling else _FLOORS)
-        if own.criterion.grouped
-        else np.linspace(0.1, 0.9, 9).round(1).tolist()
-    )
+    usual = (_CEILINGS if ceiling else _FLOORS) if own.criterion.grouped else np.linspace(0.1, 0.9, 9).round(1).tolist()
     grid = sorted(map(float, set(limits or [*usual, own.limit])), reverse=not ceiling)
     variants = [
         [replace(one, limit=limit) if part in swept else one for part, one in problem.requirements.items()]
@@ -93,22 +87,15 @@ def sweep(
 
 
 def _worst(swept: Sequence[Slice], values: Sequence[float | None]) -> float | None:
-    return (max if swept[0].rule.direction == "<=" else min)(
-        (v for v in values if v is not None), default=None
-    )
+    return (max if swept[0].rule.direction == "<=" else min)((v for v in values if v is not None), default=None)
 
 
 def _held_out(
     problem: Problem, swept: Sequence[Slice], limit: float, trials: Sequence[Trial], context: Context
 ) -> Point:
-    values = [
-        _worst(swept, [rule_value(problem, part, trial.after_cz, context) for part in swept])
-        for trial in trials
-    ]
+    values = [_worst(swept, [rule_value(problem, part, trial.after_cz, context) for part in swept]) for trial in trials]
     return Point(
-        limit,
-        *mean_and_error([utility(problem, trial.after_cz) for trial in trials]),
-        *mean_and_error(values),
+        limit, *mean_and_error([utility(problem, trial.after_cz) for trial in trials]), *mean_and_error(values)
     )
 
 
@@ -129,8 +116,6 @@ def _fitted(
                 points.append(Point(limit))
                 continue
             own = [people.problem.requirements[part] for part in swept]
-            values = [
-                value_of(one.criterion, one.table(trainer.table(plan.count_syz)), context) for one in own
-            ]
+            values = [value_of(one.criterion, one.table(trainer.table(plan.count_syz)), context) for one in own]
             points.append(Point(limit, plan.utility * trainer.size, None, _worst(swept, values)))
     return points

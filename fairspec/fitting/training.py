@@ -49,9 +49,7 @@ class Trainer:
         # The solver's tolerances are absolute, so it sees utilities of size 1 at most.
         self.size = float(np.abs(problem.utility_y).max()) or 1.0
         strata = np.arange(len(problem.strata))
-        self.unrepaired = population.count(
-            strata, np.array([whole_tilting(np.diag(problem.utility_y))] * len(strata))
-        )
+        self.unrepaired = population.count(strata, np.array([whole_tilting(np.diag(problem.utility_y))] * len(strata)))
 
     def table(self, count_syz: FloatArray) -> Counts:
         count_syz, labels = count_syz.clip(min=0), self.problem.labels
@@ -62,17 +60,11 @@ class Trainer:
         """With `insist`, a repair that is not worth having is an error, as a conflict always is."""
         margin, exact = self.settings.margin, [tightened(requirement, 0) for requirement in requirements]
         blind = self._blind(exact)
-        floor = (
-            blind + _NO_GAIN * self.size
-            if self.settings.min_utility is None
-            else float(self.settings.min_utility)
-        )
+        floor = blind + _NO_GAIN * self.size if self.settings.min_utility is None else float(self.settings.min_utility)
         pilot = self._converge(exact, self.unrepaired, rough=True)[1] if margin else None
         estimate = pilot.count_syz if pilot else self.unrepaired
         for caution in _CAUTIONS if margin else (0.0,):
-            aimed = [
-                tightened(one, 0 if margin == "auto" else caution * float(margin)) for one in requirements
-            ]
+            aimed = [tightened(one, 0 if margin == "auto" else caution * float(margin)) for one in requirements]
             try:
                 model, plan = self._converge(aimed, estimate, RISK if margin == "auto" else 0.0, caution)
             except NoRepairError:
@@ -85,18 +77,10 @@ class Trainer:
         if insist and plan.utility * self.size < floor:
             raise self._useless(requirements, prices, plan.utility * self.size)
         certain = not any(requirement.criterion.iterative for requirement in requirements)
-        bound = (
-            max((pilot if pilot and caution else plan).bound, plan.utility) * self.size if certain else np.inf
-        )
+        bound = max((pilot if pilot and caution else plan).bound, plan.utility) * self.size if certain else np.inf
         shortfalls = [expected.shortfalls for expected in model.expected]
         return Solved(
-            self.postprocessor.mixtures(self.problem.prior_sz),
-            plan,
-            bound,
-            blind,
-            caution,
-            prices,
-            shortfalls,
+            self.postprocessor.mixtures(self.problem.prior_sz), plan, bound, blind, caution, prices, shortfalls
         )
 
     def _converge(
@@ -109,9 +93,7 @@ class Trainer:
     ) -> tuple[Model, Plan]:
         """Solve once or, with an iterative criterion, until two rounds in a row gain nothing."""
         rounds = (
-            _MOST_ROUNDS
-            if any(requirement.criterion.iterative for requirement in requirements) and not rough
-            else 1
+            _MOST_ROUNDS if any(requirement.criterion.iterative for requirement in requirements) and not rough else 1
         )
         model, utilities = None, [-np.inf] * 2
         for _ in range(rounds):
@@ -147,9 +129,7 @@ class Trainer:
         except InfeasibleError:
             return -np.inf
 
-    def _useless(
-        self, requirements: Sequence[Requirement], prices: list[float], utility: float
-    ) -> NoRepairError:
+    def _useless(self, requirements: Sequence[Requirement], prices: list[float], utility: float) -> NoRepairError:
         names = [requirement.name for requirement in itertools.compress(requirements, prices)] or [
             r.name for r in requirements
         ]
@@ -162,6 +142,4 @@ class Trainer:
 
 def tightened(requirement: Requirement, margin: float) -> Requirement:
     limit, step = requirement.limit, margin or _INSIDE * requirement.criterion.grouped
-    return replace(
-        requirement, limit=max(0, limit - step) if requirement.direction == "<=" else min(1, limit + step)
-    )
+    return replace(requirement, limit=max(0, limit - step) if requirement.direction == "<=" else min(1, limit + step))

@@ -32,11 +32,7 @@ class Logic:
         return f"not {parts[0]}" if self.operator == "not" else f" {self.operator} ".join(parts)
 
     def _brackets(self, part: "Condition") -> bool:
-        return (
-            isinstance(part, Logic)
-            and part.operator != "not"
-            and (self.operator, part.operator) != ("or", "and")
-        )
+        return isinstance(part, Logic) and part.operator != "not" and (self.operator, part.operator) != ("or", "and")
 
 
 Condition = Comparison | Logic

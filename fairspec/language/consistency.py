@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from fairspec import registry
-from fairspec.diagnostics import Diagnostic, listing, suggest
+from fairspec.diagnostics import Diagnostic, Span, listing, suggest
 from fairspec.language.conditions import ORDERINGS, Chain, comparisons
 from fairspec.language.policy import Policy, Rule, Waiver
 from fairspec.language.words import Word
@@ -27,7 +27,7 @@ def inconsistencies(policy: Policy, declared: Declared | None) -> Iterator[Diagn
         return
     if not any(key[0] == "rule" for key in declared):
         hint = "add one, such as `require equal_opportunity: tpr_gap <= 5% across sex`"
-        yield Diagnostic("no-rule", f"{policy.name} has no rule, so it checks nothing", hint=hint)
+        yield Diagnostic("no-rule", "this policy has no rule, so it checks nothing", Span(policy.name, 1, 1, 1), hint)
     for rule in policy.rules:
         yield from _rule_faults(rule, policy, declared)
     rules = {fold(rule.name): rule for rule in policy.rules}

@@ -18,9 +18,7 @@ def read_file(path: Path) -> bytes:
         return file.read(limits.POLICY_BYTES + 1)
 
 
-def read_policy(
-    path: Path, name: str, read: Reader = read_file, span: Span | None = None
-) -> tuple[bytes, str]:
+def read_policy(path: Path, name: str, read: Reader = read_file, span: Span | None = None) -> tuple[bytes, str]:
     """Return a policy's bytes and its text. `span` is the import that asks for it."""
     try:
         content = read(path)
@@ -32,6 +30,4 @@ def read_policy(
 
 def refuse_if_large(size: int, name: str) -> None:
     if size > limits.POLICY_BYTES:
-        raise error(
-            "too-large", f"{name}: a policy with its imports may be {limits.POLICY_BYTES:,} bytes at most"
-        )
+        raise error("too-large", f"{name}: a policy with its imports may be {limits.POLICY_BYTES:,} bytes at most")

@@ -50,9 +50,7 @@ class _Loader:
         self.faults += inconsistencies(self.policy, set(self.declared) if self.read_whole else None)
         if self.faults:
             order = {file.name: position for position, file in enumerate(self.policy.files)}
-            self.faults.sort(
-                key=lambda f: (order[f.span.file], f.span.line, f.span.column) if f.span else (-1, 0, 0)
-            )
+            self.faults.sort(key=lambda f: (order[f.span.file], f.span.line, f.span.column) if f.span else (-1, 0, 0))
             raise InputError(*self.faults[:_MOST_DIAGNOSTICS])
         return self.policy
 
@@ -60,9 +58,7 @@ class _Loader:
         content, text = read_policy(path, name, read_file if name.startswith("pack:") else self.read, span)
         self.add_text(text, content, path, name, chain)
 
-    def add_text(
-        self, text: str, content: bytes, path: Path, name: str, chain: list[tuple[Path, str]]
-    ) -> None:
+    def add_text(self, text: str, content: bytes, path: Path, name: str, chain: list[tuple[Path, str]]) -> None:
         self.size += len(content)
         refuse_if_large(self.size, name)
         self.loaded.add(_real(path))
@@ -73,9 +69,7 @@ class _Loader:
                 self.faults.append(item)
                 self.read_whole = False
             elif (item.kind == "version") != (position == 0):
-                self.faults.append(
-                    Diagnostic("version", "a policy starts with `fairspec 1`, once", item.span)
-                )
+                self.faults.append(Diagnostic("version", "a policy starts with `fairspec 1`, once", item.span))
             if isinstance(item, Statement):
                 found.append(item)
             if len(self.faults) >= _MOST_DIAGNOSTICS:
@@ -106,9 +100,7 @@ class _Loader:
     def _declare(self, span: Span, what: str, *identity: str) -> None:
         key = (what.split()[0].strip("`"), *map(fold, identity))
         if key in self.declared:
-            raise error(
-                "declared-twice", f"{what} is declared twice", span, f"the first is at {self.declared[key]}"
-            )
+            raise error("declared-twice", f"{what} is declared twice", span, f"the first is at {self.declared[key]}")
         self.declared[key] = span
 
     def _import(self, target: Word, importer: Path, chain: list[tuple[Path, str]]) -> None:
@@ -119,9 +111,7 @@ class _Loader:
             name = str(path)
             # Diagnostics quote lines, so a policy must not be able to open any other kind of file.
             if "://" in target or target.startswith(("//", "\\")) or _real(path).suffix.lower() != ".fair":
-                raise error(
-                    "bad-import", "only a local `.fair` file or a `pack:` can be imported", target.span
-                )
+                raise error("bad-import", "only a local `.fair` file or a `pack:` can be imported", target.span)
         if any(_real(path) == link for link, _ in chain):
             cycle = " -> ".join([*(link for _, link in chain), name])
             raise error("import-cycle", f"these imports form a cycle: {cycle}", target.span)
@@ -152,9 +142,7 @@ class _Loader:
                 policy.utility = settings.weights(value)
             case "group", [name, entries]:
                 self._declare(name.span, f"group `{name}`", name)
-                policy.groups[name] = validate(
-                    Group, {"column": name} | (entries or {}), f"group `{name}`", span
-                )
+                policy.groups[name] = validate(Group, {"column": name} | (entries or {}), f"group `{name}`", span)
             case "prior", [value, where]:
                 self._declare(span, "this prior", str(where))
                 policy.priors.append(_prior(value, where, span))

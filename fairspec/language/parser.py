@@ -96,11 +96,7 @@ def parse_passage(passage: Passage, start: str = "statement") -> Tree[Token]:
     """Return the tree of a statement or a condition, or raise `InputError`."""
     first = re.search(r"[\w-]+|\S|$", passage.lines[0])
     if start == "statement" and first and first[0] not in KEYWORDS:
-        hint = (
-            "indent a line that continues a statement"
-            if first[0] in _JOINING
-            else suggest(first[0], KEYWORDS)
-        )
+        hint = "indent a line that continues a statement" if first[0] in _JOINING else suggest(first[0], KEYWORDS)
         span = passage.span(1, first.start() + 1, len(first[0]))
         raise error("syntax", f"no statement starts with `{first[0][:40]}`", span, hint)
     try:
@@ -120,15 +116,9 @@ def _diagnose(fault: UnexpectedInput, passage: Passage, start: str) -> Diagnosti
     if isinstance(fault, UnexpectedToken) and fault.token.type == "$END":
         span = passage.span(fault.token.end_line or 1, fault.token.end_column or 1, 1)
         message = f"the {start} ends too soon: expected {_expected(fault)}"
-        return Diagnostic(
-            "syntax", message, span, "close each bracket, and indent a line that continues another"
-        )
+        return Diagnostic("syntax", message, span, "close each bracket, and indent a line that continues another")
     rest = passage.lines[fault.line - 1][fault.column - 1 :]
-    found = (
-        str(fault.token)
-        if isinstance(fault, UnexpectedToken)
-        else [*re.findall(r"^[\w.%-]+", rest), rest[:1]][0]
-    )
+    found = str(fault.token) if isinstance(fault, UnexpectedToken) else [*re.findall(r"^[\w.%-]+", rest), rest[:1]][0]
     span = passage.span(fault.line, fault.column, len(found))
     words = [word for word in _JOINING if f"_{word.upper()}" in _accepted(fault)]
     if words and found.isalpha() and (close := suggest(found, words)).startswith("did"):
@@ -143,7 +133,5 @@ def _accepted(fault: UnexpectedInput) -> set[str]:
 
 
 def _expected(fault: UnexpectedInput) -> str:
-    names = sorted(
-        _TERMINALS.get(name) or f"`{lark().get_terminal(name).pattern.value}`" for name in _accepted(fault)
-    )
+    names = sorted(_TERMINALS.get(name) or f"`{lark().get_terminal(name).pattern.value}`" for name in _accepted(fault))
     return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

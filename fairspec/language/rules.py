@@ -37,17 +37,7 @@ def read_rule(statement: Statement, evidence: Evidence) -> Rule:
     direction, limit = (bound[0], bound[1].number) if bound else (None, None)
     span = name.span or statement.span
     return Rule(
-        name,
-        str(severity),
-        criterion_name,
-        criterion,
-        direction,
-        limit,
-        across or ((),),
-        where,
-        evidence,
-        label,
-        span,
+        name, str(severity), criterion_name, criterion, direction, limit, across or ((),), where, evidence, label, span
     )
 
 
@@ -83,13 +73,9 @@ def _bound_faults(
     return []
 
 
-def _grouping_faults(
-    name: Word, kind: type[Criterion], across: tuple[tuple[Word, ...], ...]
-) -> list[Diagnostic]:
+def _grouping_faults(name: Word, kind: type[Criterion], across: tuple[tuple[Word, ...], ...]) -> list[Diagnostic]:
     if kind.grouped and not across:
-        return [
-            Diagnostic("bad-grouping", f"`{name}` compares groups", name.span, "add `across` and a group")
-        ]
+        return [Diagnostic("bad-grouping", f"`{name}` compares groups", name.span, "add `across` and a group")]
     if across and not kind.grouped:
         message = f"`{name}` is about everyone, so it takes no `across`"
         return [Diagnostic("bad-grouping", message, across[0][0].span, "use `where` for some of the people")]
@@ -97,8 +83,6 @@ def _grouping_faults(
     for grouping in across:
         names = frozenset(map(fold, grouping))
         if names in seen or len(names) < len(grouping):
-            faults.append(
-                Diagnostic("declared-twice", f"`{grouping[-1]}` is listed twice", grouping[-1].span)
-            )
+            faults.append(Diagnostic("declared-twice", f"`{grouping[-1]}` is listed twice", grouping[-1].span))
         seen.add(names)
     return faults

@@ -195,9 +195,7 @@ class RepairSettings(Block):
 
 
 class WaiverTerms(Block):
-    across: Annotated[
-        tuple[Word, ...], PlainValidator(lambda v: v if isinstance(v, tuple) else (word(v),))
-    ] = ()
+    across: Annotated[tuple[Word, ...], PlainValidator(lambda v: v if isinstance(v, tuple) else (word(v),))] = ()
     limit: Share
     until: Annotated[date, PlainValidator(_date)]
     owner: Name

@@ -93,9 +93,7 @@ def _separated(node: Tree[Token], passage: Passage) -> Iterator[Tree[Token] | To
     """Yield the entries of a list or block. Two on one line need a comma: `[New York]` is not two values."""
     last_line = None
     for child in node.children:
-        tokens = (
-            [child] if isinstance(child, Token) else list(child.scan_values(lambda leaf: leaf is not None))
-        )
+        tokens = [child] if isinstance(child, Token) else list(child.scan_values(lambda leaf: leaf is not None))
         if tokens[0].type == "COMMA":
             last_line = None
             continue
@@ -119,13 +117,9 @@ def _comparison(column: Word, operator: str, values: list[Word]) -> Comparison:
     if not values:
         raise error("bad-condition", "this list is empty, so it matches no row", column.span)
     if column.kind in ("number", "date"):
-        raise error(
-            "bad-condition", "a condition has the column on the left and the value on the right", column.span
-        )
+        raise error("bad-condition", "a condition has the column on the left and the value on the right", column.span)
     value = values[0]
     if operator in ORDERINGS and value.kind not in ("number", "date") and not value.is_keyword("median"):
         message = f"`{operator}` needs a number, a date or `median`, not `{value}`"
-        raise error(
-            "bad-condition", message, value.span, "write numbers and dates (2027-06-30) without quotes"
-        )
+        raise error("bad-condition", message, value.span, "write numbers and dates (2027-06-30) without quotes")
     return Comparison(column, operator, tuple(values))

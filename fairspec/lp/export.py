@@ -15,9 +15,7 @@ _FORMATS = {".lp": "lp", ".mps": "mps"}
 
 def format_of(path: Path) -> str:
     if path.suffix.lower() not in _FORMATS:
-        raise error(
-            "unknown-format", f"{path} is not a kind of model file", hint="end its name with .lp or .mps"
-        )
+        raise error("unknown-format", f"{path} is not a kind of model file", hint="end its name with .lp or .mps")
     return _FORMATS[path.suffix.lower()]
 
 

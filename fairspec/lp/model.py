@@ -76,12 +76,11 @@ class Model:
                 caution,
                 previous and previous.pyomo.requirement[at],
             )
-            requirement.criterion.constrain(expected)
+            if expected.counts.count_gyz.any():  # a fold may hold all of a small rule's people
+                requirement.criterion.constrain(expected)
             self.expected.append(expected)
         blocks = list(self.pyomo.requirement.items())
-        self.rows = [
-            (at, row) for at, block in blocks for row in block.component_data_objects(Constraint, active=True)
-        ]
+        self.rows = [(at, row) for at, block in blocks for row in block.component_data_objects(Constraint, active=True)]
         self.helpers = [helper for _, block in blocks for helper in block.component_data_objects(Var)]
 
     def _totaller(self, requirement: Requirement) -> Any:
@@ -104,9 +103,7 @@ class Model:
     def program(self) -> Program:
         _, outcomes, labels = self.shape
         counts = self.utility_syz.size
-        places = {
-            id(count): (s * outcomes + y) * labels + z for (s, y, z), count in self.pyomo.expected.items()
-        }
+        places = {id(count): (s * outcomes + y) * labels + z for (s, y, z), count in self.pyomo.expected.items()}
         places |= {id(helper): counts + at for at, helper in enumerate(self.helpers)}
         coefficients, columns, starts, bounds = [], [], [0], []
         for at, row in self.rows:
@@ -120,21 +117,12 @@ class Model:
             starts.append(len(columns))
             bounds.append(np.subtract(_bounds(row), linear.constant))
         shape = len(self.rows), counts + len(self.helpers)
-        matrix = sparse.csr_array(
-            (np.array(coefficients, float), np.array(columns, int), starts), shape
-        ).tocsc()
+        matrix = sparse.csr_array((np.array(coefficients, float), np.array(columns, int), starts), shape).tocsc()
         row_lower, row_upper = np.reshape(bounds, (-1, 2)).T
         lower, upper = np.reshape([_bounds(helper) for helper in self.helpers], (-1, 2)).T
         no_utility = np.zeros(len(self.helpers))
         return Program(
-            self.utility_syz,
-            matrix[:, :counts],
-            no_utility,
-            matrix[:, counts:],
-            lower,
-            upper,
-            row_lower,
-            row_upper,
+            self.utility_syz, matrix[:, :counts], no_utility, matrix[:, counts:], lower, upper, row_lower, row_upper
         )
 
     def adopt(self, plan: Plan) -> None:

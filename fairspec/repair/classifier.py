@@ -59,15 +59,10 @@ class Classifier:
     @classmethod
     def of(cls, file: RepairFile) -> Self:
         lone = file.labels.index(next(iter(file.scores))) if len(file.scores) == 1 else None
-        calibrations = [
-            None if part.calibration is None else np.array(part.calibration) for part in file.strata
-        ]
+        calibrations = [None if part.calibration is None else np.array(part.calibration) for part in file.strata]
         mixtures = [
             Mixture(
-                [t.weight for t in part.tiltings],
-                [_tilting(t) for t in part.tiltings],
-                part.beta,
-                np.array(part.q),
+                [t.weight for t in part.tiltings], [_tilting(t) for t in part.tiltings], part.beta, np.array(part.q)
             )
             for part in file.strata
         ]
@@ -75,10 +70,7 @@ class Classifier:
 
     def entries(self, stratum: int) -> dict[str, object]:
         """Return a stratum's numbers as the file holds them."""
-        mixture, calibration = (
-            self.mixtures[stratum],
-            self.scorer.calibrations and self.scorer.calibrations[stratum],
-        )
+        mixture, calibration = (self.mixtures[stratum], self.scorer.calibrations and self.scorer.calibrations[stratum])
         tiltings = []
         for weight, tilting in sorted(zip(mixture.weights, mixture.tiltings), key=lambda pair: -pair[0]):
             diagonal = np.array_equal(tilting, np.diag(np.diag(tilting)))
@@ -100,6 +92,4 @@ class Classifier:
 
 
 def _tilting(entry: TiltingEntry) -> FloatArray:
-    return np.rint(
-        TILTING_UNITS * (np.array(entry.matrix) if entry.matrix else np.diag(entry.diagonal or []))
-    )
+    return np.rint(TILTING_UNITS * (np.array(entry.matrix) if entry.matrix else np.diag(entry.diagonal or [])))

@@ -54,12 +54,8 @@ class Decider:
         }
         dataset.require([*file.scores.values(), *(group.column for group in groups.values())])
         self.groups = [GroupReader(scan, name, group) for name, group in groups.items()]
-        self.conditions = [
-            ConditionReader(scan, parse_condition(text, "the repair")) for text in file.conditions
-        ]
-        self.scores = ScoreReader(
-            scan, {label: file.scores[label] for label in file.labels if label in file.scores}
-        )
+        self.conditions = [ConditionReader(scan, parse_condition(text, "the repair")) for text in file.conditions]
+        self.scores = ScoreReader(scan, {label: file.scores[label] for label in file.labels if label in file.scores})
         self.rows = RowReader(dataset, self.scores, file.id if file.id and file.id in scan.columns else None)
 
     def _strata(self, among_c: BoolArray) -> IntArray:
@@ -83,13 +79,10 @@ class Decider:
         """Return the expected decisions, and whether these are the rows that the repair was fitted on."""
         classifier, fitted, labels = self.classifier, self.file.fitted_rows, tuple(self.file.labels)
         if stray := [
-            label
-            for label in labels
-            if self.dataset.labels and fold(label) not in map(fold, self.dataset.labels)
+            label for label in labels if self.dataset.labels and fold(label) not in map(fold, self.dataset.labels)
         ]:
             raise error(
-                "unknown-label",
-                f"the repair decides {listing(stray)}, which the policy's `labels` do not have",
+                "unknown-label", f"the repair decides {listing(stray)}, which the policy's `labels` do not have"
             )
 
         def summarise(rows: Rows) -> tuple[CellSums, hashing.Trace]:
@@ -98,25 +91,18 @@ class Decider:
 
         parts = list(self.rows.stream(self._strata(among_c)).gather(summarise))
         weight_cz = add_up((sums for sums, _ in parts), (len(among_c), len(labels)))
-        return Decisions.expected(labels, weight_cz), bool(parts) and hashing.were_fitted(
-            (t for _, t in parts), fitted
-        )
+        return Decisions.expected(labels, weight_cz), bool(parts) and hashing.were_fitted((t for _, t in parts), fitted)
 
     def extended(self, column: str, probabilities: bool) -> Any:
         """Return the table with its decisions: a frame for a frame, and a stream of batches for a file."""
         table, file = self.dataset.table, self.file
         drawn = self.classifier.randomised
         if drawn and self.rows.id is None and not probabilities:
-            lack = (
-                f"{table.name} has no column `{file.id}`" if file.id else "its policy's `data` names no `id`"
-            )
+            lack = f"{table.name} has no column `{file.id}`" if file.id else "its policy's `data` names no `id`"
             message = f"this repair draws some decisions by chance from each person's id, and {lack}"
             raise error("no-id", message, hint="give each person an id, or ask for --probabilities alone")
         whole = all(
-            label == fold(label)
-            and label.removeprefix("-").isdecimal()
-            and label.isascii()
-            and len(label) < 19
+            label == fold(label) and label.removeprefix("-").isdecimal() and label.isascii() and len(label) < 19
             for label in file.labels
         )
         labels = pa.array(list(map(int, file.labels)) if whole else file.labels)
@@ -124,9 +110,7 @@ class Decider:
         fields += [pa.field(f"{column}_p_{label}", pa.float64()) for label in file.labels if probabilities]
         if clashes := [field.name for field in fields if field.name in self.dataset.scan.columns]:
             raise error(
-                "column-clash",
-                f"{table.name} already has {listing(clashes)}",
-                hint="choose another name with --column",
+                "column-clash", f"{table.name} already has {listing(clashes)}", hint="choose another name with --column"
             )
         all_c = self.dataset.kept_c
         stratum_c = self._strata(all_c)
@@ -134,11 +118,7 @@ class Decider:
             self.rows.refuse_blank_ids(all_c)
         selected, splitter = self.rows.splitter(stratum_c)
         extension = _Extension(
-            splitter,
-            self.classifier,
-            file.seed,
-            labels if fields[0].name == column else None,
-            pa.schema(fields),
+            splitter, self.classifier, file.seed, labels if fields[0].name == column else None, pa.schema(fields)
         )
         return table.extended(selected, self.dataset.scan.columns.source(), extension, extension.schema)
 
@@ -160,9 +140,7 @@ class _Extension:
             share_zi = self.classifier.probabilities(rows.stratum, rows.score_ki)
             if len(all_zi):
                 all_zi[:, rows.place_i] = share_zi.clip(max=1)
-            draw_i = (
-                0.5 if rows.person_i is None else hashing.draw(rows.person_i, self.seed, hashing.Use.DECISION)
-            )
+            draw_i = 0.5 if rows.person_i is None else hashing.draw(rows.person_i, self.seed, hashing.Use.DECISION)
             for z in range(1, len(share_zi)):
                 share_zi[z] += share_zi[z - 1]
             # Scaled by the total, so that rounding never gives a label of probability 0.

@@ -22,9 +22,7 @@ Name = Annotated[str, Field(min_length=1)]
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, serialize_by_alias=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, serialize_by_alias=True)
 
 
 class Source(Part):
@@ -100,28 +98,20 @@ class RepairFile(Part):
     def _fits_together(self) -> Self:
         size, lone = len(self.labels), len(self.scores) == 1
         _require(len(set(map(fold, self.labels))) == size, "a label is repeated")
-        matched = (
-            size == 2 and set(self.scores) < set(self.labels)
-            if lone
-            else set(self.scores) == set(self.labels)
-        )
+        matched = size == 2 and set(self.scores) < set(self.labels) if lone else set(self.scores) == set(self.labels)
         _require(matched and (lone or self.scale is None), "the scores do not match the labels")
         for stratum in self.strata:
             _require(stratum.group.keys() == self.groups.keys(), "a stratum does not match the groups")
             _require(len(stratum.where) == len(self.conditions), "a stratum does not match the conditions")
             for shares in (stratum.q, [tilting.weight for tilting in stratum.tiltings]):
-                _require(
-                    math.isclose(sum(shares), 1, abs_tol=_SUM_TOLERANCE), "some probabilities do not sum to 1"
-                )
+                _require(math.isclose(sum(shares), 1, abs_tol=_SUM_TOLERANCE), "some probabilities do not sum to 1")
             shapes: list[tuple[Any, list[int]]] = [
                 (stratum.q, [size]),
                 *((t.matrix, [size] * size) if t.matrix else (t.diagonal, [size]) for t in stratum.tiltings),
             ]
             if stratum.calibration is not None or self.scale:
                 shapes.append((stratum.calibration, [2 if self.scale else size + 1] * size))
-            _require(
-                all(_widths(rows) == widths for rows, widths in shapes), "a table does not match the labels"
-            )
+            _require(all(_widths(rows) == widths for rows, widths in shapes), "a table does not match the labels")
         return self
 
 
@@ -165,11 +155,7 @@ def loads(content: bytes, name: str) -> RepairFile:
         faults = {".".join(map(str, detail["loc"])): detail for detail in fault.errors()}
         if "format" in faults:
             raise error("bad-repair", f"{name} is not a fairspec repair file") from None
-        if (
-            "version" in faults
-            and isinstance(version := faults["version"]["input"], int)
-            and version > VERSION
-        ):
+        if "version" in faults and isinstance(version := faults["version"]["input"], int) and version > VERSION:
             raise error(
                 "bad-repair", f"{name} has format version {version}", hint="it needs a newer fairspec"
             ) from None

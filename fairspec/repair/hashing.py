@@ -77,6 +77,4 @@ def were_fitted(traces: Iterable[Trace], fitted: Fingerprint) -> bool:
     """Whether these rows are the fitted ones, or a third of them or more were among those."""
     whole = _joined(traces)
     matches = np.isin(np.array(fitted.marks, np.uint64), whole.low).sum()
-    return whole.digest == fitted.digest or bool(
-        matches >= max(_LEAST_MATCHES, _FITTED_SHARE * len(whole.low))
-    )
+    return whole.digest == fitted.digest or bool(matches >= max(_LEAST_MATCHES, _FITTED_SHARE * len(whole.low)))

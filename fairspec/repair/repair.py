@@ -76,7 +76,5 @@ class Repair:
 
     def _decider(self, data: Any) -> Decider:
         file = self.file
-        table = open_table(
-            data, [*file.scores.values(), *(group.column for group in file.groups.values())], file.sheet
-        )
+        table = open_table(data, [*file.scores.values(), *(group.column for group in file.groups.values())], file.sheet)
         return Decider(file, Dataset(table, Data.model_construct(decimal=file.decimal), {}))

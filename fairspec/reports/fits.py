@@ -29,29 +29,18 @@ def _lines(summary: Json) -> Iterator[str]:
     rows = [["", "", "before", "after", "limit", "price"]]
     if held_out:
         rows.append(
-            [
-                "utility",
-                "",
-                f"{held_out['utility']['before']:.4f}",
-                f"{held_out['utility']['after']:.4f}",
-                "",
-                "",
-            ]
+            ["utility", "", f"{held_out['utility']['before']:.4f}", f"{held_out['utility']['after']:.4f}", "", ""]
         )
     for rule in summary["rules"]:
         if figures := rule["held_out"] or rule["fitted"]:
-            values = [
-                "-" if figures[when] is None else percent(figures[when]) for when in ("before", "after")
-            ]
+            values = ["-" if figures[when] is None else percent(figures[when]) for when in ("before", "after")]
             price = "not enforced" if rule["price"] is None else f"{rule['price']:.5f}"
             rows.append([rule["rule"], phrases.subject(rule), *values, phrases.limit(rule), price])
     yield from (f"  {line}" for line in columns(rows, left=2))
     yield "A rule's price is the utility that one more point of tolerance would gain."
     if held_out:
         groups = held_out["groups"][:_MOST_GROUPS_SHOWN]
-        shares = [
-            [group["group"], percent(group["changed"]), percent(group["randomised"])] for group in groups
-        ]
+        shares = [[group["group"], percent(group["changed"]), percent(group["randomised"])] for group in groups]
         yield ""
         yield from (f"  {line}" for line in columns([["decisions", "changed", "left to chance"], *shares]))
         if more := len(held_out["groups"]) - len(groups):

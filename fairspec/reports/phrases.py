@@ -52,9 +52,7 @@ def rows(account: Json) -> str:
     def amount(count: int, persons: float) -> str:
         return f"{count:,}" + ("" if count == persons else f" ({people(persons)} people)")
 
-    gone = ", ".join(
-        f"{amount(part['rows'], part['people'])} as {part['reason']}" for part in account["left_out"]
-    )
+    gone = ", ".join(f"{amount(part['rows'], part['people'])} as {part['reason']}" for part in account["left_out"])
     used = f"{account['read']:,} rows read, {amount(account['used'], account['people'])} used"
     return f"{used}; left out: {gone}" if gone else used
 
@@ -63,9 +61,7 @@ def summary(report: Json) -> str:
     """The sentence that goes beside a report's verdict."""
     verdicts = [finding["verdict"] for finding in report["findings"] if finding["severity"] == "require"]
     words = {"fail": "failed", "undecided": "undecided", "pass": "passed"}
-    counts = ", ".join(
-        f"{verdicts.count(verdict)} {word}" for verdict, word in words.items() if verdict in verdicts
-    )
+    counts = ", ".join(f"{verdicts.count(verdict)} {word}" for verdict, word in words.items() if verdict in verdicts)
     sentence = f"required findings: {counts}" if verdicts else "nothing is required, so nothing can fail"
     if warnings := sum(f["severity"] == "warn" and f["verdict"] != "pass" for f in report["findings"]):
         sentence += f"; {warnings} warning{'s' * (warnings > 1)}"

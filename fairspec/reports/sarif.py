@@ -28,9 +28,7 @@ def render(reports: Sequence[Json]) -> str:
     run = {
         "tool": {
             "driver": {"name": "fairspec", "version": versions["fairspec"], "rules": rules},
-            "extensions": [
-                {"name": name, "version": version} for name, version in versions["plugins"].items()
-            ],
+            "extensions": [{"name": name, "version": version} for name, version in versions["plugins"].items()],
         },
         "columnKind": "unicodeCodePoints",
         "results": [
@@ -40,9 +38,7 @@ def render(reports: Sequence[Json]) -> str:
         ],
         "properties": {"verdict": worst(report["verdict"] for report in reports), "reports": reports},
     }
-    return (
-        json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2, allow_nan=False) + "\n"
-    )
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2, allow_nan=False) + "\n"
 
 
 def _result(finding: Json, report: Json) -> Json:
@@ -72,10 +68,7 @@ def _location(source: Json, report: Json) -> Json:
     path = Path(source["file"])
     path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
-    return {
-        "artifactLocation": {"uri": uri},
-        "region": {"startLine": source["line"], "startColumn": source["column"]},
-    }
+    return {"artifactLocation": {"uri": uri}, "region": {"startLine": source["line"], "startColumn": source["column"]}}
 
 
 def _message(text: str) -> Json:

@@ -19,8 +19,7 @@ def columns(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*cells)]
     return [
         "  ".join(
-            cell.ljust(width) if at < left else cell.rjust(width)
-            for at, (cell, width) in enumerate(zip(row, widths))
+            cell.ljust(width) if at < left else cell.rjust(width) for at, (cell, width) in enumerate(zip(row, widths))
         ).rstrip()
         for row in cells
     ]
@@ -35,9 +34,7 @@ def _report(report: Json) -> Iterator[str]:
         details = [phrases.measured(finding), *phrases.remarks(finding, report), *_rates(finding)]
         yield from (f"{'':<10} {line}" for line in details)
     yield ""
-    entries = [
-        (what.removeprefix("SHA-256 of "), text, "SHA" in what) for what, text in phrases.record(report)
-    ]
+    entries = [(what.removeprefix("SHA-256 of "), text, "SHA" in what) for what, text in phrases.record(report)]
     yield "SHA-256: " + ", ".join(f"{what} {digest[:12]}" for what, digest, is_hash in entries if is_hash)
     yield "; ".join(f"{what} {text}" for what, text, is_hash in entries if not is_hash)
     yield ""
@@ -49,10 +46,7 @@ def _rates(finding: Json) -> Iterator[str]:
     rates = next(iter(phrases.rates_by_kind(finding).values()), [])
     if finding["verdict"] != "pass" and len(rates) > (1 if finding["severity"] == "report" else 2):
         cells = [(rate["group"], phrases.rate_cells(rate)) for rate in rates[:_MOST_GROUPS_SHOWN]]
-        rows = [
-            [group, c["rate"], c["people"], c["ratio"] and f"ratio {c['ratio']}", c["note"]]
-            for group, c in cells
-        ]
+        rows = [[group, c["rate"], c["people"], c["ratio"] and f"ratio {c['ratio']}", c["note"]] for group, c in cells]
         yield from (f"  {line}" for line in columns(rows))
         if more := len(rates) - len(rows):
             yield f"  and {more:,} more groups, in the JSON and HTML reports"

@@ -63,9 +63,7 @@ def question(policy: Policy, rule: Rule, grouping: Grouping) -> dict[str, Meanin
     }
 
 
-def differences(
-    old: Mapping[str, Meaning], new: Mapping[str, Meaning]
-) -> Iterator[tuple[str, Meaning, Meaning]]:
+def differences(old: Mapping[str, Meaning], new: Mapping[str, Meaning]) -> Iterator[tuple[str, Meaning, Meaning]]:
     for name in {**old, **new}:
         before, after = (side.get(name, meaning(None)) for side in (old, new))
         if before != after:

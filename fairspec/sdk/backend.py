@@ -113,9 +113,7 @@ class Solver:
         if not _is_crossed(self.program):
             self._backend.load(_padded(self.program))
 
-    def add_columns(
-        self, cost: ArrayLike, matrix: Any, lower: ArrayLike = 0.0, upper: ArrayLike = np.inf
-    ) -> None:
+    def add_columns(self, cost: ArrayLike, matrix: Any, lower: ArrayLike = 0.0, upper: ArrayLike = np.inf) -> None:
         """Append the columns of `matrix`, which is dense or sparse."""
         old = self.program
         new = _validated(LinearProgram(np.asarray(cost), matrix, old.row_lower, old.row_upper, lower, upper))

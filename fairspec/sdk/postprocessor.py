@@ -42,9 +42,7 @@ class Program:
         strata, cells = len(self.utility_syz), self.utility_syz[0].size
         starts = np.arange(len(stratum_j) + 1)
         places = (stratum_j[:, None] * cells + np.arange(cells)).ravel()
-        placed = sparse.csc_array(
-            (count_jyz.ravel(), places, starts * cells), (strata * cells, len(stratum_j))
-        )
+        placed = sparse.csc_array((count_jyz.ravel(), places, starts * cells), (strata * cells, len(stratum_j)))
         member = sparse.csc_array((np.ones(len(stratum_j)), stratum_j, starts), (strata, len(stratum_j)))
         cost_j = -np.einsum("jyz,jyz->j", self.utility_syz[stratum_j], count_jyz)
         return cost_j, sparse.vstack([self.count_matrix @ placed, member], format="csc")
@@ -112,9 +110,7 @@ class ConflictError(FairspecError):
 class PostProcessor(ABC):
     """One instance solves several programs on one population, and may reuse its work between them."""
 
-    def __init__(
-        self, population: Population, backend: type[Backend], progress: Callable[[str], None]
-    ) -> None:
+    def __init__(self, population: Population, backend: type[Backend], progress: Callable[[str], None]) -> None:
         self.population, self.backend, self.progress = population, backend, progress
 
     @abstractmethod

@@ -53,9 +53,7 @@ class Axis:
     def __eq__(self, other: object) -> Selection:  # type: ignore[override]
         if isinstance(other, Axis):
             return Selection(lambda y, z: y == z, frozenset({self.name, other.name}), "a correct prediction")
-        return Selection(
-            lambda y, z: self._of(y, z) == other, frozenset({self.name}), f"{self.name} `{other}`"
-        )
+        return Selection(lambda y, z: self._of(y, z) == other, frozenset({self.name}), f"{self.name} `{other}`")
 
     def __ne__(self, other: object) -> Selection:  # type: ignore[override]
         same = self == other
@@ -79,9 +77,7 @@ class Rate:
     among: Selection
 
     def __str__(self) -> str:
-        return f"rate of {self.of.words}" + (
-            f" among people with {self.among.words}" if self.among.words else ""
-        )
+        return f"rate of {self.of.words}" + (f" among people with {self.among.words}" if self.among.words else "")
 
 
 class RateCriterion(Criterion):

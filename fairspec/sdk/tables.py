@@ -35,9 +35,7 @@ class Counts:
     def select(self, keep_g: BoolArray | IntArray) -> Self:
         """Return the table of some groups."""
         groups = tuple(np.array(self.groups, object)[keep_g])
-        return replace(
-            self, groups=groups, count_gyz=self.count_gyz[keep_g], square_gyz=self.square_gyz[keep_g]
-        )
+        return replace(self, groups=groups, count_gyz=self.count_gyz[keep_g], square_gyz=self.square_gyz[keep_g])
 
 
 @dataclass(frozen=True)

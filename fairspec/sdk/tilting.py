@@ -47,9 +47,7 @@ def decide(tilting_yz: FloatArray, score_yi: FloatArray) -> NDArray[np.uint8]:
         if len(gain_zi) == 2:
             decision_i[chunk] = gain_zi[1] > gain_zi[0]
         else:  # NumPy's argmax is several times slower than this across the short axis
-            decision_i[chunk] = rank_z1[0] - ((gain_zi == gain_zi.max(axis=0)).view(np.uint8) * rank_z1).max(
-                axis=0
-            )
+            decision_i[chunk] = rank_z1[0] - ((gain_zi == gain_zi.max(axis=0)).view(np.uint8) * rank_z1).max(axis=0)
     return decision_i
 
 
@@ -70,9 +68,7 @@ class Mixture:
         """Return P(decision = z) for each row, shape (z, i)."""
         first_i, kept = decide(self.tiltings[0], score_yi), 1 - self.beta
         share_zi = (first_i == np.arange(len(score_yi), dtype=np.uint8)[:, None]) * kept
-        for weight, tilting in zip(
-            self.weights[1:], self.tiltings[1:]
-        ):  # these differ from the first on few rows
+        for weight, tilting in zip(self.weights[1:], self.tiltings[1:]):  # these differ from the first on few rows
             decision_i = decide(tilting, score_yi)
             moved = np.flatnonzero(decision_i != first_i)
             share_zi[first_i[moved], moved] -= kept * weight

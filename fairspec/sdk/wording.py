@@ -5,9 +5,7 @@ from fairspec.sdk.criteria import Number
 
 def percent(share: Number, apart_from: Number | None = None) -> str:
     """Return "8.4%", with as many more digits as it takes to tell the share from `apart_from`, 0 and 1."""
-    others = [
-        other for other in (apart_from, 0, 1) if other is not None and abs(float(other) - float(share)) > 1e-8
-    ]
+    others = [other for other in (apart_from, 0, 1) if other is not None and abs(float(other) - float(share)) > 1e-8]
     for digits in range(1, 7):
         text = f"{float(share):.{digits}%}"
         if all(text != f"{float(other):.{digits}%}" for other in others):

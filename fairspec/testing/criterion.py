@@ -25,14 +25,10 @@ def check_criterion(criterion: Criterion, labels: tuple[str, ...] = ("a", "b", "
     context = Context(registry.find("backends", "highs"))
     random = np.random.default_rng(0)
     for _ in range(_TABLES):
-        count_gyz = random.integers(1, 60, (3 if criterion.grouped else 1, len(labels), len(labels))).astype(
-            float
-        )
+        count_gyz = random.integers(1, 60, (3 if criterion.grouped else 1, len(labels), len(labels))).astype(float)
         groups = tuple(f"group {g}" for g in range(len(count_gyz)))
         strata = Counts(groups, labels, labels, count_gyz, count_gyz)
-        requirement = Requirement(
-            "the rule", criterion, criterion.directions[0], 0.0, groups, np.arange(len(groups))
-        )
+        requirement = Requirement("the rule", criterion, criterion.directions[0], 0.0, groups, np.arange(len(groups)))
         value = _check_measure(criterion, requirement.table(strata), context)
         for direction in criterion.directions if criterion.enforceable else ():
             _check_constraints(replace(requirement, direction=direction), value, strata, context, random)
@@ -45,14 +41,10 @@ def _expect(holds: object, breach: str) -> None:
 
 def _check_measure(criterion: Criterion, counts: Counts, context: Context) -> float:
     found = criterion.measure(counts, context)
-    _expect(
-        0 <= found.lower <= found.upper <= 1,
-        f"the bracket [{found.lower}, {found.upper}] is not within 0 to 1",
-    )
+    _expect(0 <= found.lower <= found.upper <= 1, f"the bracket [{found.lower}, {found.upper}] is not within 0 to 1")
     low, high = found.interval
     _expect(
-        low - _TOLERANCE <= found.lower and found.upper <= high + _TOLERANCE,
-        "the interval does not hold the bracket",
+        low - _TOLERANCE <= found.lower and found.upper <= high + _TOLERANCE, "the interval does not hold the bracket"
     )
     _expect(criterion.measure(counts, context) == found, "the same table gave two different measurements")
     for order in (np.arange(len(counts.groups))[::-1], np.roll(np.arange(len(counts.groups)), 1)):
@@ -68,28 +60,19 @@ def _check_constraints(
     criterion, direction = requirement.criterion, requirement.direction
 
     def program(limit: float) -> Program:
-        return Model(
-            [replace(requirement, limit=limit)], np.ones(len(strata.outcomes)), strata, context
-        ).program()
+        return Model([replace(requirement, limit=limit)], np.ones(len(strata.outcomes)), strata, context).program()
 
     if not criterion.iterative:
         own = _best(program(_moved(value, direction, _TOLERANCE)), strata.count_gyz[:, None], context)
         _expect(own is not None, f"the constraints refuse a table that measures {value:.5f}, at that limit")
     limit = _moved(value, direction, -0.02)
-    extreme = replace(
-        program(limit), utility_syz=random.normal(size=strata.count_gyz.shape) / strata.count_gyz.sum()
-    )
-    for tried, choices in (
-        (program(limit), strata.count_gyz[:, None]),
-        (extreme, _vertices(strata.count_gyz)),
-    ):
+    extreme = replace(program(limit), utility_syz=random.normal(size=strata.count_gyz.shape) / strata.count_gyz.sum())
+    for tried, choices in ((program(limit), strata.count_gyz[:, None]), (extreme, _vertices(strata.count_gyz))):
         if (count_gyz := _best(tried, choices, context)) is not None:
             found = criterion.measure(
                 requirement.table(replace(strata, count_gyz=count_gyz, square_gyz=count_gyz)), context
             )
-            within = (
-                found.lower <= limit + _TOLERANCE if direction == "<=" else found.upper >= limit - _TOLERANCE
-            )
+            within = found.lower <= limit + _TOLERANCE if direction == "<=" else found.upper >= limit - _TOLERANCE
             _expect(
                 within,
                 f"the constraints for {direction} {limit:.5f} admit a table that measures {float(found.lower):.5f}",
@@ -113,10 +96,7 @@ def _best(program: Program, choice_gjyz: FloatArray, context: Context) -> FloatA
     master = program.master(np.repeat(np.arange(groups), choices), choice_gjyz.reshape(-1, *shape))
     try:
         weight_gj = (
-            Solver(context.backend(), master)
-            .solve()
-            .values[len(program.helper_lower) :]
-            .reshape(groups, choices)
+            Solver(context.backend(), master).solve().values[len(program.helper_lower) :].reshape(groups, choices)
         )
     except InfeasibleError:
         return None

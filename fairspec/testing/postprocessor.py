@@ -41,41 +41,29 @@ def check_postprocessor(kind: type[PostProcessor]) -> None:
     random = np.random.default_rng(0)
     for tolerance, distinct in ((0.0, _ROWS), (0.05, _ROWS), (0.02, 5)):
         scores = [
-            random.dirichlet([sharpness] * _LABELS, distinct)[np.arange(_ROWS) % distinct].T
-            for sharpness in (0.4, 2)
+            random.dirichlet([sharpness] * _LABELS, distinct)[np.arange(_ROWS) % distinct].T for sharpness in (0.4, 2)
         ]
         population = _Population(np.array([whole_scores(score_yi) for score_yi in scores]))
         program, prior_sz = _equal_rates(population.mass_sy, tolerance), random.dirichlet([1] * _LABELS, 2)
         postprocessor = kind(population, registry.find("backends", "highs")(), lambda message: None)
         plan = postprocessor.solve(program)
         counts = []
-        for mixture, score_yi, prior_z in zip(
-            postprocessor.mixtures(prior_sz), population.score_syi, prior_sz
-        ):
+        for mixture, score_yi, prior_z in zip(postprocessor.mixtures(prior_sz), population.score_syi, prior_sz):
             share_zi = mixture.probabilities(score_yi)
-            _expect(
-                share_zi.min() >= 0 and np.allclose(share_zi.sum(axis=0), 1),
-                "a mixture is not a distribution",
-            )
+            _expect(share_zi.min() >= 0 and np.allclose(share_zi.sum(axis=0), 1), "a mixture is not a distribution")
             _expect(np.array_equal(mixture.prior_z, prior_z), "a mixture does not use its stratum's prior")
             counts.append(score_yi @ share_zi.T / SCORE_UNITS)
         gap = np.abs(program.count_matrix @ np.ravel(counts)).max()
-        _expect(
-            gap <= tolerance + _TOLERANCE,
-            f"the mixtures leave a gap of {gap:.6f}, and the limit is {tolerance}",
-        )
+        _expect(gap <= tolerance + _TOLERANCE, f"the mixtures leave a gap of {gap:.6f}, and the limit is {tolerance}")
         _expect(
             abs(np.vdot(program.utility_syz, counts) - plan.utility) <= _TOLERANCE,
             "the mixtures lack the plan's utility",
         )
         _expect(
-            plan.bound >= _optimum(program, population) - _TOLERANCE,
-            "the bound is below the row-level LP's optimum",
+            plan.bound >= _optimum(program, population) - _TOLERANCE, "the bound is below the row-level LP's optimum"
         )
         try:
-            postprocessor.solve(
-                replace(program, row_lower=np.full(_LABELS, 2.0), row_upper=np.full(_LABELS, 3.0))
-            )
+            postprocessor.solve(replace(program, row_lower=np.full(_LABELS, 2.0), row_upper=np.full(_LABELS, 3.0)))
         except ConflictError:
             continue
         raise AssertionError("a program that nothing meets did not raise ConflictError")

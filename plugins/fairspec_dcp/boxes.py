@@ -33,9 +33,7 @@ class Box:
     knee_gz: FloatArray
 
     @classmethod
-    def narrowed(
-        cls, table_gz: FloatArray, low_z: FloatArray, high_z: FloatArray, mass: float
-    ) -> Self | None:
+    def narrowed(cls, table_gz: FloatArray, low_z: FloatArray, high_z: FloatArray, mass: float) -> Self | None:
         """Return the part of a box that could hold a best baseline with more than `mass`, if there is one."""
         for _ in range(_ROUNDS):
             low_z = np.maximum(low_z, 1 - high_z.sum() + high_z - _PAD)
@@ -108,10 +106,7 @@ def _stationary(
     most_gz = np.sqrt(table_gz[order].cumsum(axis=0) / mass) * (1 + _PAD)
     possible_gz = (most_gz > 0) & (np.maximum(knee_gz, low_z) <= np.minimum(most_gz, high_z))
     least_z = np.where(possible_gz, knee_gz, 2).min(axis=0)
-    return (
-        np.where(low_z > 0, np.maximum(low_z, least_z), 0),
-        np.minimum(high_z, (most_gz * possible_gz).max(axis=0)),
-    )
+    return (np.where(low_z > 0, np.maximum(low_z, least_z), 0), np.minimum(high_z, (most_gz * possible_gz).max(axis=0)))
 
 
 def _first_reached(at_pz: FloatArray, margin_pz: FloatArray) -> FloatArray:

@@ -27,15 +27,11 @@ def constrain(expected: Expected) -> None:
         block.share = _first_shares(count_gyz, expected.limit.value - margin)
     elif block.frees_baseline:
         share_gy = _values(previous.share, people_gy.shape)
-        block.share = quotient(
-            share_gy, share_gy.max(axis=0), 1
-        )  # b takes up the scale, and so stays within 1
+        block.share = quotient(share_gy, share_gy.max(axis=0), 1)  # b takes up the scale, and so stays within 1
     else:
         block.baseline = shares(_values(previous.baseline, count_gyz.shape[1:]))
     free = count_gyz.shape[1:] if block.frees_baseline else people_gy.shape
-    block.add_component(
-        "baseline" if block.frees_baseline else "share", Var(*map(range, free), bounds=(0, 1))
-    )
+    block.add_component("baseline" if block.frees_baseline else "share", Var(*map(range, free), bounds=(0, 1)))
     block.rows, accounted = ConstraintList(), []
     for g, y in np.argwhere(people_gy > 0).tolist():
         for z in range(count_gyz.shape[2]):
@@ -52,7 +48,7 @@ def _values(variable: Var, shape: tuple[int, ...]) -> FloatArray:
 
 
 def _first_shares(count_gyz: FloatArray, limit: float) -> FloatArray:
-    """Go from equalized odds, where every share is 1, towards the shares of these counts, as far as the limit allows."""
+    """Go from equalized odds, where every share is 1, towards these counts' shares, as far as the limit allows."""
     table_ygz, people_gy = count_gyz.swapaxes(0, 1), count_gyz.sum(axis=2)
     apart_gy = people_gy - masses(table_ygz, climb(table_ygz)).T.clip(max=people_gy)
     reach = min(1.0, limit * people_gy.sum() / apart_gy.sum()) if apart_gy.any() else 0.0

@@ -76,9 +76,7 @@ def upper_end(counts: Counts, baseline_yz: FloatArray, upper: float, risk: float
         aim_yz = shares((baseline_yz * (1 + labels * stake / 2) - stake / 2).clip(0))
         grid_syz = np.array([np.diff(np.round(aim_yz.cumsum(axis=1) * n), prepend=0) / n for n in steps])
         price_s = np.array([math.log(len(steps) * math.comb(n + labels - 1, n)) for n in steps.tolist()])
-        best_y = np.argmax(
-            [wealth_y(grid, 1 - upper) - price for grid, price in zip(grid_syz, price_s)], axis=0
-        )
+        best_y = np.argmax([wealth_y(grid, 1 - upper) - price for grid, price in zip(grid_syz, price_s)], axis=0)
         grid_yz, needed = grid_syz[best_y, np.arange(outcomes)], nats + price_s[best_y].sum()
 
         def surplus(mass: float) -> float:

@@ -15,16 +15,12 @@ from fairspec_dcp.work import Work
 
 def measure(counts: Counts, method: Method, tolerance: float, budget: float, context: Context) -> Measurement:
     """Bracket DCP. A row too small to measure may hold anyone from nobody to all of its people."""
-    counts = counts.select(
-        in_fixed_order(*(t.reshape(len(t), -1) for t in (counts.count_gyz, counts.square_gyz)))
-    )
+    counts = counts.select(in_fixed_order(*(t.reshape(len(t), -1) for t in (counts.count_gyz, counts.square_gyz))))
     measured_gy = measured_rows(counts, context.min_size)
     count_gyz, total = counts.count_gyz * measured_gy[..., None], float(counts.count_gyz.sum())
     tables = {y: count_gyz[:, y] for y in range(len(counts.outcomes)) if count_gyz[:, y].any()}
     goal = tolerance - 3 * ROUNDING
-    found = _search(
-        counts, {y: table / total for y, table in tables.items()}, method, goal, Work(context, budget)
-    )
+    found = _search(counts, {y: table / total for y, table in tables.items()}, method, goal, Work(context, budget))
 
     baseline_yz = shares(counts.count_gyz.sum(axis=0))
     whole = counts.exact
@@ -45,12 +41,7 @@ def measure(counts: Counts, method: Method, tolerance: float, budget: float, con
     floor = noise_floor(counts, context.min_size)
     differing_gy = count_gyz.sum(axis=2) - masses(count_gyz.swapaxes(0, 1), baseline_yz).T
     breakdown = explain.Breakdown(
-        counts.groups,
-        counts.outcomes,
-        counts.predictions,
-        counts.count_gyz.sum(axis=2),
-        differing_gy,
-        baseline_yz,
+        counts.groups, counts.outcomes, counts.predictions, counts.count_gyz.sum(axis=2), differing_gy, baseline_yz
     )
     unmeasured_gy = breakdown.people_gy * ~measured_gy
     searched_to = float(upper - unmeasured_gy.sum() / total)

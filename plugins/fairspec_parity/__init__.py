@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from fairspec.hooks import hookimpl
 
 if TYPE_CHECKING:
-    from fairspec.sdk.postprocessor import PostProcessor
-
     from fairspec.sdk.criteria import Criterion
+    from fairspec.sdk.postprocessor import PostProcessor
 
 
 @hookimpl

@@ -28,18 +28,13 @@ _NEGLIGIBLE_WEIGHT = 1e-11
 
 
 class Tilting(PostProcessor):
-    def __init__(
-        self, population: Population, backend: type[Backend], progress: Callable[[str], None]
-    ) -> None:
+    def __init__(self, population: Population, backend: type[Backend], progress: Callable[[str], None]) -> None:
         super().__init__(population, backend, progress)
         self.search = Search(population, backend, progress)
         self.all_strata = np.arange(len(population.mass_sy))
 
     def solve(self, program: Program, rough: bool = False) -> Plan:
-        self.program, self.plan = (
-            program,
-            self.search.solve(program, _FOR_UTILITY, self.all_strata, rough),
-        )
+        self.program, self.plan = (program, self.search.solve(program, _FOR_UTILITY, self.all_strata, rough))
         return self.plan
 
     def mixtures(self, prior_sz: FloatArray) -> list[Mixture]:
@@ -57,10 +52,7 @@ class Tilting(PostProcessor):
         used_j = (self.search.pool.stratum_j == stratum) & (self.search.weight_j > _NEGLIGIBLE_WEIGHT)
         weights = self.search.weight_j[used_j]
         return Mixture(
-            (weights / weights.sum()).tolist(),
-            list(self.search.pool.tilting_jyz[used_j]),
-            float(beta),
-            prior_z,
+            (weights / weights.sum()).tolist(), list(self.search.pool.tilting_jyz[used_j]), float(beta), prior_z
         )
 
     def _inside(self, away_syz: FloatArray) -> IntArray:
@@ -73,9 +65,7 @@ class Tilting(PostProcessor):
         )
 
 
-def _edge_program(
-    program: Program, target_syz: FloatArray, away_syz: FloatArray, strata: IntArray
-) -> Program:
+def _edge_program(program: Program, target_syz: FloatArray, away_syz: FloatArray, strata: IntArray) -> Program:
     cells = target_syz[0].size
     held, steps, targets = [], [], []
     for s in strata:

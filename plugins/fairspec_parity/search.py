@@ -66,30 +66,22 @@ class Search:
 
     best: Probe
 
-    def __init__(
-        self, population: Population, backend: type[Backend], progress: Callable[[str], None]
-    ) -> None:
+    def __init__(self, population: Population, backend: type[Backend], progress: Callable[[str], None]) -> None:
         self.population, self.backend, self.progress = population, backend, progress
         self.on_sample = population.sample and Search(population.sample, backend, progress)
         strata, labels = population.mass_sy.shape
         stratum_j, count_jyz = constant_counts(population.mass_sy)
-        self.pool = Columns(
-            stratum_j, np.tile(TILTING_UNITS * np.eye(labels)[:, None], (strata, labels, 1)), count_jyz
-        )
+        self.pool = Columns(stratum_j, np.tile(TILTING_UNITS * np.eye(labels)[:, None], (strata, labels, 1)), count_jyz)
         self.constants, self.weight_j = len(stratum_j), np.zeros(0)
 
     def solve(self, program: Program, effort: Effort, strata: IntArray, rough: bool = False) -> Plan:
         """Only `strata` get new columns."""
         if self.on_sample:
             with suppress(ConflictError):  # all the rows may allow what a sample does not
-                plan = self.on_sample.solve(
-                    program, replace(effort, tolerance=max(effort.tolerance, _NOISE)), strata
-                )
+                plan = self.on_sample.solve(program, replace(effort, tolerance=max(effort.tolerance, _NOISE)), strata)
                 if rough:
                     certain = self.population.by_scores
-                    bound = (
-                        self._probe(program, self.on_sample.best.duals_r, strata).bound if certain else np.inf
-                    )
+                    bound = self._probe(program, self.on_sample.best.duals_r, strata).bound if certain else np.inf
                     return replace(plan, bound=bound)
             used = self.on_sample.in_use(strata)
             self.pool += replace(used, count_jyz=self.population.count(used.stratum_j, used.tilting_jyz))
@@ -100,9 +92,7 @@ class Search:
         try:
             return self._generate(program, effort, strata, start_r)
         except InfeasibleError:
-            relaxed = self._generate(
-                _elastic(program), replace(effort, tolerance=0), strata, np.zeros_like(start_r)
-            )
+            relaxed = self._generate(_elastic(program), replace(effort, tolerance=0), strata, np.zeros_like(start_r))
         try:
             return self._generate(program, effort, strata, start_r)
         except InfeasibleError:
@@ -114,22 +104,15 @@ class Search:
         return self.pool[used_j[(used_j >= self.constants) & np.isin(self.pool.stratum_j[used_j], strata)]]
 
     def _probe(self, program: Program, duals_r: FloatArray, strata: IntArray) -> Probe:
-        gain_jyz = (
-            program.utility_syz + (duals_r @ program.count_matrix).reshape(program.utility_syz.shape)
-        )[strata]
+        gain_jyz = (program.utility_syz + (duals_r @ program.count_matrix).reshape(program.utility_syz.shape))[strata]
         tilting_jyz = whole_tilting(gain_jyz)
         count_jyz = self.population.count(strata, tilting_jyz)
         rest = _most(
-            program.helper_utility + duals_r @ program.helper_matrix,
-            program.helper_lower,
-            program.helper_upper,
+            program.helper_utility + duals_r @ program.helper_matrix, program.helper_lower, program.helper_upper
         )
         rest += _most(-duals_r, program.row_lower, program.row_upper)
         return Probe(
-            duals_r,
-            gain_jyz,
-            Columns(strata, tilting_jyz, count_jyz),
-            float(np.vdot(gain_jyz, count_jyz) + rest),
+            duals_r, gain_jyz, Columns(strata, tilting_jyz, count_jyz), float(np.vdot(gain_jyz, count_jyz) + rest)
         )
 
     def _master(self, program: Program) -> Solver:
@@ -143,17 +126,11 @@ class Search:
         solution, smoothing, history = solver.solve(), _SMOOTHING, []
         for passes in range(effort.passes):
             history.append(-solution.objective)
-            self.progress(
-                f"pass {passes + 1}: objective {history[-1]:.6f}" + f", at most {best.bound:.6f}" * exact
-            )
-            stalled = passes >= _PATIENCE and history[-1] - history[-_PATIENCE] < max(
-                effort.tolerance, _NOISE
-            )
+            self.progress(f"pass {passes + 1}: objective {history[-1]:.6f}" + f", at most {best.bound:.6f}" * exact)
+            stalled = passes >= _PATIENCE and history[-1] - history[-_PATIENCE] < max(effort.tolerance, _NOISE)
             if best.bound - history[-1] <= effort.tolerance if exact else stalled:
                 break
-            probe = self._probe(
-                program, smoothing * best.duals_r + (1 - smoothing) * solution.duals[:rows], strata
-            )
+            probe = self._probe(program, smoothing * best.duals_r + (1 - smoothing) * solution.duals[:rows], strata)
             best = min(best, probe, key=lambda found: found.bound)
             cost_j, matrix = program.columns(strata, probe.columns.count_jyz)
             if len(useful := np.flatnonzero(cost_j - solution.duals @ matrix < -ACCURATE / 10)):

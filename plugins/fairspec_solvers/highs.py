@@ -17,10 +17,7 @@ _OPTIONS: dict[str, Any] = {
     "dual_feasibility_tolerance": PIVOT_TOLERANCE,
     "small_matrix_value": 1e-12,  # smaller coefficients are dropped; this is the least that HiGHS allows
 }
-_STATUSES = {
-    highspy.HighsModelStatus.kOptimal: Status.OPTIMAL,
-    highspy.HighsModelStatus.kIterationLimit: Status.PAUSED,
-}
+_STATUSES = {highspy.HighsModelStatus.kOptimal: Status.OPTIMAL, highspy.HighsModelStatus.kIterationLimit: Status.PAUSED}
 _BY_COLUMN, _MINIMISE = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize)
 
 
@@ -44,9 +41,7 @@ class Highs(Backend):
             highs.setBasis(basis)
 
     def add_columns(self, cost: FloatArray, matrix: Any, lower: FloatArray, upper: FloatArray) -> None:
-        self._highs.addCols(
-            len(cost), cost, lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data
-        )
+        self._highs.addCols(len(cost), cost, lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
 
     def run(self, pivots: int) -> Status:
         self._highs.setOptionValue("simplex_iteration_limit", pivots)

@@ -4,9 +4,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import check, run, table, write
 
 import fairspec
+from support import check, run, table, write
 
 GAP = "require r: selection_gap(label = 1) <= 0.1 across group"
 RATIO = "require r: impact_ratio(label = 1) >= 0.8 across group"
@@ -33,11 +33,7 @@ def rates(finding):
 )
 def test_every_criterion_follows_its_text_label(rule, expected, value):
     result = check(TEXT, f"require r: {rule} across group")
-    assert (rates(result.finding), result.finding["lower"], result.finding["upper"]) == (
-        expected,
-        value,
-        value,
-    )
+    assert (rates(result.finding), result.finding["lower"], result.finding["upper"]) == (expected, value, value)
     assert result.code == (1 if value else 0)
 
 
@@ -103,10 +99,7 @@ def test_a_rate_among_nobody_is_undecided(criterion):
 
 
 def test_a_measured_zero_fails():
-    assert (check(ONE_OUTCOME, GAP).finding["lower"], check(ONE_OUTCOME, RATIO).finding["upper"]) == (
-        3 / 8,
-        0,
-    )
+    assert (check(ONE_OUTCOME, GAP).finding["lower"], check(ONE_OUTCOME, RATIO).finding["upper"]) == (3 / 8, 0)
     assert check(ONE_OUTCOME, GAP).code == check(ONE_OUTCOME, RATIO).code == 1
 
 
@@ -114,18 +107,14 @@ def test_a_small_group_is_listed_and_leaves_the_rule_undecided():
     rows = "A,1,1,20; A,0,0,20; B,1,1,20; B,0,0,20; C,1,0,2"
     result = check(rows, f"evidence {{ min_size = 30 }}\n{GAP}")
     assert result.code == 3
-    assert {"group": "C", "among": 2, "rate": 0, "compared": False}.items() <= result.finding["rates"][
-        2
-    ].items()
+    assert {"group": "C", "among": 2, "rate": 0, "compared": False}.items() <= result.finding["rates"][2].items()
     assert check(rows, GAP).finding["lower"] == 0.5
 
 
 def test_an_empty_intersection_is_listed_and_changes_nothing():
     rows = "sex,age,prediction; F,young,1; F,young,0; M,young,1; M,young,0; M,old,1; M,old,0"
     result = check(
-        rows,
-        "group sex\ngroup age\nrequire r: selection_gap <= 0.1 across sex * age",
-        "prediction = prediction",
+        rows, "group sex\ngroup age\nrequire r: selection_gap <= 0.1 across sex * age", "prediction = prediction"
     )
     assert (result.code, result.finding["upper"], result.finding["empty"]) == (0, 0, ["F × old"])
 
@@ -148,9 +137,7 @@ def test_limits_are_compared_exactly(rows, rule, code):
 @pytest.mark.parametrize("mark", [",", "|", " × ", "_", "\x1f"])
 def test_intersections_with_colliding_names_stay_apart(mark):
     rows = f'x,y,prediction; "a{mark}b",c,1; "a{mark}b",c,1; a,"b{mark}c",0; a,"b{mark}c",0'
-    result = check(
-        rows, "group x\ngroup y\nrequire r: selection_gap <= 0.1 across x * y", "prediction = prediction"
-    )
+    result = check(rows, "group x\ngroup y\nrequire r: selection_gap <= 0.1 across x * y", "prediction = prediction")
     assert (result.code, result.finding["lower"]) == (1, 1)
     assert len({rate["group"] for rate in result.finding["rates"]}) == 2
 
@@ -208,9 +195,7 @@ class TestPostProcessing:
 
     def test_an_unseen_group_is_an_error_and_no_rejection(self):
         assert self.fit(GAP).code == 0
-        result = run(
-            "apply", "repair.json", write("new.csv", table("id,group,score; 7,C,0.99")), "-o", "out.csv"
-        )
+        result = run("apply", "repair.json", write("new.csv", table("id,group,score; 7,C,0.99")), "-o", "out.csv")
         assert result.code == 2
         assert "not fitted for: `C`" in result.err
 
@@ -218,11 +203,7 @@ class TestPostProcessing:
         rows = "id,group,age,outcome,score; 1,A,old,1,0.9; 2,A,old,0,0.1; 3,B,young,1,0.8; 4,B,young,0,0.3"
         assert self.fit("group age\nrequire r: selection_gap <= 0.1 across group * age", rows).code == 0
         result = run(
-            "apply",
-            "repair.json",
-            write("new.csv", table("id,group,age,score; 7,A,young,0.9")),
-            "-o",
-            "o.csv",
+            "apply", "repair.json", write("new.csv", table("id,group,age,score; 7,A,young,0.9")), "-o", "o.csv"
         )
         assert result.code == 2
         assert "`A × young`" in result.err

@@ -8,12 +8,12 @@ import pytest
 from fairlearn import metrics
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import rule_value
 from sklearn.metrics import accuracy_score, precision_score
-from support import check, reference
 
 import fairspec
 from fairspec.audit.verdicts import judge
+from oracles import rule_value
+from support import check, reference
 
 
 def value(rule, frame, data=""):
@@ -27,9 +27,7 @@ def random_frame(seed, labels):
     random = np.random.default_rng(seed)
     y = random.integers(labels, size=800)
     z = np.where(random.random(800) < 0.6, y, random.integers(labels, size=800))
-    return pd.DataFrame(
-        {"g": random.choice(list("abcd"), 800), "y": y, "z": z, "w": random.uniform(0.1, 4, 800)}
-    )
+    return pd.DataFrame({"g": random.choice(list("abcd"), 800), "y": y, "z": z, "w": random.uniform(0.1, 4, 800)})
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -53,9 +51,7 @@ def test_two_labels_agree_with_fairlearn(seed):
     ours = {rule: value(f"{rule} across g", frame, "weight = w" * weighted) for rule in peers}
     assert ours == pytest.approx(peers, abs=1e-8)
     overall = metrics.selection_rate(frame.y, frame.z, **weights)
-    assert value("selection_rate(label = 1)", frame, "weight = w" * weighted) == pytest.approx(
-        overall, abs=1e-8
-    )
+    assert value("selection_rate(label = 1)", frame, "weight = w" * weighted) == pytest.approx(overall, abs=1e-8)
 
 
 @pytest.mark.parametrize("criterion", ["tpr_gap", "fpr_gap", "odds_gap", "selection_gap", "accuracy_gap"])
@@ -82,9 +78,7 @@ def test_a_bracket_passes_only_if_all_of_it_does(numbers, direction):
     (lower, upper), limit = sorted(numbers[:2]), numbers[2]
     points = [lower + (upper - lower) * Fraction(step, 4) for step in range(5)]
     meets = [point <= limit if direction == "<=" else point >= limit for point in points]
-    assert judge(lower, upper, direction, limit) == (
-        "pass" if all(meets) else "undecided" if any(meets) else "fail"
-    )
+    assert judge(lower, upper, direction, limit) == ("pass" if all(meets) else "undecided" if any(meets) else "fail")
 
 
 EVEN = "A,1,1,5; A,0,0,5; B,1,1,5; B,0,0,5"
@@ -117,9 +111,7 @@ def test_what_was_measured_can_fail_beside_what_was_not():
 
 
 def test_only_require_rules_set_the_exit_code():
-    result = check(
-        "A,1,1,5; B,1,0,5", "warn w: selection_gap <= 0 across group\nreport r: selection_gap across group"
-    )
+    result = check("A,1,1,5; B,1,0,5", "warn w: selection_gap <= 0 across group\nreport r: selection_gap across group")
     assert (result.code, [finding["verdict"] for finding in result.json["findings"]]) == (0, ["fail", None])
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from scipy.stats import beta, binom
-from support import check
 
 from fairspec import registry
 from fairspec.sdk._rates.intervals import _best_pair, rate_bounds
 from fairspec.sdk.criteria import Context
 from fairspec.sdk.tables import Counts
+from support import check
 
 CONTEXT = Context(registry.find("backends", "highs"))
 TRIALS = 400
@@ -40,9 +40,7 @@ def test_the_shortcut_finds_the_best_pair(sign):
         assert _best_pair(value, first, second, sign) == pytest.approx(best)
 
 
-@pytest.mark.parametrize(
-    ("sizes", "rates"), [((12, 30), (0.6, 0.3)), ((25, 8), (0.12, 0.01)), ((30, 30), (0.98, 0.7))]
-)
+@pytest.mark.parametrize(("sizes", "rates"), [((12, 30), (0.6, 0.3)), ((25, 8), (0.12, 0.01)), ((30, 30), (0.98, 0.7))])
 def test_the_exact_chance_of_a_false_pass_is_under_five_percent(sizes, rates):
     gap = ratio = 0
     for a in range(sizes[0] + 1):
@@ -64,10 +62,7 @@ def test_the_interval_holds_the_worst_of_many_groups(rates, weighted):
         sampled_g = rate_g / (rate_g + 5 * (1 - rate_g)) if weighted else rate_g
         chosen_gi = random.random((len(rates), 400)) < sampled_g
         weight_gi = np.where(chosen_gi, 5, 1) * random.lognormal(0, 0.7, chosen_gi.shape) if weighted else 1
-        sums = [
-            np.c_[(~chosen_gi * w).sum(axis=1), (chosen_gi * w).sum(axis=1)]
-            for w in (weight_gi, weight_gi**2)
-        ]
+        sums = [np.c_[(~chosen_gi * w).sum(axis=1), (chosen_gi * w).sum(axis=1)] for w in (weight_gi, weight_gi**2)]
         low, high = interval("selection_gap", sums[0], sums[1].astype(float))
         misses += not low <= np.ptp(rates) <= high
     assert misses <= 0.05 * TRIALS

@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
-from support import check, run, table, write
 
 import fairspec
+from support import check, run, table, write
 
 ROWS = [
     ["région", "outcome", "risk", "n"],
@@ -126,13 +126,7 @@ def test_a_group_that_sums_the_others_is_refused_whatever_its_name():
     rows = "A,1,1,200; A,0,0,10; B,1,1,100; B,0,0,90; C,1,1,100; C,0,0,20; Nation,1,1,400; Nation,0,0,120"
     assert "row of totals" in check(rows, GAP).err
     assert (
-        check(
-            rows,
-            GAP,
-            "outcome = outcome, prediction = prediction, count = count",
-            "--where",
-            "group != Nation",
-        ).code
+        check(rows, GAP, "outcome = outcome, prediction = prediction, count = count", "--where", "group != Nation").code
         == 0
     )
 
@@ -176,9 +170,7 @@ def test_a_day_first_date_is_refused():
         ("0.5,0.2", "`p_a` and `p_b` are far from summing to 1 (1 row: data row 3)"),
     ],
 )
-@pytest.mark.parametrize(
-    "command", ["check p.fair", "fit p.fair -o out.json", "apply repair.json data.csv -o out.csv"]
-)
+@pytest.mark.parametrize("command", ["check p.fair", "fit p.fair -o out.json", "apply repair.json data.csv -o out.csv"])
 def test_bad_scores_exit_2_in_every_command(scores, cause, command):
     rows = "id,g,p_a,p_b; 1,x,0.9,0.1; 2,x,0.2,0.8; 3,y,{}; 4,y,0.1,0.9"
     data = 'data { path = "data.csv", scores = "p_{label}", prediction = argmax(scores), id = id }'
@@ -193,9 +185,7 @@ def test_bad_scores_exit_2_in_every_command(scores, cause, command):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl", "xlsx", "docx"])
-@pytest.mark.parametrize(
-    "content", [b"", b"\n\n", b"\x00\x81\xff\xfe" * 9, "région,outcome,risk,n\n".encode(), None]
-)
+@pytest.mark.parametrize("content", [b"", b"\n\n", b"\x00\x81\xff\xfe" * 9, "région,outcome,risk,n\n".encode(), None])
 def test_an_empty_damaged_or_missing_file_exits_2(suffix, content):
     if content is not None:
         Path(f"data.{suffix}").write_bytes(content)

@@ -9,10 +9,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from populations import people, policy, policy_text
-from support import run, write
 
 import fairspec
+from populations import people, policy, policy_text
+from support import run, write
 
 DATA = "outcome = y, prediction = argmax(scores)"
 RULES = "require fair: tpr_gap <= 5% across g\nreport some: selection_gap across g where p_0 > median"
@@ -20,12 +20,8 @@ TABLE = people(3000)
 FRAMES = {
     "pandas": TABLE.to_pandas,
     "pandas with objects": lambda: TABLE.to_pandas().astype(object).set_index(TABLE.to_pandas().index[::-1]),
-    "pandas with categories": lambda: TABLE.to_pandas().astype(
-        {"g": "category", "y": "Int8", "id": "float64"}
-    ),
-    "polars": lambda: pl.from_arrow(TABLE).with_columns(
-        pl.col("g").cast(pl.Categorical), pl.col("id").cast(pl.String)
-    ),
+    "pandas with categories": lambda: TABLE.to_pandas().astype({"g": "category", "y": "Int8", "id": "float64"}),
+    "polars": lambda: pl.from_arrow(TABLE).with_columns(pl.col("g").cast(pl.Categorical), pl.col("id").cast(pl.String)),
     "lazy polars": lambda: pl.from_arrow(TABLE).lazy(),
     "arrow": lambda: TABLE,
     "duckdb": lambda: duckdb.connect().from_arrow(TABLE),
@@ -56,10 +52,7 @@ def test_frames(kind, expected):
         pd.testing.assert_frame_equal(decided.drop(columns="decision"), frame)
         assert decided["decision"].tolist() == decisions
     else:
-        assert (
-            pa.table(decided.collect() if kind == "lazy polars" else decided)["decision"].to_pylist()
-            == decisions
-        )
+        assert pa.table(decided.collect() if kind == "lazy polars" else decided)["decision"].to_pylist() == decisions
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
@@ -87,11 +80,7 @@ def test_folders_and_patterns_of_parquet(expected):
 
 def test_apply_gives_back_the_users_own_columns(expected):
     repair = expected[1]
-    rows = [
-        "id;g;p_0;p_1;p_2;zip;note;note",
-        '007;g0;0,50;0,25;0,25;01234;"a;""b""\nc";=1+1',
-        "7; G1 ;1;0;0;;NA;1.0",
-    ]
+    rows = ["id;g;p_0;p_1;p_2;zip;note;note", '007;g0;0,50;0,25;0,25;01234;"a;""b""\nc";=1+1', "7; G1 ;1;0;0;;NA;1.0"]
     repair.apply_to_file(write("in.csv", "\n".join(rows)), "out.csv")
     out = Path("out.csv").read_text()
     assert all(f"{row};" in out for row in rows)
@@ -148,10 +137,9 @@ def test_ids_are_text():
     ],
 )
 def test_conditions(values, condition, kept):
-    text = "fairspec 1\ndata { prediction = z }\ngroup age { column = x, bins = [25, 40] }\nreport r: selection_rate(label = 1)"
-    report = fairspec.check(
-        fairspec.parse(text), pa.table({"x": values, "z": [1] * len(values)}), where=condition
-    )
+    text = "fairspec 1\ndata { prediction = z }\ngroup age { column = x, bins = [25, 40] }\n"
+    text += "report r: selection_rate(label = 1)"
+    report = fairspec.check(fairspec.parse(text), pa.table({"x": values, "z": [1] * len(values)}), where=condition)
     assert report.rows.used == kept
 
 

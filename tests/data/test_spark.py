@@ -5,13 +5,11 @@ import shutil
 import sys
 
 import pytest
-from populations import people, policy
 
 import fairspec
+from populations import people, policy
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("java") or os.environ.get("CI")), reason="Spark needs Java 17"
-)
+pytestmark = pytest.mark.skipif(not (shutil.which("java") or os.environ.get("CI")), reason="Spark needs Java 17")
 DATA = "outcome = y, prediction = argmax(scores)"
 RULES = "require fair: tpr_gap <= 5% across g\nwarn some: selection_gap <= 5% across g where p_0 > median"
 TABLE = people(120_000, miscalibrated=True)
@@ -45,9 +43,7 @@ def collected(monkeypatch, frame):
 
     def spy(self):
         rows = collect(self)
-        sizes.append(
-            sum(len(cell) if isinstance(cell, bytes | bytearray) else 8 for row in rows for cell in row)
-        )
+        sizes.append(sum(len(cell) if isinstance(cell, bytes | bytearray) else 8 for row in rows for cell in row))
         return rows
 
     monkeypatch.setattr(type(frame), "collect", spy)
@@ -55,10 +51,7 @@ def collected(monkeypatch, frame):
 
 
 def test_check_counts_in_spark(frame, collected):
-    assert (
-        fairspec.check(policy(RULES, DATA), frame).findings
-        == fairspec.check(policy(RULES, DATA), TABLE).findings
-    )
+    assert fairspec.check(policy(RULES, DATA), frame).findings == fairspec.check(policy(RULES, DATA), TABLE).findings
     assert sum(collected) < 10_000
 
 
@@ -71,11 +64,7 @@ def test_fit_gives_the_same_repair_from_a_sample_and_few_passes(frame, collected
 
 def test_apply_gives_each_person_the_same_decision(frame):
     repair = fairspec.fit(policy(RULES, DATA, "folds = 0"), TABLE)
-    named = (
-        frame.withColumn("id", frame.id.cast("string"))
-        .replace("0", "zero", "id")
-        .withColumnRenamed("y", "a.b `c`")
-    )
+    named = frame.withColumn("id", frame.id.cast("string")).replace("0", "zero", "id").withColumnRenamed("y", "a.b `c`")
     decided = repair.apply(named, probabilities=True)
     assert decided.schema.fields[: len(named.columns)] == named.schema.fields
     assert (
@@ -90,8 +79,6 @@ def test_apply_gives_each_person_the_same_decision(frame):
 def test_text_is_read_and_refused_as_it_is_locally(spark):
     text = "fairspec 1\ndata { prediction = 1 if x > 1.4 else 0 }\ngroup g\nreport r: selection_gap across g"
     rows = [("A", "1,5"), (" a", "1.200,5"), ("B", "0,5")]
-    assert (
-        fairspec.check(fairspec.parse(text), spark.createDataFrame(rows, ["G", "x"])).findings[0].lower == 1
-    )
+    assert fairspec.check(fairspec.parse(text), spark.createDataFrame(rows, ["G", "x"])).findings[0].lower == 1
     with pytest.raises(fairspec.InputError, match=r"column `x` is not a number \(1 row; found `oops`\)"):
         fairspec.check(fairspec.parse(text), spark.createDataFrame([*rows, ("B", "oops")], ["g", "x"]))

@@ -15,9 +15,7 @@ def eta(baseline, rate):
 
 def differing(table, baseline):
     """The paper's formula: the people of one outcome who are treated differently from a baseline."""
-    return sum(
-        sum(row) * max(eta(b, n / sum(row)) for b, n in zip(baseline, row)) for row in table if sum(row)
-    )
+    return sum(sum(row) * max(eta(b, n / sum(row)) for b, n in zip(baseline, row)) for row in table if sum(row))
 
 
 def vertices(table):

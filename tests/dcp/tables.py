@@ -3,12 +3,12 @@
 import csv
 
 import numpy as np
-from fairspec_dcp.criteria import BestCaseDcp, Dcp
-from support import reference
 
 from fairspec import registry
 from fairspec.sdk.criteria import Context
 from fairspec.sdk.tables import Counts, Totals
+from fairspec_dcp.criteria import BestCaseDcp, Dcp
+from support import reference
 
 
 def context(backend="highs", **settings):
@@ -26,9 +26,7 @@ def counts(count_gyz, square_gyz=None):
 
 
 def totals(outcome_gy, prediction_gz):
-    return Totals(
-        *map(names, "gl", np.shape(outcome_gy)), np.array(outcome_gy, float), np.array(prediction_gz, float)
-    )
+    return Totals(*map(names, "gl", np.shape(outcome_gy)), np.array(outcome_gy, float), np.array(prediction_gz, float))
 
 
 def dcp(count_gyz, **arguments):
@@ -43,9 +41,7 @@ def random_counts(seed, groups, outcomes, predictions):
     """Tiny or larger counts, often with empty cells and empty rows, and with someone in every group."""
     rng = np.random.default_rng(seed)
     shape = groups, outcomes, predictions
-    count_gyz = rng.integers(1, rng.choice([3, 10, 1000]), shape) * (
-        rng.random(shape) < rng.choice([0.5, 0.8, 1])
-    )
+    count_gyz = rng.integers(1, rng.choice([3, 10, 1000]), shape) * (rng.random(shape) < rng.choice([0.5, 0.8, 1]))
     count_gyz[:, 0, 0] += ~count_gyz.any(axis=(1, 2))
     return count_gyz.astype(float)
 

@@ -5,13 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from fairspec_dcp.criteria import BestCaseDcp, Dcp
-from fairspec_solvers.highs import Highs
 from pydantic import ValidationError
 
 from fairspec.sdk.backend import Solution, Solver, Status
 from fairspec.sdk.criteria import Context
 from fairspec.testing.criterion import check_criterion
+from fairspec_dcp.criteria import BestCaseDcp, Dcp
+from fairspec_solvers.highs import Highs
 
 from . import oracles
 from .tables import context, counts, dcp, random_counts, read_counts

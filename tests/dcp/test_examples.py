@@ -1,6 +1,7 @@
 import runpy
 
 import pytest
+
 from support import ROOT, run
 
 EXAMPLES = ROOT / "examples" / "dcp"
@@ -16,7 +17,5 @@ def test_example_policy_fails_with_its_known_bracket(policy, lower, upper):
 
 def test_comparison_puts_the_exact_value_between_the_papers_bounds():
     compare = runpy.run_path(EXAMPLES / "compare.py")["compare"]
-    _, _, _, lower, *uppers, _, exact = (
-        cell.rstrip("%") for cell in compare(EXAMPLES / "cces_ideology5.csv")
-    )
+    _, _, _, lower, *uppers, _, exact = (cell.rstrip("%") for cell in compare(EXAMPLES / "cces_ideology5.csv"))
     assert float(lower) < float(exact) == 16.55 < min(map(float, uppers))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from fairspec_dcp.criteria import BestCaseDcp, Dcp
 from fairspec_dcp.noise import noise_floor
 
@@ -29,9 +30,7 @@ def draw(rng, population_gyz, people, weights="none"):
     chance = population_gyz.ravel() / (WEIGHTS[weights](rng, cells) if weights == "by cell" else 1)
     cell = rng.choice(cells, people, p=chance / chance.sum())
     weight = WEIGHTS[weights](rng, cell)
-    table = counts(
-        *(np.bincount(cell, w, len(cells)).reshape(population_gyz.shape) for w in (weight, weight**2))
-    )
+    table = counts(*(np.bincount(cell, w, len(cells)).reshape(population_gyz.shape) for w in (weight, weight**2)))
     return table.select(table.count_gyz.any(axis=(1, 2)))
 
 

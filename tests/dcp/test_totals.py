@@ -2,14 +2,14 @@ import json
 
 import numpy as np
 import pytest
+
+from fairspec.sdk.backend import Solution, Solver
 from fairspec_dcp.criteria import BestCaseDcp, Dcp
 from fairspec_dcp.totals import search
 from fairspec_dcp.totals.margins import Margins
 from fairspec_dcp.totals.region import Region
 from fairspec_dcp.totals.sample import Sample
 from fairspec_dcp.work import Work
-
-from fairspec.sdk.backend import Solution, Solver
 
 from . import oracles
 from .tables import best_case, context, counts, random_counts, read_counts, read_totals, totals
@@ -33,9 +33,7 @@ def test_public_totals_close_within_their_reference_brackets(name, lower, upper)
     assert found.lower <= upper
     assert lower <= found.upper <= upper + 1e-5
     baseline_yz = np.array(found.details["baseline"]["matrix"])
-    assert oracles.best_case_at(outcome_gy, prediction_gz, baseline_yz) == pytest.approx(
-        found.upper, abs=1e-7
-    )
+    assert oracles.best_case_at(outcome_gy, prediction_gz, baseline_yz) == pytest.approx(found.upper, abs=1e-7)
 
 
 def test_five_label_totals_close_to_one_percent():
@@ -59,10 +57,7 @@ def test_two_labels_agree_with_a_fine_grid_on_both_backends(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_best_case_never_exceeds_dcp(shape, seed):
     count_gyz = random_counts(seed, *shape)
-    found, value = (
-        BestCaseDcp(budget=400).measure(counts(count_gyz), context(brief=True)),
-        oracles.dcp(count_gyz),
-    )
+    found, value = (BestCaseDcp(budget=400).measure(counts(count_gyz), context(brief=True)), oracles.dcp(count_gyz))
     assert found.lower <= value
     if shape[1] == 1:  # with one outcome, the totals are the whole table
         assert found.upper == pytest.approx(float(value), abs=1e-3)

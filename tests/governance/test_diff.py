@@ -6,10 +6,10 @@ import pyarrow as pa
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from support import run, write
 
 import fairspec
 from fairspec.review.diff import diff
+from support import run, write
 
 WAIVER = 'waiver gap { across = race, limit = 8%, until = 2027-06-30, owner = Risk, reason = "More data" }'
 BASE = f"""fairspec 1

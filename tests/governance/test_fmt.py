@@ -4,12 +4,12 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import run, write
 
 import fairspec
 from fairspec.language import formatter
 from fairspec.language.formatter import format_policy
 from fairspec.review.diff import diff
+from support import run, write
 
 MESSY = """
 
@@ -50,8 +50,7 @@ warn    b: fpr_gap <= 4/5
 
 # Words are set apart by spaces; `~` stands for a space inside a word.
 STATEMENTS = [
-    "data { path = 'a~#~\"b\\' , outcome = y ,"
-    ' prediction = no if p < 0.5 or not ( q in [ 1 , "1" ] ) else yes }',
+    'data { path = \'a~#~"b\\\' , outcome = y , prediction = no if p < 0.5 or not ( q in [ 1 , "1" ] ) else yes }',
     "labels = [ yes , no , “may~be” , ]",
     "group sex { values = [ f , m ] , unknown = [ ] }",
     "group age { column = years , bins = [ -1.5 , 4e1 ] , }",

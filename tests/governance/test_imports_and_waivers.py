@@ -1,6 +1,7 @@
 import hashlib
 
 import pytest
+
 from support import run, table, write
 
 COMPANY = "fairspec 1\nrequire parity: selection_gap <= 10% across sex, race\n"
@@ -10,17 +11,13 @@ data { path = "d.csv", prediction = z, count = n }
 group sex
 group race
 """
-WAIVER = (
-    'waiver parity { across = sex, limit = 25%, until = 2027-06-30, owner = Risk, reason = "Retraining" }\n'
-)
+WAIVER = 'waiver parity { across = sex, limit = 25%, until = 2027-06-30, owner = Risk, reason = "Retraining" }\n'
 
 
 @pytest.fixture(autouse=True)
 def _company():
     """The gap is 20% across sex, and 0 across race."""
-    write(
-        "d.csv", table("sex,race,z,n; f,a,1,4; f,a,0,6; m,a,1,6; m,a,0,4; f,b,1,4; f,b,0,6; m,b,1,6; m,b,0,4")
-    )
+    write("d.csv", table("sex,race,z,n; f,a,1,4; f,a,0,6; m,a,1,6; m,a,0,4; f,b,1,4; f,b,0,6; m,b,1,6; m,b,0,4"))
     write("company.fair", COMPANY)
 
 
@@ -36,10 +33,7 @@ def test_an_imported_rule_is_enforced_and_its_file_is_hashed():
         ("own", "pass", "p.fair"),
     ]
     digest = hashlib.sha256(COMPANY.encode()).hexdigest()
-    assert (result.code, result.json["policy"]["imports"]) == (
-        1,
-        [{"name": "company.fair", "sha256": digest}],
-    )
+    assert (result.code, result.json["policy"]["imports"]) == (1, [{"name": "company.fair", "sha256": digest}])
 
 
 @pytest.mark.parametrize("shadow", ["require parity", "warn PARITY"])
@@ -66,8 +60,7 @@ def test_a_cycle_shows_its_chain():
 
 
 @pytest.mark.parametrize(
-    ("target", "said"),
-    [("gone.fair", "cannot read"), ("d.csv", "bad-import"), ("pack:nyc-ll144", "`nyc-ll144-2023`")],
+    ("target", "said"), [("gone.fair", "cannot read"), ("d.csv", "bad-import"), ("pack:nyc-ll144", "`nyc-ll144-2023`")]
 )
 def test_a_bad_import_is_an_error(target, said):
     result = check(f'import "{target}"')

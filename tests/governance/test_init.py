@@ -1,4 +1,5 @@
 import pytest
+
 from support import reference, run, table, write
 
 
@@ -24,10 +25,7 @@ def start(rows, name="d.csv"):
         ("sex,score; f,71.5; m,20; m,33", ["above if score > median else below"]),
         ("group,outcome,prediction,count; A,1,1,30; B,0,0,20", ["count = count"]),
         ("sex,decision,weight; f,a,1.5; m,b,2", ["weight = weight"]),
-        (
-            "state,label,outcomes,predictions; A,x,5,6; A,y,5,4; B,x,3,3; B,y,7,7",
-            ["outcome_total = outcomes"],
-        ),
+        ("state,label,outcomes,predictions; A,x,5,6; A,y,5,4; B,x,3,3; B,y,7,7", ["outcome_total = outcomes"]),
         ("sex,outcome,decision; f,repaid,approve; m,lost,deny", ["No rule reads the outcomes"]),
         ("sex,outcome,prediction; f,1,1; ,1,0; m,,1; m,0,", ["max_unknown", "outcome != blank"]),
         ("sex,default,prediction; f,1,1; m,0,0", ['favourable = "0"']),
@@ -50,17 +48,7 @@ def test_every_guessed_line_says_so():
 
 
 @pytest.mark.parametrize(
-    "header",
-    [
-        '"Sex ""at birth"" #1"',
-        "where",
-        "性别",
-        "x') FROM source --",
-        "a\\",
-        "2024",
-        '"two\nlines"',
-        "{x}",
-    ],
+    "header", ['"Sex ""at birth"" #1"', "where", "性别", "x') FROM source --", "a\\", "2024", '"two\nlines"', "{x}"]
 )
 def test_odd_column_names_are_quoted(header):
     _, report = start(f"id,{header},twice,twice,Model's decision; 1,f,a,a,yes; 2,m,a,a,no")

@@ -1,9 +1,9 @@
 """The worked examples of the 1979 Questions and Answers on the Uniform Guidelines, and of 6 RCNY 5-301(b)."""
 
 import pytest
-from support import run, write
 
 from fairspec import registry
+from support import run, write
 
 # Applicants, selected, and the rate and impact ratio as published.
 BY_SEX = {"Male": (1390, 667, "48", "1.00"), "Female": (1181, 555, "47", "0.979")}
@@ -56,12 +56,7 @@ def assert_as_published(finding, published):
         return f"{value:.{len(example.partition('.')[2])}f}"
 
     found = {
-        rate["group"]: (
-            rate["among"],
-            rate["count"],
-            like(100 * rate["rate"], row[2]),
-            like(rate["ratio"], row[3]),
-        )
+        rate["group"]: (rate["among"], rate["count"], like(100 * rate["rate"], row[2]), like(rate["ratio"], row[3]))
         for rate in finding["rates"]
         for row in [published[rate["group"]]]
     }
@@ -80,10 +75,7 @@ def assert_as_published(finding, published):
 def test_four_fifths_examples(top, other, ratio, code):
     result = check("us-four-fifths-1978", counts({"Male × White": top, "Female × Black": other}))
     assert result.code == code
-    assert [(f["across"], f["lower"]) for f in result.json["findings"]] == [
-        (["sex"], ratio),
-        (["race"], ratio),
-    ]
+    assert [(f["across"], f["lower"]) for f in result.json["findings"]] == [(["sex"], ratio), (["race"], ratio)]
 
 
 def test_nyc_tables_by_sex_and_intersection_with_the_unknown_count():
@@ -91,9 +83,7 @@ def test_nyc_tables_by_sex_and_intersection_with_the_unknown_count():
     sex, _, both = result.json["findings"]
     assert_as_published(sex, BY_SEX)
     assert_as_published(both, BY_BOTH)
-    assert [[part["people"] for part in f["rows"]["left_out"]] for f in result.json["findings"]] == [
-        [250]
-    ] * 3
+    assert [[part["people"] for part in f["rows"]["left_out"]] for f in result.json["findings"]] == [[250]] * 3
     assert set(both["excluded"]) == {"Male × Native", "Female × Native", "Female × Pacific"}
     assert round(both["lower"], 4) == round(both["upper"], 4) == 0.8055
     assert (result.code, both["verdict"]) == (0, None)

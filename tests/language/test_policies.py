@@ -7,10 +7,10 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import run, write
 
 import fairspec
 from fairspec.language.syntax import parse_condition
+from support import run, write
 
 HEAD = "fairspec 1\ndata { outcome = y, prediction = z }\ngroup sex\n"
 RULE = "require r: tpr_gap <= 2% across sex\n"
@@ -58,9 +58,7 @@ def test_every_statement_is_read():
     assert policy.rules[0].evidence.confidence == Fraction(19, 20)
     assert policy.rules[2].criterion.tolerance == 1e-4
     assert policy.group("AGE").bin_names == ("<25", "25-40", "40-60", "60+")
-    assert (
-        str(policy.data.prediction) == 'high if risk >= 0.2 and not region in [north, "far south"] else low'
-    )
+    assert str(policy.data.prediction) == 'high if risk >= 0.2 and not region in [north, "far south"] else low'
 
 
 @pytest.mark.parametrize("number", ["0.8", ".8", "80%", "80 %", "4/5", "4 / 5", "8e-1"])
@@ -70,9 +68,7 @@ def test_spellings_of_a_number_are_one_fraction(number):
 
 def test_keywords_serve_as_names():
     text = "fairspec 1\ndata { prediction = report }\nlabels = [\nwarn\nrequire\n]\ngroup group\n"
-    policy = fairspec.parse(
-        text + "report data: selection_gap across\n  group where order == 1 or android == 2"
-    )
+    policy = fairspec.parse(text + "report data: selection_gap across\n  group where order == 1 or android == 2")
     assert (policy.labels, str(policy.rules[0].where)) == (("warn", "require"), "order == 1 or android == 2")
 
 
@@ -88,7 +84,8 @@ def test_a_diagnostic_has_a_place_a_caret_and_a_suggestion():
 
 
 def test_all_mistakes_are_reported_at_once_and_in_order():
-    text = "fairspec 1\ndata { outcom = y\ngroup a { bins = [2, 1], colum = b }\nrequires r: x\nwarn w: tpr_gap <= 2 across a"
+    text = "fairspec 1\ndata { outcom = y\ngroup a { bins = [2, 1], colum = b }\n"
+    text += "requires r: x\nwarn w: tpr_gap <= 2 across a"
     assert [found.span.line for found in diagnostics(text)] == [2, 3, 3, 4, 5]
 
 
@@ -126,10 +123,7 @@ def test_all_mistakes_are_reported_at_once_and_in_order():
         ("prior { a = 2, b = -1 }", "not between 0 and 100%"),
         ("prior uniform\nprior { a = 1 }", "declared twice"),
         ("group g { values = [a], bins = [1] }", "not both"),
-        (
-            "group g { values = [a, b] }\nwarn s: tpr_gap <= 2% across sex where g != c",
-            "no value is named `c`",
-        ),
+        ("group g { values = [a, b] }\nwarn s: tpr_gap <= 2% across sex where g != c", "no value is named `c`"),
         ("evidence { confidence = 10% }", "from 50%"),
         ("repair { folds = 1 }", "holds nothing out"),
         ("repair { backend = higs }", "did you mean `highs`?"),
@@ -143,9 +137,7 @@ def test_a_mistake_is_named_once(text, words):
     assert found.span.line > 4
 
 
-@pytest.mark.parametrize(
-    ("first", "words"), [("", "starts with `fairspec 1`"), ("fairspec 2\n", "version 1, not 2")]
-)
+@pytest.mark.parametrize(("first", "words"), [("", "starts with `fairspec 1`"), ("fairspec 2\n", "version 1, not 2")])
 def test_the_version_comes_first(first, words):
     assert words in str(diagnostics(f"{first}group sex\n{RULE}")[0])
 
@@ -165,23 +157,7 @@ def test_a_policy_past_a_limit_is_refused(text):
 
 
 PIECES = st.sampled_from(
-    [
-        *WHOLE.split(),
-        "\n",
-        "\n  ",
-        '"',
-        "'",
-        "\\",
-        "\0",
-        "\x1b",
-        "\x0c",
-        "\ud800",
-        "import",
-        "[]",
-        "{}",
-        "-",
-        "٣",
-    ]
+    [*WHOLE.split(), "\n", "\n  ", '"', "'", "\\", "\0", "\x1b", "\x0c", "\ud800", "import", "[]", "{}", "-", "٣"]
 )
 
 
@@ -220,7 +196,4 @@ def test_validating_loads_no_solver_table_engine_or_numpy():
     script = "import sys; from fairspec.cli import main; main(['validate', 'p.fair']); print(*sys.modules)"
     write("p.fair", WHOLE)
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert (done.stderr, {"numpy", "duckdb", "pyomo", "highspy", "scipy"} & set(done.stdout.split())) == (
-        "",
-        set(),
-    )
+    assert (done.stderr, {"numpy", "duckdb", "pyomo", "highspy", "scipy"} & set(done.stdout.split())) == ("", set())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from support import ROOT, table, write
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -31,9 +32,7 @@ def check(**inputs):
         "GITHUB_OUTPUT": "outputs",
         "GITHUB_STEP_SUMMARY": "summary",
     }
-    code = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", STEPS["check"]["run"]], env=environment
-    ).returncode
+    code = subprocess.run(["bash", "-eo", "pipefail", "-c", STEPS["check"]["run"]], env=environment).returncode
     return code, dict(line.split("=", 1) for line in Path("outputs").read_text().splitlines())
 
 

@@ -1,9 +1,8 @@
 import json
 import re
 
-from support import ROOT
-
 from fairspec.language.parser import KEYWORDS, lark
+from support import ROOT
 
 PATTERNS = json.loads((ROOT / "editors" / "fair.tmLanguage.json").read_text("utf-8"))["patterns"]
 
@@ -29,9 +28,7 @@ def test_each_kind_of_token_has_the_grammars_own_pattern():
 
 def test_the_keywords_and_marks_are_exactly_the_grammars():
     literals = {terminal.pattern.value for terminal in lark().terminals if terminal.pattern.type == "str"}
-    joining = {
-        terminal.name[1:].lower() for terminal in lark().terminals if re.match("_[A-Z]", terminal.name)
-    }
+    joining = {terminal.name[1:].lower() for terminal in lark().terminals if re.match("_[A-Z]", terminal.name)}
     listed = {
         pattern["name"]: set(words[1].split("|"))
         for pattern in PATTERNS

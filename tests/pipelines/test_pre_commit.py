@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import yaml
+
 from support import ROOT, table, write
 
 MANIFEST = ROOT / ".pre-commit-hooks.yaml"

@@ -23,9 +23,7 @@ def applicants(rows, seed):
 
 
 def gap(y, decided, sex):
-    return max(
-        np.ptp([(decided[(y == label) & (sex == s)] == label).mean() for s in "fm"]) for label in set(y)
-    )
+    return max(np.ptp([(decided[(y == label) & (sex == s)] == label).mean() for s in "fm"]) for label in set(y))
 
 
 @pytest.mark.parametrize("inner", [LogisticRegression(), DecisionTreeClassifier(max_depth=2)])
@@ -45,9 +43,7 @@ def test_groups_are_routed_through_a_pipeline_and_cross_validation():
         pipeline = make_pipeline(
             StandardScaler(), fairspec.FairClassifier(LogisticRegression(), fairspec.parse(POLICY))
         )
-        scores = cross_val_score(
-            pipeline, X, y, cv=3, params={"sensitive_features": sex}, error_score="raise"
-        )
+        scores = cross_val_score(pipeline, X, y, cv=3, params={"sensitive_features": sex}, error_score="raise")
         decided = pipeline.fit(X, y, sensitive_features=sex).predict(X, sensitive_features=sex)
     assert scores.min() > 0.65
     assert gap(y, decided, sex) < 0.06
@@ -68,9 +64,7 @@ def test_groups_come_from_a_frame_and_are_never_guessed():
             "fairspec 1\nfavourable = 1\nrequire any: selection_rate <= 100%\nrepair { folds = 0, min_utility = 0 }\n",
         )
     ],
-    expected_failed_checks=lambda estimator: {
-        "check_classifiers_classes": "it renames the labels that a policy names"
-    },
+    expected_failed_checks=lambda estimator: {"check_classifiers_classes": "it renames the labels that a policy names"},
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from populations import matrix, people, policy, policy_text
-from support import ROOT, run, write
 
 import fairspec
 from fairspec.repair.file import RepairFile, dumps, loads, sealed
+from populations import matrix, people, policy, policy_text
+from support import ROOT, run, write
 
 STORED = Path(__file__).parent / "stored"
 TABLE = people(2000)
@@ -36,10 +36,7 @@ def test_a_stored_repair_still_opens_and_decides_the_same(path):
 
 def test_the_published_schema_is_the_loaders_own(repair):
     schema = json.loads((ROOT / "schemas" / "repair.schema.json").read_text())
-    assert schema == {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **RepairFile.model_json_schema(),
-    }
+    assert schema == {"$schema": "https://json-schema.org/draft/2020-12/schema", **RepairFile.model_json_schema()}
     jsonschema.validate(json.loads(dumps(repair.file)), schema)
 
 
@@ -48,9 +45,7 @@ def test_decisions_follow_their_probabilities(repair):
     chance_iz, drawn_iz = matrix(decided, "decision_p_"), np.eye(3)[decided["decision"]]
     assert np.allclose(chance_iz.sum(axis=1), 1)
     assert (chance_iz * drawn_iz).sum(axis=1).min() > 0
-    assert (
-        np.abs((drawn_iz - chance_iz).sum(axis=0)) < 4 * np.sqrt((chance_iz * (1 - chance_iz)).sum(axis=0))
-    ).all()
+    assert (np.abs((drawn_iz - chance_iz).sum(axis=0)) < 4 * np.sqrt((chance_iz * (1 - chance_iz)).sum(axis=0))).all()
 
 
 def test_a_fit_does_not_depend_on_the_order_of_rows():
@@ -79,11 +74,7 @@ def test_apply_overwrites_no_column_and_no_input(repair):
     repair.save("repair.json")
     pq.write_table(TABLE, "in.parquet")
     Path("link.parquet").symlink_to("in.parquet")
-    for data, output in (
-        ("in.parquet", "./in.parquet"),
-        ("in.parquet", "link.parquet"),
-        (".", "new.parquet"),
-    ):
+    for data, output in (("in.parquet", "./in.parquet"), ("in.parquet", "link.parquet"), (".", "new.parquet")):
         assert "error[overwrite]" in run("apply", "repair.json", data, "-o", output).err
     assert pq.read_table("in.parquet").equals(TABLE)
 
@@ -133,26 +124,7 @@ def places(node):
 
 
 VALUES = st.sampled_from(
-    [
-        None,
-        True,
-        -1,
-        0,
-        1,
-        0.5,
-        1e308,
-        2**70,
-        "",
-        "g",
-        "p_1",
-        "a ==",
-        "p_0 > median",
-        [],
-        [[]],
-        [0.0],
-        [1.0, 1.0],
-        {},
-    ]
+    [None, True, -1, 0, 1, 0.5, 1e308, 2**70, "", "g", "p_1", "a ==", "p_0 > median", [], [[]], [0.0], [1.0, 1.0], {}]
 )
 
 

@@ -4,13 +4,13 @@ import highspy
 import numpy as np
 import pyarrow as pa
 import pytest
-from oracles import full_lp, rule_value
-from populations import matrix, members, people, policy, policy_text, probabilities
 from scipy import sparse
 from scipy.optimize import linprog
-from support import reference, run, write
 
 import fairspec
+from oracles import full_lp, rule_value
+from populations import matrix, members, people, policy, policy_text, probabilities
+from support import reference, run, write
 
 EXACT = "margin = 0, min_utility = -100"
 BACKENDS = ["highs", "glpk"]
@@ -64,15 +64,7 @@ def test_any_mix_of_linear_rules_matches_the_full_lp(seed):
     everyone, x = np.ones(len(table), bool), table["x"].to_numpy()
     groupings = {"g": members(table), "h": members(table, "h")}
     groupings["g * h"] = [g & h for g in groupings["g"] for h in groupings["h"]]
-    names = [
-        "tpr_gap",
-        "fpr_gap",
-        "odds_gap",
-        "selection_gap",
-        "accuracy_gap",
-        "impact_ratio",
-        "selection_rate",
-    ]
+    names = ["tpr_gap", "fpr_gap", "odds_gap", "selection_gap", "accuracy_gap", "impact_ratio", "selection_rate"]
     text, rules = "group h\n", []
     for at, name in enumerate([names[seed % 7], *random.choice(names, random.integers(3))]):
         labelled = name in names[5:] or (name != "accuracy_gap" and random.random() < 0.3)
@@ -114,9 +106,7 @@ def test_any_mix_of_linear_rules_matches_the_full_lp(seed):
 )
 def test_real_scores_reach_their_known_optimum(name, group, utility, backend):
     text = policy_text(repair="margin = 0").replace("group g", f"group g {{ column = {group} }}")
-    repair = fairspec.fit(
-        fairspec.parse(text), reference(f"scores/{name}"), where="split == fit", backend=backend
-    )
+    repair = fairspec.fit(fairspec.parse(text), reference(f"scores/{name}"), where="split == fit", backend=backend)
     assert repair.utility == pytest.approx(utility, abs=2e-6)
     assert repair.utility_bound == pytest.approx(utility, abs=2e-6)
 
@@ -136,18 +126,14 @@ def test_beta_is_the_largest_that_the_second_program_allows():
         own_iy = score_iy[member_i] / score_iy[member_i].sum(axis=0)
         rates = sparse.hstack([sparse.diags(row) for row in own_iy])
         one_each = sparse.kron(sparse.eye(len(own_iy)), np.ones((1, 3)))
-        equations = sparse.bmat(
-            [[rates, np.array(stratum.q)[:, None]], [one_each, np.ones((len(own_iy), 1))]]
-        )
+        equations = sparse.bmat([[rates, np.array(stratum.q)[:, None]], [one_each, np.ones((len(own_iy), 1))]])
         target = np.r_[(own_iy * decision_iz[member_i]).sum(axis=0), np.ones(len(own_iy))]
         largest = -linprog(np.r_[np.zeros(own_iy.size), -1], A_eq=equations, b_eq=target).fun
         assert stratum.beta == pytest.approx(largest, abs=3e-3)
     assert max(stratum.beta for stratum in repair.file.strata) > 0.02
 
 
-@pytest.mark.parametrize(
-    ("rule", "looser"), [("tpr_gap <= {}", 1e-3), ("impact_ratio(label = 0) >= {}", -1e-3)]
-)
+@pytest.mark.parametrize(("rule", "looser"), [("tpr_gap <= {}", 1e-3), ("impact_ratio(label = 0) >= {}", -1e-3)])
 def test_a_price_is_the_slope_of_the_optimum(rule, looser):
     table, limit = people(20_000, groups=3), 0.02 if looser > 0 else 0.95
     tight, loose = (
@@ -182,6 +168,4 @@ def test_the_compiled_model_has_the_same_optimum_in_an_outside_solver(suffix):
     solver.readModel(f"model.{suffix}")
     solver.run()
     assert solver.getNumCol() >= 3 * len(table)
-    assert solver.getObjectiveValue() == pytest.approx(
-        fairspec.fit(fairspec.load("p.fair")).utility, abs=2e-6
-    )
+    assert solver.getObjectiveValue() == pytest.approx(fairspec.fit(fairspec.load("p.fair")).utility, abs=2e-6)

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+
+import fairspec
 from oracles import rule_value
 from populations import World, matrix, members, people, policy, policy_text, probabilities
 from support import reference, run, write
-
-import fairspec
 
 OUTCOMES = "outcome = y"
 
@@ -34,10 +34,7 @@ def test_real_scores_are_repaired_on_new_rows():
         text = policy_text(data="outcome = outcome", repair="folds = 0").replace(
             "group g", f"group g {{ column = {group} }}"
         )
-        written, path = (
-            fairspec.parse(text + "report all: accuracy_gap across g"),
-            reference(f"scores/{name}"),
-        )
+        written, path = (fairspec.parse(text + "report all: accuracy_gap across g"), reference(f"scores/{name}"))
         repair = fairspec.fit(written, path, where="split == fit")
         gap, accuracy = fairspec.check(written, path, where="split == test", repair=repair).findings
         gaps.append(gap.lower)
@@ -54,10 +51,7 @@ def test_a_margin_keeps_the_true_gap_inside_the_limit_and_none_does_not():
         written = policy("require r: tpr_gap <= 5% across g", OUTCOMES, f"folds = 0, margin = {margin}")
         repairs = [fairspec.fit(written, world.draw(40_000, seed)[0]) for seed in range(12)]
         assert {repair.summary["data_suffices"] for repair in repairs} == {True if margin == "auto" else None}
-        gaps = [
-            rule_value(truth_iy, probabilities(r, everyone), "tpr_gap", None, members(everyone))
-            for r in repairs
-        ]
+        gaps = [rule_value(truth_iy, probabilities(r, everyone), "tpr_gap", None, members(everyone)) for r in repairs]
         within[margin] = np.mean(np.array(gaps) <= 0.05)
     assert within["auto"] >= 0.9 > 0.7 > within["0"]
 
@@ -90,16 +84,12 @@ def test_held_out_figures_foretell_new_people():
         probabilities(repair, new),
     )
     for when, decision_iz in (("before", before_iz), ("after", after_iz)):
-        assert held_out["utility"][when] == pytest.approx(
-            (truth_iy * decision_iz).sum(axis=1).mean(), abs=0.01
-        )
+        assert held_out["utility"][when] == pytest.approx((truth_iy * decision_iz).sum(axis=1).mean(), abs=0.01)
         assert gap["held_out"][when] == pytest.approx(
             rule_value(truth_iy, decision_iz, "tpr_gap", None, members(new)), abs=0.025
         )
     for group, member_i in zip(held_out["groups"], members(new)):
-        assert group["changed"] == pytest.approx(
-            1 - (before_iz * after_iz).sum(axis=1)[member_i].mean(), abs=0.02
-        )
+        assert group["changed"] == pytest.approx(1 - (before_iz * after_iz).sum(axis=1)[member_i].mean(), abs=0.02)
     assert not precision["enforced"]
     assert precision["held_out"]["after"] > 0
     assert repair.utility == pytest.approx(
@@ -126,9 +116,7 @@ def test_one_damaged_probability_does_not_turn_a_column_into_a_risk_score():
     table = people(200, labels=2)
     damaged = table.set_column(4, "p_1", pa.array([-0.2, *table["p_1"].to_pylist()[1:]]))
     with pytest.raises(fairspec.InputError, match="negative score"):
-        fairspec.fit(
-            fairspec.parse(policy_text(data=OUTCOMES).replace('"p_{label}"', "{ 1 = p_1 }")), damaged
-        )
+        fairspec.fit(fairspec.parse(policy_text(data=OUTCOMES).replace('"p_{label}"', "{ 1 = p_1 }")), damaged)
 
 
 def test_counts_fit_as_the_rows_that_they_stand_for():
@@ -147,9 +135,7 @@ def test_small_cells_leave_selection_rates_exact():
     table = people(400, labels=4, groups=3, miscalibrated=True)
     rules = "require s: selection_gap <= 1% across g\nrequire t: tpr_gap <= 20% across g"
     repair = fairspec.fit(policy(rules, OUTCOMES, "margin = 0, folds = 0"), table)
-    gap = rule_value(
-        np.eye(4)[table["y"]], probabilities(repair, table), "selection_gap", None, members(table)
-    )
+    gap = rule_value(np.eye(4)[table["y"]], probabilities(repair, table), "selection_gap", None, members(table))
     assert gap == pytest.approx(0.01, abs=1e-6)
 
 
@@ -163,21 +149,14 @@ def test_rows_whose_outcome_is_not_yet_known_are_left_out_by_where():
 
 @pytest.mark.parametrize(
     ("rows", "verdict"),
-    [
-        (slice(4000), "undecided"),
-        (slice(1000), "undecided"),
-        (slice(8000), "undecided"),
-        (slice(4000, 8000), "pass"),
-    ],
+    [(slice(4000), "undecided"), (slice(1000), "undecided"), (slice(8000), "undecided"), (slice(4000, 8000), "pass")],
 )
 def test_a_repair_cannot_pass_on_the_rows_that_it_was_fitted_on(rows, verdict):
     table, written = people(8000), policy("require r: tpr_gap <= 20% across g", OUTCOMES, "folds = 0")
     repair = fairspec.fit(policy(data=OUTCOMES, repair="folds = 0"), table[:4000])
     assert fairspec.check(written, table[rows].sort_by("p_0"), repair=repair).verdict == verdict
     assert (
-        fairspec.check(
-            policy("require r: selection_rate(label = 0) >= 90%"), table[rows], repair=repair
-        ).verdict
+        fairspec.check(policy("require r: selection_rate(label = 0) >= 90%"), table[rows], repair=repair).verdict
         == "fail"
     )
 
@@ -192,9 +171,7 @@ def test_a_repair_to_a_dcp_limit_meets_it_and_beats_equalized_odds():
     assert utilities[0] == pytest.approx(utilities[1], abs=3e-3)
     assert utilities[1] + 5e-3 < utilities[2] < utilities[3] - 5e-3
     assert utilities[3] == pytest.approx(utilities[4], abs=3e-3)
-    (finding,) = fairspec.check(
-        policy("report r: dcp across g", OUTCOMES), table, repair=fits["dcp <= 3%"]
-    ).findings
+    (finding,) = fairspec.check(policy("report r: dcp across g", OUTCOMES), table, repair=fits["dcp <= 3%"]).findings
     assert 0.02 < finding.upper <= 0.03 + 2e-6
     assert "optimum is local" in notes(fits["dcp <= 3%"])
 
@@ -207,9 +184,7 @@ class TestCommand:
 
     def test_a_conflict_names_its_rules_and_writes_nothing(self):
         rules = "require fair: tpr_gap <= 5% across g\n"
-        rules += (
-            "require many: selection_rate(label = 0) >= 60%\nrequire more: selection_rate(label = 1) >= 60%"
-        )
+        rules += "require many: selection_rate(label = 0) >= 60%\nrequire more: selection_rate(label = 1) >= 60%"
         result = self.fit(rules)
         assert (result.code, Path("repair.json").exists()) == (1, False)
         assert "`many` and `more` together" in result.err
@@ -230,23 +205,15 @@ class TestCommand:
         assert result.code == 0
         assert "cannot support every limit" in result.out
 
-    @pytest.mark.parametrize(
-        "rule", ["precision_gap <= 5% across g", "selection_gap <= 5% across g where y == 1"]
-    )
+    @pytest.mark.parametrize("rule", ["precision_gap <= 5% across g", "selection_gap <= 5% across g where y == 1"])
     def test_a_rule_that_is_not_enforced_is_named(self, rule):
-        assert (
-            "`other` is NOT enforced"
-            in self.fit(f"require fair: tpr_gap <= 5% across g\nrequire other: {rule}").out
-        )
+        assert "`other` is NOT enforced" in self.fit(f"require fair: tpr_gap <= 5% across g\nrequire other: {rule}").out
         assert self.fit(f"require other: {rule}").code == 1
 
     @pytest.mark.parametrize(
         ("priors", "words"),
         [
-            (
-                "prior { 0 = 1 } where g == g0\nprior { 1 = 1 } where g != g1",
-                "differs from an earlier one for `g0`",
-            ),
+            ("prior { 0 = 1 } where g == g0\nprior { 1 = 1 } where g != g1", "differs from an earlier one for `g0`"),
             ("prior { 0 = 1 } where p_0 > 0.5", "holds for only some of"),
             ("prior { 0 = 1 } where g == g9", "holds for nobody"),
             ("prior { 7 = 1 }", "no label is named `7`"),
@@ -258,18 +225,7 @@ class TestCommand:
     def test_a_sweep_trades_utility_for_fairness(self):
         self.fit("require fair: tpr_gap <= 5% across g", table=people(20_000))
         result = run(
-            "sweep",
-            "p.fair",
-            "--limits",
-            "0,5%,30%",
-            "--format",
-            "json",
-            "-o",
-            "c.csv",
-            "-o",
-            "c.png",
-            "-o",
-            "c.svg",
+            "sweep", "p.fair", "--limits", "0,5%,30%", "--format", "json", "-o", "c.csv", "-o", "c.png", "-o", "c.svg"
         )
         first, _, last = result.json["points"]
         assert first["utility"] + 2 * first["utility_error"] < last["utility"]
@@ -283,10 +239,7 @@ def test_a_sweep_that_reuses_columns_matches_separate_fits():
     table, limits = people(3000), [0, 0.03, 0.1]
     curve = fairspec.sweep(policy(repair="margin = 0"), table, limits=limits)
     alone = [
-        fairspec.fit(policy(f"require r: tpr_gap <= {limit} across g", repair="margin = 0"), table)
-        for limit in limits
+        fairspec.fit(policy(f"require r: tpr_gap <= {limit} across g", repair="margin = 0"), table) for limit in limits
     ]
-    assert [point.utility for point in curve.points] == pytest.approx(
-        [repair.utility for repair in alone], abs=2e-6
-    )
+    assert [point.utility for point in curve.points] == pytest.approx([repair.utility for repair in alone], abs=2e-6)
     assert not curve.held_out

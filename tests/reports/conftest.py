@@ -2,6 +2,7 @@ import csv
 import io
 
 import pytest
+
 from support import write
 
 POLICY = """fairspec 1
@@ -28,10 +29,7 @@ def mixed():
     def arrange(small_group="c", reason="Retraining"):
         rows = [("sex", "race", "y", "z", "n", "split"), ("f", small_group, "yes", "yes", 3, "test")]
         for sex, race, selected in (("f", "a", 20), ("m", "a", 45), ("f", "b", 10), ("m", "b", 30)):
-            rows += [
-                (sex, race, "yes", "yes", selected, "test"),
-                (sex, race, "yes", "no", 50 - selected, "test"),
-            ]
+            rows += [(sex, race, "yes", "yes", selected, "test"), (sex, race, "yes", "no", 50 - selected, "test")]
             rows += [(sex, race, "no", "no", 40, "test"), (sex, race, "no", "yes", 7, "train")]
         csv.writer(text := io.StringIO()).writerows(rows)
         write("d.csv", text.getvalue())

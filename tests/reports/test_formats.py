@@ -10,23 +10,15 @@ import pyarrow as pa
 import pytest
 import xmlschema
 from markdown_it import MarkdownIt
-from support import ROOT, run, table, write
 
 import fairspec
 from fairspec import registry
+from support import ROOT, run, table, write
 
 FORMATS = ("markdown", "sarif", "junit", "html")
 SCHEMAS = Path(__file__).parent / "schemas"
 REPORT_SCHEMA = json.loads((ROOT / "schemas" / "report.schema.json").read_text())
-ODD_NAMES = [
-    "<script>x</script>",
-    "=1+1",
-    "a|b",
-    "\x1b[31mred\x07",
-    "[a](b) *c* &amp;",
-    "`x` ]]> <b>",
-    "\u202eder",
-]
+ODD_NAMES = ["<script>x</script>", "=1+1", "a|b", "\x1b[31mred\x07", "[a](b) *c* &amp;", "`x` ]]> <b>", "\u202eder"]
 
 
 def as_html(markdown):
@@ -39,9 +31,7 @@ def shown(name, output):
         return output
     if name == "junit":
         root = ElementTree.fromstring(output)
-        return " ".join(
-            [*root.itertext(), *(value for node in root.iter() for value in node.attrib.values())]
-        )
+        return " ".join([*root.itertext(), *(value for node in root.iter() for value in node.attrib.values())])
     return html.unescape(re.sub(r"<[^>]*>", "", as_html(output) if name == "markdown" else output))
 
 
@@ -53,12 +43,7 @@ def small(rule, rows="g,z; a,1; a,0; b,1; b,0", name="p.fair"):
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_has_the_hashes_versions_waiver_condition_and_rows(mixed, name):
     text = shown(name, run(*mixed(), "--format", name).out)
-    files = [
-        Path("p.fair"),
-        Path("company.fair"),
-        Path("d.csv"),
-        registry.find("packs", "us-four-fifths-1978"),
-    ]
+    files = [Path("p.fair"), Path("company.fair"), Path("d.csv"), registry.find("packs", "us-four-fifths-1978")]
     expected = [
         *(hashlib.sha256(file.read_bytes()).hexdigest() for file in files),
         *registry.versions(),
@@ -72,9 +57,7 @@ def test_every_format_has_the_hashes_versions_waiver_condition_and_rows(mixed, n
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_an_expired_waiver_is_shown_as_expired(mixed, name):
-    assert "expired after 2027-06-30" in shown(
-        name, run(*mixed(), "--today", "2028-01-01", "--format", name).out
-    )
+    assert "expired after 2027-06-30" in shown(name, run(*mixed(), "--today", "2028-01-01", "--format", name).out)
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -104,9 +87,7 @@ def test_odd_names_stay_text(mixed, name, odd):
     ],
 )
 def test_the_exit_code_is_the_same_in_every_format(rule, code):
-    assert {run("check", small(rule), "--format", name).code for name in registry.supplied("formats")} == {
-        code
-    }
+    assert {run("check", small(rule), "--format", name).code for name in registry.supplied("formats")} == {code}
 
 
 @pytest.mark.parametrize(

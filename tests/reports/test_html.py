@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import run, write
 
 from fairspec.reports import charts
+from support import run, write
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
@@ -38,9 +38,7 @@ def chromium(*arguments):
     sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
     offline = ["--disable-background-networking", "--disable-component-update", "--no-first-run"]
     command = [CHROMIUM, "--headless", f"--user-data-dir={Path('profile').absolute()}", *offline, *sandbox]
-    return subprocess.run(
-        [*command, *arguments], capture_output=True, text=True, check=True, timeout=120
-    ).stdout
+    return subprocess.run([*command, *arguments], capture_output=True, text=True, check=True, timeout=120).stdout
 
 
 @needs_chromium
@@ -74,9 +72,7 @@ def test_the_page_refers_to_nothing_outside_itself(mixed):
 
 
 def test_a_group_is_outside_the_band_exactly_when_the_value_misses_the_limit(mixed):
-    findings = [
-        f for f in run(*mixed(), "--format", "json").json["findings"] if f["verdict"] in ("pass", "fail")
-    ]
+    findings = [f for f in run(*mixed(), "--format", "json").json["findings"] if f["verdict"] in ("pass", "fail")]
     assert len(findings) == 5
     for finding in findings:
         rates = [rate for rate in finding["rates"] if rate["of"] == finding["rates"][0]["of"]]
@@ -99,9 +95,7 @@ def test_a_scale_holds_its_shares_between_0_and_1(shares):
 def test_the_dcp_breakdown_shows_each_groups_share_as_text_and_as_a_bar(criterion):
     write("d.csv", "g,y,z,n\na,1,1,300\na,0,0,300\n<i>b,1,1,100\n<i>b,1,0,100\n<i>b,0,0,200\n")
     policy = 'fairspec 1\ndata { path = "d.csv", outcome = y, prediction = z, count = n }\ngroup g\n'
-    page = run(
-        "check", write("p.fair", f"{policy}require r: {criterion} <= 1% across g"), "--format", "html"
-    ).out
+    page = run("check", write("p.fair", f"{policy}require r: {criterion} <= 1% across g"), "--format", "html").out
     chart = page.split("by group</h3>")[1].split("</table>")[0]
     top = float(re.findall(r">([\d.]+)%</text>", chart)[-1])
     rows = re.findall(r'<bdi>(.*?)</bdi>.*?<b>([\d.]+)%.*?width="([\d.]+)%"', chart, re.DOTALL)

@@ -7,20 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fairspec_solvers.highs import Highs
 from scipy import sparse
 from scipy.optimize import linprog
 
 from fairspec import registry
-from fairspec.sdk.backend import (
-    InfeasibleError,
-    LinearProgram,
-    SolveFailedError,
-    Solver,
-    Status,
-    UnboundedError,
-)
+from fairspec.sdk.backend import InfeasibleError, LinearProgram, SolveFailedError, Solver, Status, UnboundedError
 from fairspec.testing.backend import check_backend
+from fairspec_solvers.highs import Highs
 
 INF = np.inf
 # Maximise x + 2y with x + y <= 4 and x + 3y <= 6: the optimum is (3, 1), with duals of -1/2.
@@ -185,8 +178,7 @@ def test_wrong_answer_is_never_returned(liar):
 
 
 @pytest.mark.parametrize(
-    ("faulty", "breach"),
-    [*((liar, "wrong|no optimum") for liar in LIARS), (Forgets, "basis"), (Talks, "prints")],
+    ("faulty", "breach"), [*((liar, "wrong|no optimum") for liar in LIARS), (Forgets, "basis"), (Talks, "prints")]
 )
 def test_contract_check_names_the_breach(faulty, breach):
     with pytest.raises(AssertionError, match=breach):

@@ -35,8 +35,7 @@ class DelimitedTable(DuckTable):
         self.marked = text.startswith("\ufeff")
         top = text[:_TOP_CHARACTERS].removeprefix("\ufeff")
         tops = {
-            mark: list(islice(self._rows(io.StringIO(top, newline=""), mark), SEARCHED_ROWS))
-            for mark in _SEPARATORS
+            mark: list(islice(self._rows(io.StringIO(top, newline=""), mark), SEARCHED_ROWS)) for mark in _SEPARATORS
         }
         self.separator = max(tops, key=lambda mark: find_header(tops[mark], wanted)[0])
         rank, header = find_header(tops[self.separator], wanted)
@@ -46,9 +45,7 @@ class DelimitedTable(DuckTable):
         if header or self.encoding != "utf_8" or not (_is_regular(head) and _is_regular(tail)):
             path = self._rewritten(path, header, len(columns))
         types = ", ".join(f"c{column}: 'VARCHAR'" for column in range(len(columns)))
-        options = (
-            f"""delim = {literal(self.separator)}, quote = '"', escape = '"', comment = '', header = true"""
-        )
+        options = f"""delim = {literal(self.separator)}, quote = '"', escape = '"', comment = '', header = true"""
         options += f", auto_detect = false, hive_partitioning = false, buffer_size = {4 * _LONGEST_ROW}"
         source = f"FROM read_csv({exactly(path)}, {options}, columns = {{{types}}})"
         super().__init__(self.name, columns, connect(), source)
@@ -59,26 +56,19 @@ class DelimitedTable(DuckTable):
         try:
             yield from reader
         except (csv.Error, UnicodeError) as fault:
-            raise error(
-                "unreadable", f"cannot read {self.name} near line {reader.line_num + 1:,}: {fault}"
-            ) from None
+            raise error("unreadable", f"cannot read {self.name} near line {reader.line_num + 1:,}: {fault}") from None
 
     def _rewritten(self, path: Path, header: int, width: int) -> Path:
         """Copy the table in the one form that DuckDB reads reliably: UTF-8, header first, one line ending."""
         self._scratch = tempfile.TemporaryDirectory(prefix="fairspec-")
         copy = Path(self._scratch.name, "table.csv")
         encoding = "utf_8_sig" if self.encoding == "utf_8" else self.encoding
-        with (
-            path.open(encoding=encoding, newline="") as old,
-            copy.open("w", encoding="utf_8", newline="") as new,
-        ):
+        with path.open(encoding=encoding, newline="") as old, copy.open("w", encoding="utf_8", newline="") as new:
             writer = csv.writer(new, delimiter=self.separator)
             rows = islice(self._rows(old, self.separator, strict=True), header, None)
             for number, row in enumerate(row for row in rows if "".join(row).strip()):
                 if len(row) < width or "".join(row[width:]).strip():
-                    message = (
-                        f"{self.name}: data row {number:,} has {len(row)} fields, and the header has {width}"
-                    )
+                    message = f"{self.name}: data row {number:,} has {len(row)} fields, and the header has {width}"
                     raise error("unreadable", message, hint=f"it starts `{self.separator.join(row)[:60]}`")
                 writer.writerow(row[:width])
         return copy

@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 Connection = duckdb.DuckDBPyConnection
 BATCH_ROWS = 1 << 17  # of a file that is being rewritten: enough to hide the cost of a query, and a few MB
 _KINDS: dict[str, Kind] = {
-    **dict.fromkeys(
-        ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"], "integer"
-    ),
+    **dict.fromkeys(["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"], "integer"),
     **{"VARCHAR": "text", "FLOAT": "float32", "DOUBLE": "float64"},
 }
 _SETTINGS = {
@@ -139,10 +137,7 @@ class DuckTable(Table):
 
         def extend(batch: RecordBatch) -> RecordBatch:
             (rows,) = (
-                over(connect(), batch, f"SELECT {fields} FROM {source}")
-                .to_arrow_table()
-                .combine_chunks()
-                .to_batches()
+                over(connect(), batch, f"SELECT {fields} FROM {source}").to_arrow_table().combine_chunks().to_batches()
             )
             whole = pa.schema([*batch.schema, *schema], batch.schema.metadata)
             return pa.RecordBatch.from_arrays([*batch.columns, *extension(rows).columns], schema=whole)

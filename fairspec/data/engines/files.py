@@ -28,9 +28,7 @@ def open_path(path: Path, wanted: Collection[str], sheet: str | None) -> DuckTab
             table: DuckTable = ParquetTable(path, files)
         elif suffix not in SUFFIXES:
             raise error(
-                "unknown-format",
-                f"{name} is not a kind of file that can be read",
-                hint=f"use {listing(SUFFIXES, 9)}",
+                "unknown-format", f"{name} is not a kind of file that can be read", hint=f"use {listing(SUFFIXES, 9)}"
             )
         elif path.stat().st_size == 0:
             raise error("no-rows", f"{name} is empty")
@@ -63,9 +61,7 @@ def _files(path: Path) -> list[Path]:
         if path.is_dir():
             # Spark and Hive mark their working files with a leading `_` or `.`.
             below = (file for file in path.rglob("*") if file.suffix.lower() in PARQUET)
-            files = [
-                file for file in below if not any(part[0] in "_." for part in file.relative_to(path).parts)
-            ]
+            files = [file for file in below if not any(part[0] in "_." for part in file.relative_to(path).parts)]
         else:
             files = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
     except (OSError, ValueError) as fault:
@@ -75,9 +71,7 @@ def _files(path: Path) -> list[Path]:
         what = "the folder holds no Parquet file" if path.is_dir() else "there is no such file"
         raise error("unreadable", f"cannot read {path}: {what}")
     if stray := [file for file in files if file.suffix.lower() not in PARQUET]:
-        raise error(
-            "unknown-format", f"a pattern may match Parquet files only, and {path} matches {stray[0]}"
-        )
+        raise error("unknown-format", f"a pattern may match Parquet files only, and {path} matches {stray[0]}")
     return files
 
 
@@ -90,9 +84,7 @@ def _json_lines(path: Path) -> DuckTable:
     try:
         found = connection.sql(f"FROM read_json({exactly(path)}, {options})")
     except duckdb.BinderException:
-        raise error(
-            "unreadable", f"cannot read {path}: it does not have one JSON object on each line"
-        ) from None
+        raise error("unreadable", f"cannot read {path}: it does not have one JSON object on each line") from None
     # A column that mixes numbers and text is found to be JSON, whose text would keep its quotes.
     types = ["VARCHAR" if kind == "JSON" else kind for kind in map(str, found.types)]
     columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in zip(found.columns, types))

@@ -51,15 +51,9 @@ class FrameTable(DuckTable):
         if nw.dependencies.is_pandas_dataframe(self.frame):
             chosen = self.frame.iloc[:, used].set_axis(names, axis=1)
         else:
-            arrow = (
-                self.frame.select(used)
-                if isinstance(self.frame, pa.Table)
-                else self.frame[:, used].to_arrow()
-            )
+            arrow = self.frame.select(used) if isinstance(self.frame, pa.Table) else self.frame[:, used].to_arrow()
             arrow = arrow.rename_columns(names)
-            chosen = pa.Table.from_batches(
-                arrow.to_batches(BATCH_ROWS), arrow.schema
-            )  # a batch for each thread
+            chosen = pa.Table.from_batches(arrow.to_batches(BATCH_ROWS), arrow.schema)  # a batch for each thread
         self.connection.register("source", chosen)
         return sql
 
@@ -75,9 +69,7 @@ class FrameTable(DuckTable):
         if nw.dependencies.is_pandas_dataframe(self.frame):
             return self.frame.assign(**{name: added[name].to_pandas().array for name in added.column_names})
         frame = nw.from_native(self.frame, eager_only=True)
-        whole = nw.concat(
-            [frame, nw.from_arrow(added, backend=frame.implementation)], how="horizontal"
-        ).to_native()
+        whole = nw.concat([frame, nw.from_arrow(added, backend=frame.implementation)], how="horizontal").to_native()
         return whole.lazy() if self.lazy else whole
 
 

@@ -27,14 +27,10 @@ class ParquetTable(DuckTable):
         for key, values in _partitions(path, files).items():
             if fold(key) not in map(fold, columns):
                 columns.append(key)
-                fields.append(
-                    f"[{', '.join(map(literal, values))}][file_index::BIGINT + 1] AS c{len(fields)}"
-                )
+                fields.append(f"[{', '.join(map(literal, values))}][file_index::BIGINT + 1] AS c{len(fields)}")
         selected = f"SELECT {', '.join(fields)} FROM {source}"
         if any(name.endswith("_1") for name in columns):  # DuckDB's mark on a repeated name
-            stored = {
-                name for (name,) in connection.sql(f"SELECT name FROM parquet_schema({listed})").fetchall()
-            }
+            stored = {name for (name,) in connection.sql(f"SELECT name FROM parquet_schema({listed})").fetchall()}
             columns = [name if name in stored else name.removesuffix("_1") for name in columns]
         super().__init__(str(path), columns, connection, by_position(selected, len(columns)))
 
@@ -44,9 +40,7 @@ class ParquetTable(DuckTable):
 
         with reading(self.name):
             first = pq.read_schema(self.files[0])
-            if first.names != list(self.columns) or any(
-                pq.read_schema(file) != first for file in self.files[1:]
-            ):
+            if first.names != list(self.columns) or any(pq.read_schema(file) != first for file in self.files[1:]):
                 yield from super().originals()  # only DuckDB has joined these files into one table
                 return
             for file in self.files:

@@ -68,9 +68,7 @@ class SparkStream(Stream[Item]):
 
     def expand(self, change: Callable[[Item], Iterable[Result]]) -> Stream[Result]:
         pieces = self.pieces
-        return SparkStream(
-            self.frame, lambda batches: (new for piece in pieces(batches) for new in change(piece))
-        )
+        return SparkStream(self.frame, lambda batches: (new for piece in pieces(batches) for new in change(piece)))
 
     def gather(self, summarise: Callable[[Item], Result]) -> Iterable[Result]:
         summaries = self.expand(lambda piece: [summarise(piece)])
@@ -81,9 +79,7 @@ class SparkStream(Stream[Item]):
     def kept(self) -> Iterator[Stream[Item]]:
         held = self._pickled().persist()
         try:
-            yield SparkStream(
-                held, lambda batches: (pickle.loads(x.as_buffer()) for b in batches for x in b["piece"])
-            )
+            yield SparkStream(held, lambda batches: (pickle.loads(x.as_buffer()) for b in batches for x in b["piece"]))
         finally:
             held.unpersist()
 

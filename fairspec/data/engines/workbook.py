@@ -17,9 +17,7 @@ def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Duc
         book = fastexcel.read_excel(path)
         names = [name for name in book.sheet_names if sheet is None or fold(name) == fold(sheet)]
         if not names:
-            raise error(
-                "unknown-sheet", f"{path} has no sheet `{sheet}`", hint=suggest(str(sheet), book.sheet_names)
-            )
+            raise error("unknown-sheet", f"{path} has no sheet `{sheet}`", hint=suggest(str(sheet), book.sheet_names))
         tops = {name: _top(book, name) for name in names}
         headers = {name: find_header(rows, wanted) for name, rows in tops.items()}
         rank = max(rank for rank, _ in headers.values())
@@ -40,9 +38,7 @@ def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Duc
 
 
 def _top(book: fastexcel.ExcelReader, name: str) -> list[list[str]]:
-    rows = book.load_sheet(
-        name, header_row=None, skip_rows=0, n_rows=SEARCHED_ROWS, dtypes="string", eager=True
-    )
+    rows = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=SEARCHED_ROWS, dtypes="string", eager=True)
     return [[cell or "" for cell in row.values()] for row in rows.to_pylist()]
 
 
@@ -50,7 +46,5 @@ def _below(book: fastexcel.ExcelReader, name: str, header: int) -> pa.Table:
     """Numbers read as text lose digits, and typed columns lose words such as `NA`. So read both ways."""
     typed = book.load_sheet(name, header_row=None, skip_rows=header + 1, schema_sample_rows=None, eager=True)
     texts = book.load_sheet(name, header_row=None, skip_rows=header + 1, dtypes="string", eager=True)
-    columns = [
-        text if text.null_count < own.null_count else own for own, text in zip(typed.columns, texts.columns)
-    ]
+    columns = [text if text.null_count < own.null_count else own for own, text in zip(typed.columns, texts.columns)]
     return pa.table(columns, typed.schema.names)

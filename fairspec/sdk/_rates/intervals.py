@@ -45,9 +45,7 @@ def _upper(rate: FloatArray, size: FloatArray, z: float) -> FloatArray:
     return np.where(certain, 1.0, 1 / (1 + np.exp(-odds)))
 
 
-def spread_interval(
-    rates: list[FloatArray], sizes: list[FloatArray], tail: float, log: bool
-) -> tuple[float, float]:
+def spread_interval(rates: list[FloatArray], sizes: list[FloatArray], tail: float, log: bool) -> tuple[float, float]:
     """Bound the widest highest-minus-lowest of several sets of rates, or of their logarithms."""
     pairs = sum(len(rate) * (len(rate) - 1) for rate in rates)
     if not pairs:
@@ -57,9 +55,7 @@ def spread_interval(
     if log:
         columns = np.log(columns, out=np.full_like(columns, _LOG_ZERO), where=columns > 0)
     lower = upper = 0.0
-    for value, low, high, far_low, far_high in np.split(
-        columns, np.cumsum([len(r) for r in rates])[:-1], axis=1
-    ):
+    for value, low, high, far_low, far_high in np.split(columns, np.cumsum([len(r) for r in rates])[:-1], axis=1):
         upper = max(upper, _best_pair(value, high - value, value - low, 1))
         lower = max(lower, _best_pair(value, value - far_low, far_high - value, -1))
     return lower, upper

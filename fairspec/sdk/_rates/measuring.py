@@ -22,9 +22,7 @@ _MOST_GAPS_NAMED = 5
 def measure(rates: Sequence[Rate], comparison: Comparison, counts: Counts, context: Context) -> Measurement:
     table = tabulate(rates, counts)
     measured_rg = (table.among_rg > 0) & (table.size_rg >= context.min_size - ROUNDING)
-    extremes = {
-        r: _extremes(table, r, measured_g) for r, measured_g in enumerate(measured_rg) if measured_g.any()
-    }
+    extremes = {r: _extremes(table, r, measured_g) for r, measured_g in enumerate(measured_rg) if measured_g.any()}
     values = {r: _value(table, r, *ends, comparison) for r, ends in extremes.items()}
     known = {r: value for r, value in values.items() if value is not None}
     worst = (min if comparison == "ratio" else max)(known, key=known.__getitem__, default=None)
@@ -45,14 +43,8 @@ def measure(rates: Sequence[Rate], comparison: Comparison, counts: Counts, conte
         *(f"Nobody has {rates[r].of.words}, so there is no ratio." for r in values if r not in known),
         *_unmeasured(rates, table, measured_rg, counts, context.min_size),
     ]
-    order = sorted(range(len(rates)), key=lambda r: r != worst)[
-        : max(1, _MOST_RATES_SHOWN // len(counts.groups))
-    ]
-    shown = [
-        rate
-        for r in order
-        for rate in _shown(rates[r], table, r, measured_rg[r], counts, context, comparison)
-    ]
+    order = sorted(range(len(rates)), key=lambda r: r != worst)[: max(1, _MOST_RATES_SHOWN // len(counts.groups))]
+    shown = [rate for r in order for rate in _shown(rates[r], table, r, measured_rg[r], counts, context, comparison)]
     interval = (min(low, float(lower)), max(high, float(upper)))
     return Measurement(lower, upper, interval, tuple(explanation), rates=tuple(shown))
 
@@ -77,9 +69,7 @@ def _value(table: RateTable, r: int, lowest: int, highest: int, comparison: Comp
     return high - low if comparison == "gap" else high
 
 
-def _interval(
-    table: RateTable, measured_rg: BoolArray, comparison: Comparison, tail: float
-) -> tuple[float, float]:
+def _interval(table: RateTable, measured_rg: BoolArray, comparison: Comparison, tail: float) -> tuple[float, float]:
     if not measured_rg.any():
         return 0.0, 1.0
     if comparison == "level":
@@ -125,9 +115,7 @@ def _unmeasured(
         if len(small := np.flatnonzero(~measured_g & (size_g > 0))):
             names = listing(counts.groups[g] for g in small)
             fewest = people(round(size_g[small].min(), 1))
-            sentences[
-                f"Not measured: fewer than {min_size:,} people{among} in {names} (as few as {fewest})."
-            ] = None
+            sentences[f"Not measured: fewer than {min_size:,} people{among} in {names} (as few as {fewest})."] = None
     yield from list(sentences)[:_MOST_GAPS_NAMED]
     if len(sentences) > _MOST_GAPS_NAMED:
         yield f"{len(sentences) - _MOST_GAPS_NAMED:,} more rates are not measured for some group."

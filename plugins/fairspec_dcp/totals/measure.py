@@ -61,17 +61,21 @@ def measure(sample: Sample, tolerance: float, budget: float, context: Context) -
 def as_lower_bound(best_case: Measurement) -> Measurement:
     """Return what the best case says about the DCP of the classifier itself."""
     why = "Totals can show that DCP is high, never that it is low: that needs each person's outcome and prediction."
-    return replace(
-        best_case, upper=1, interval=(best_case.interval[0], 1.0), explanation=(*best_case.explanation, why)
-    )
+    return replace(best_case, upper=1, interval=(best_case.interval[0], 1.0), explanation=(*best_case.explanation, why))
 
 
 def _explains_everyone(sample: Sample, baseline_yz: FloatArray) -> bool:
     """Return whether, in exact arithmetic, the baseline gives every group just its own prediction rates."""
     fractions = np.vectorize(Fraction, otypes=[object])
-    parts = fractions(sample.outcome_gy), np.array([rational.simplest(row) for row in baseline_yz]), fractions(sample.prediction_gz)
+    parts = (
+        fractions(sample.outcome_gy),
+        np.array([rational.simplest(row) for row in baseline_yz]),
+        fractions(sample.prediction_gz),
+    )
     outcome_gy, exact_yz, prediction_gz = (part / part.sum(axis=1, keepdims=True) for part in parts)
-    return all((outcome_y @ exact_yz == prediction_z).all() for outcome_y, prediction_z in zip(outcome_gy, prediction_gz))
+    return all(
+        (outcome_y @ exact_yz == prediction_z).all() for outcome_y, prediction_z in zip(outcome_gy, prediction_gz)
+    )
 
 
 def _unequal_totals(sample: Sample) -> Iterator[str]:
