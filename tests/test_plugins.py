@@ -13,17 +13,17 @@ import pytest
 import fairspec
 from fairspec import registry
 from fairspec.sdk.criteria import Measurement
+from fairspec.sdk.rates import Rate, RateGap
 from fairspec.testing import check_criterion, check_postprocessor
 from fairspec_parity.criteria import SelectionGap, TprGap
 from fairspec_parity.postprocessor import Tilting
 from populations import members, people, policy_text, probabilities
-from support import ROOT, run, write
+from support import ROOT, check, run, write
 
 
 @pytest.mark.parametrize("name", registry.supplied("criteria"))
 def test_built_in_criteria_keep_the_contract(name):
-    kind = registry.find("criteria", name)
-    check_criterion(kind(label="b") if kind.favourable_by_default else kind())
+    check_criterion(registry.find("criteria", name)())
 
 
 def test_the_built_in_post_processor_keeps_the_contract():
@@ -32,7 +32,7 @@ def test_the_built_in_post_processor_keeps_the_contract():
 
 class Loose(TprGap):
     def constrain(self, expected):
-        super().constrain(replace(expected, limit=expected.limit))
+        super().constrain(expected)
         expected.block.limit.set_value(expected.limit.value + 0.1)
 
 
@@ -69,6 +69,22 @@ def test_a_fit_never_saves_a_repair_that_its_own_criterion_fails(monkeypatch):
     monkeypatch.setitem(registry.supplied("criteria"), "tpr_gap", ("faulty", Loose))
     with pytest.raises(fairspec.FairspecError, match="past its limit"):
         fairspec.fit(fairspec.parse(policy_text(repair="margin = 0")), people(2000, groups=4))
+
+
+def test_a_plugins_own_label_argument_is_matched_or_refused(monkeypatch):
+    class Confusion(RateGap):
+        taken_for: str
+
+        def rate(self, cells, label):
+            return Rate(of=cells.prediction == self.taken_for, among=cells.outcome == label)
+
+    monkeypatch.setitem(registry.supplied("criteria"), "confusion", ("mine", Confusion))
+    rows, rule = (
+        "A,high,low,5; B,high,high,5; A,low,low,5; B,low,low,5",
+        "require r: confusion(taken_for = {}) <= 1% across group",
+    )
+    assert check(rows, rule.format("LOW")).code == 1
+    assert "no label is named `lwo`" in check(rows, rule.format("lwo")).err
 
 
 def test_plugins_lists_what_is_installed():

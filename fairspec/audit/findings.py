@@ -24,9 +24,9 @@ def find(policy: Policy, part: Slice, found: Measurement, today: date, on_fitted
     )
     verdict, more_people, notes = None, None, list(found.explanation)
     if excluded := list(itertools.compress(part.groups, ~part.compared_g)):
-        notes.append(
-            f"Shown but not compared, as under {percent(rule.evidence.exclude_below)} of people: {listing(excluded)}."
-        )
+        least = percent(rule.evidence.exclude_below)
+        together = percent(part.weight_g[~part.compared_g].sum() / part.weight_g.sum())
+        notes.append(f"Not compared, as each is under {least} of people: {listing(excluded)}, {together} in all.")
     if empty := part.empty:
         notes.append(f"Empty, and so not compared: {listing(empty)}.")
     if limit is not None:

@@ -72,11 +72,16 @@ class ScoreReader:
 
     def validate(self, among_c: BoolArray, probabilities: bool = True) -> None:
         flaw_c = self.scan.codes(self._key)
-        hint = "scores are probabilities; a single score on another scale needs `outcome` to calibrate it"
+        hint = "scores are probabilities; a lone score on another scale suits only a threshold, or `fit` with outcomes"
         for at, (_, column, problem) in enumerate(self._flaws if probabilities else self._flaws[:2]):
             self.scan.refuse(
                 among_c & (flaw_c == at), "bad-score", column, problem, hint if at >= 2 * len(self.columns) else None
             )
+
+    def fractional(self) -> str:
+        """Return a key that is 1 where a lone score lies strictly between 0 and 1."""
+        number = self.columns[0].number
+        return self.scan.key(f"CASE WHEN {number} > 0 AND {number} < 1 THEN 1 ELSE 0 END")
 
     def argmax(self) -> str:
         """Return a key for the index of the highest score. A lone score wins (0) only above one half."""

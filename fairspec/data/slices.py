@@ -44,6 +44,11 @@ class Decisions:
         cell_n, label_n = np.indices(weight_cz.shape).reshape(2, -1)
         return cls(labels, cell_n, label_n, weight_cz.ravel())
 
+    @classmethod
+    def even(cls, labels: tuple[str, ...], weight_c: FloatArray) -> Self:
+        """Everyone has the same chance of each label."""
+        return cls.expected(labels, np.outer(weight_c, np.full(len(labels), 1 / len(labels))))
+
 
 class Slice:
     """The people whom a rule covers, by group. Like every reader, this is made before the scan runs."""

@@ -70,7 +70,7 @@ class Enforcement:
         found = {}
         for part in self._enforced:
             if part.compared_g.sum() < (2 if part.grouping else 1):
-                self.obstacles[part] = "it covers too few groups here to compare"
+                self.obstacles[part] = "it covers only one group here" if part.groups else "it covers no rows here"
             else:
                 found[part] = self._requirement(part, stratum_c, labels, today)
                 if outcomes and part.rule.criterion.reads_outcomes:
@@ -99,7 +99,7 @@ class Enforcement:
     def _refuse_undefined(self, part: Slice, labels: tuple[str, ...], outcomes: LabelReader) -> None:
         """No repair can be shown to hold a rate among nobody."""
         rule, label = part.rule, self.policy.label_of(part.rule)
-        even = Decisions.expected(labels, np.outer(part.dataset.amounts.weight_c, np.ones(len(labels))))
+        even = Decisions.even(labels, part.dataset.amounts.weight_c)
         counts = part.counts(outcomes, even, label).select(part.compared_g)
         gaps = list(with_label(rule.criterion, label, counts.predictions).undefined(counts))[:_MOST_GAPS_NAMED]
         hint = "add data, merge groups, give the rule a `label`, or set `evidence { exclude_below = … }`"

@@ -13,7 +13,7 @@ from fairspec.data.table import Stream
 from fairspec.fitting.population import Preparation, RowPopulation
 from fairspec.fitting.problem import Problem
 from fairspec.fitting.threads import one_blas_thread
-from fairspec.repair import hashing
+from fairspec.repair import fingerprint, hashing
 from fairspec.repair.classifier import Scorer
 from fairspec.repair.file import Scale
 from fairspec.sdk.tables import FloatArray
@@ -59,14 +59,14 @@ class People:
         dataset, seed, labels = problem.dataset, problem.policy.repair.seed, len(problem.labels)
         rows_s = problem.by_stratum(dataset.scan.cells.rows_c)
         chance_s = max(_LEAST_STRATUM_SAMPLE, SAMPLE_ROWS / len(rows_s)) / rows_s
-        below = hashing.threshold(rows_s.sum())
+        below = fingerprint.threshold(rows_s.sum())
 
-        def survey(piece: Rows) -> tuple[Rows, hashing.Trace]:
+        def survey(piece: Rows) -> tuple[Rows, list[fingerprint.Trace]]:
             draw_i = hashing.draw(_identity(piece), seed, hashing.Use.SAMPLE)
-            return piece.take(np.flatnonzero(draw_i < chance_s[piece.stratum])), hashing.trace(piece, below)
+            return piece.take(np.flatnonzero(draw_i < chance_s[piece.stratum])), fingerprint.traces(piece, below)
 
         samples, traces = zip(*rows.gather(survey))
-        self.fingerprint = hashing.fingerprint(traces, below)
+        self.fingerprints = fingerprint.fingerprints(traces, rows_s.sum())
         by_stratum = itertools.groupby(sorted(samples, key=lambda piece: piece.stratum), lambda piece: piece.stratum)
         self.sample = [_in_order(concatenate(list(pieces))) for _, pieces in by_stratum]
         self.sampled = rows_s.sum() > _WORTH_SAMPLING * sum(map(len, self.sample))

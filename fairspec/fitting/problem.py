@@ -64,6 +64,9 @@ class Problem:
     def by_stratum(self, amount_c: FloatArray) -> FloatArray:
         return sums_by(self.stratum_c[self.among_c], amount_c[self.among_c])
 
+    def is_waived(self, part: Slice) -> bool:
+        return self.policy.limit_of(part.rule, part.grouping, self.today) != part.rule.limit
+
     def _predictions(self) -> LabelReader | None:
         """The policy's own decisions, if they are in the data and held-out figures will be compared with them."""
         dataset, source = self.dataset, self.dataset.data.prediction

@@ -1,58 +1,128 @@
-"""What a fit says about its repair: the object that `fit --format json` prints."""
+"""The figures of a fit: the object that `fit --format json` prints."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from fairspec.audit.findings import account
-from fairspec.data.slices import Slice
-from fairspec.diagnostics import listing
+from fairspec.audit.measuring import measure
+from fairspec.audit.verdicts import judge
+from fairspec.data.slices import Decisions, Slice
 from fairspec.fitting.heldout import Trial, mean_and_error, rule_value, utility
+from fairspec.fitting.notes import notes
 from fairspec.fitting.problem import Problem
-from fairspec.fitting.training import RISK, Solved
+from fairspec.fitting.training import Solved
+from fairspec.fitting.verifying import Fitted, misses
 from fairspec.sdk.criteria import Context
 from fairspec.sdk.expected import Shortfall
 
 SCHEMA = 1
-_MOST_SHORTFALLS_WORDED = 6
-_CLEAR_GAIN = 2  # standard errors
+_BRIEF_PRECISION = 2e-3
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """The finished repair on the fitted rows: its utility, and each requirement's value as the fit counts it."""
+class Summary:
+    problem: Problem
+    solved: Solved
+    fitted: Fitted
+    trials: Sequence[Trial]
+    context: Context
 
-    utility: float
-    before: list[float | None]
-    after: list[float | None]
+    def to_dict(self) -> dict[str, Any]:
+        problem, solved, margin = self.problem, self.solved, self.problem.policy.repair.margin
+        rules = [self._rule(part) for part in problem.slices]
+        doubts = any(rule["shortfalls"] or rule["overfitted"] or rule["unmeasured"] for rule in rules)
+        figures = {
+            "schema": SCHEMA,
+            "utility": self.fitted.utility,
+            "utility_bound": max(solved.bound, self.fitted.utility) if np.isfinite(solved.bound) else None,
+            "utility_ignoring_scores": solved.blind if np.isfinite(solved.blind) else None,
+            "uses_outcomes": problem.use_outcomes,
+            "margin": margin if margin == "auto" else float(margin),
+            "data_suffices": solved.caution == 1 and not doubts if problem.use_outcomes and margin == "auto" else None,
+            "randomised": any(mixture.randomised for mixture in solved.mixtures),
+            "rows": asdict(account(problem.dataset, [("of unknown outcome or no weight", problem.among_c)])),
+            "rules": rules,
+            "not_enforced": list(dict.fromkeys(rule["rule"] for rule in rules if rule["obstacle"])),
+            "held_out": self._held_out() if self.trials else None,
+        }
+        return figures | {"notes": list(notes(problem, solved, figures))}
 
+    def _rule(self, part: Slice) -> dict[str, Any]:
+        problem, rule = self.problem, part.rule
+        limit = problem.policy.limit_of(rule, part.grouping, problem.today)
+        before = [rule_value(problem, part, trial.before_cz, self.context) for trial in self.trials]
+        after = [rule_value(problem, part, trial.after_cz, self.context) for trial in self.trials]
+        entry: dict[str, Any] = {
+            "rule": rule.name,
+            "severity": rule.severity,
+            "criterion": rule.criterion_name,
+            "label": problem.policy.label_of(rule),
+            "across": part.grouping,
+            "where": str(rule.where) if rule.where else None,
+            "direction": rule.direction,
+            "limit": None if limit is None else float(limit),
+            "enforced": part in problem.requirements,
+            "obstacle": problem.enforcement.obstacles.get(part),
+            "held_out": _pair(before, after) if self.trials else None,
+            **{"price": None, "fitted": None, "shortfalls": [], "overfitted": False, "unmeasured": None},
+        }
+        return entry | self._enforced(part) if part in problem.requirements else entry
 
-def summarise(
-    problem: Problem, solved: Solved, outcome: Outcome, trials: Sequence[Trial], context: Context
-) -> dict[str, Any]:
-    places = {part: at for at, part in enumerate(problem.requirements)}
-    rules = [_rule(problem, part, places.get(part), solved, outcome, trials, context) for part in problem.slices]
-    margin = problem.policy.repair.margin
-    suffices = None
-    if problem.use_outcomes and margin == "auto":
-        suffices = solved.caution == 1 and not any(rule["shortfalls"] or rule["overfitted"] for rule in rules)
-    summary = {
-        "schema": SCHEMA,
-        "utility": outcome.utility,
-        "utility_bound": max(solved.bound, outcome.utility) if np.isfinite(solved.bound) else None,
-        "utility_ignoring_scores": solved.blind if np.isfinite(solved.blind) else None,
-        "uses_outcomes": problem.use_outcomes,
-        "margin": margin if margin == "auto" else float(margin),
-        "data_suffices": suffices,
-        "randomised": any(mixture.randomised for mixture in solved.mixtures),
-        "rows": asdict(account(problem.dataset, [("of unknown outcome or no weight", problem.among_c)])),
-        "rules": rules,
-        "not_enforced": list(dict.fromkeys(rule["rule"] for rule in rules if rule["obstacle"])),
-        "held_out": _held_out(problem, trials) if trials else None,
-    }
-    return summary | {"notes": list(_notes(problem, solved, summary))}
+    def _enforced(self, part: Slice) -> dict[str, Any]:
+        at, requirement = list(self.problem.requirements).index(part), self.problem.requirements[part]
+        shortfalls = _largest(self.solved.shortfalls[at]) if self.problem.use_outcomes else []
+        after = self.fitted.after[at]
+        return {
+            "price": self.solved.prices[at] / 100,
+            "fitted": {"before": self.fitted.before[at], "after": after, "misses": misses(requirement, after)},
+            "shortfalls": [asdict(shortfall) for shortfall in shortfalls],
+            "overfitted": not shortfalls and self._overfitted(part),
+            "unmeasured": self._unmeasured(part),
+        }
+
+    def _overfitted(self, part: Slice) -> bool:
+        """Sampling error cancels when the folds are pooled, which leaves only a fit's own bias."""
+        whole_margin = self.problem.policy.repair.margin == "auto" and self.solved.caution == 1
+        if not (self.trials and whole_margin) or part.rule.criterion.iterative:
+            return False
+        pooled_cz = np.sum([trial.after_cz for trial in self.trials], axis=0)
+        return misses(self.problem.requirements[part], rule_value(self.problem, part, pooled_cz, self.context))
+
+    def _unmeasured(self, part: Slice) -> str | None:
+        """Say why the rule's evidence would keep `check` from passing even a coin toss on data like this."""
+        problem, label = self.problem, self.problem.policy.label_of(part.rule)
+        if part.rule.criterion.reads_outcomes and not problem.outcomes:
+            return None
+        one = problem.requirements[part]
+        toss = Decisions.even(problem.labels, problem.dataset.amounts.weight_c)
+        counts = part.counts(problem.outcomes, toss, label)
+        rough = measure(part, counts, label, replace(self.context, brief=True))
+        is_open = rough.upper - rough.lower > _BRIEF_PRECISION
+        if not is_open or judge(rough.lower, rough.upper, one.direction, Fraction(one.limit)) == "pass":
+            return None
+        return " ".join(measure(part, counts, label, self.context).explanation[-1:])
+
+    def _held_out(self) -> dict[str, Any]:
+        problem, trials = self.problem, self.trials
+        people_s, changed_s, randomised_s = (
+            problem.by_stratum(np.sum(parts, axis=0))
+            for parts in zip(*((trial.after_cz.sum(axis=1), trial.changed_c, trial.randomised_c) for trial in trials))
+        )
+        before = [utility(problem, trial.before_cz) for trial in trials]
+        return {
+            "folds": len(trials),
+            "before": "the highest score" if problem.before_c is None else "the policy's prediction",
+            "utility": _pair(before, [utility(problem, trial.after_cz) for trial in trials]),
+            "groups": [
+                {"group": name, "changed": max(0, changed / people), "randomised": randomised / people}
+                for name, people, changed, randomised in zip(problem.stratum_names, people_s, changed_s, randomised_s)
+                if people
+            ],
+        }
 
 
 def _pair(before: Sequence[float | None], after: Sequence[float | None]) -> dict[str, float | None]:
@@ -60,113 +130,7 @@ def _pair(before: Sequence[float | None], after: Sequence[float | None]) -> dict
     return {"before": mean_and_error(before)[0], "after": mean, "error": error}
 
 
-def _rule(
-    problem: Problem,
-    part: Slice,
-    at: int | None,
-    solved: Solved,
-    outcome: Outcome,
-    trials: Sequence[Trial],
-    context: Context,
-) -> dict[str, Any]:
-    rule, limit = part.rule, problem.policy.limit_of(part.rule, part.grouping, problem.today)
-    shortfalls = _largest(solved.shortfalls[at]) if at is not None and problem.use_outcomes else []
-    held_out, overfitted = None, False
-    if trials:
-        before, after = zip(
-            *((rule_value(problem, part, cz, context) for cz in (t.before_cz, t.after_cz)) for t in trials)
-        )
-        held_out = _pair(before, after)
-        # Sampling error cancels when the folds are pooled, which leaves only a fit's own bias.
-        if at is not None and limit is not None and not shortfalls and not rule.criterion.iterative:
-            pooled = rule_value(
-                problem, part, sum((trial.after_cz for trial in trials[1:]), trials[0].after_cz), context
-            )
-            overfitted = pooled is not None and (pooled > limit if rule.direction == "<=" else pooled < limit)
-    return {
-        "rule": rule.name,
-        "severity": rule.severity,
-        "criterion": rule.criterion_name,
-        "label": problem.policy.label_of(rule),
-        "across": part.grouping,
-        "where": rule.where and str(rule.where),
-        "direction": rule.direction,
-        "limit": None if limit is None else float(limit),
-        "enforced": at is not None,
-        "obstacle": problem.enforcement.obstacles.get(part),
-        "price": None if at is None else solved.prices[at] / 100,
-        "fitted": None if at is None else {"before": outcome.before[at], "after": outcome.after[at]},
-        "held_out": held_out,
-        "shortfalls": [asdict(shortfall) for shortfall in shortfalls],
-        "overfitted": overfitted and problem.policy.repair.margin == "auto",
-    }
-
-
 def _largest(shortfalls: Sequence[Shortfall]) -> list[Shortfall]:
     """Keep each group's largest need, largest first."""
     ordered = sorted(shortfalls, key=lambda shortfall: shortfall.more_rows or np.inf)
     return sorted({s.group: s for s in ordered}.values(), key=lambda shortfall: -(shortfall.more_rows or np.inf))
-
-
-def _held_out(problem: Problem, trials: Sequence[Trial]) -> dict[str, Any]:
-    people_s, changed_s, randomised_s = (
-        problem.by_stratum(np.sum(parts, axis=0))
-        for parts in zip(*((trial.after_cz.sum(axis=1), trial.changed_c, trial.randomised_c) for trial in trials))
-    )
-    return {
-        "folds": len(trials),
-        "before": "the highest score" if problem.before_c is None else "the policy's prediction",
-        "utility": _pair(
-            [utility(problem, t.before_cz) for t in trials], [utility(problem, t.after_cz) for t in trials]
-        ),
-        "groups": [
-            {"group": name, "changed": max(0, changed / people), "randomised": randomised / people}
-            for name, people, changed, randomised in zip(problem.stratum_names, people_s, changed_s, randomised_s)
-            if people
-        ],
-    }
-
-
-def _notes(problem: Problem, solved: Solved, summary: dict[str, Any]) -> Iterator[str]:
-    rules, margin = summary["rules"], summary["margin"]
-    for name, obstacle in dict.fromkeys((rule["rule"], rule["obstacle"]) for rule in rules if rule["obstacle"]):
-        yield f"`{name}` is NOT enforced: {obstacle}. `check` still judges it."
-    if not problem.use_outcomes:
-        yield (
-            "Not verified: with no outcomes, this repair is only as fair as the scores are calibrated within each "
-            "group. Name an `outcome` in `data` to calibrate and verify it."
-        )
-    if summary["data_suffices"]:
-        yield f"The data suffices: with about {1 - RISK:.0%} confidence, the enforced rules hold for people like these."
-    elif summary["data_suffices"] is False:
-        yield "The data cannot support every limit. This is its best repair, and it may fail on new people."
-    elif margin == 0:
-        yield "With `margin = 0` a repair sits on its limits, so expect it to fail on new people half the time or more."
-    wanting = [(rule, need) for rule in rules for need in rule["shortfalls"]]
-    for rule, need in wanting[:_MOST_SHORTFALLS_WORDED]:
-        rows = (
-            "no number of rows can show a limit this tight"
-            if need["more_rows"] is None
-            else f"about {need['more_rows']:,} more rows"
-        )
-        yield f"`{rule['rule']}` needs more of `{need['group']}` for {need['what']}: {rows}."
-    if wanting[_MOST_SHORTFALLS_WORDED:]:
-        yield f"{len(wanting) - _MOST_SHORTFALLS_WORDED:,} more groups are short of data; the JSON output lists them."
-    if overfitted := dict.fromkeys(rule["rule"] for rule in rules if rule["overfitted"]):
-        yield f"On held-out rows the repair misses {listing(overfitted)} by more than chance; try fewer groups."
-    if margin and solved.caution < 1:
-        kept = "half of it" if solved.caution else "none"
-        yield f"The whole margin left no useful repair, so {kept} was used."
-    if waived := [
-        part.rule.name
-        for part in problem.requirements
-        if problem.requirements[part].limit != float(part.rule.limit or 0)
-    ]:
-        yield f"The repair meets the waived limit of {listing(dict.fromkeys(waived))}; fit again when the waiver ends."
-    if local := [part.rule.name for part in problem.requirements if part.rule.criterion.iterative]:
-        yield f"For {listing(dict.fromkeys(local))} the optimum is local: a different start might give more utility."
-    gained = summary["held_out"] and summary["held_out"]["utility"]
-    if gained and gained["after"] - _CLEAR_GAIN * (gained["error"] or 0) <= solved.blind:
-        yield f"On held-out rows the repair does not clearly beat ignoring the scores, which gives {solved.blind:.4f}."
-    if summary["randomised"] and problem.dataset.data.id is None:
-        yield "Some decisions are left to chance. Name an `id` in `data`, or `apply` can give only probabilities."

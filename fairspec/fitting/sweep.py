@@ -42,6 +42,7 @@ class Curve:
 
     rule: str
     criterion: str
+    across: tuple[str, ...]
     held_out: bool
     points: tuple[Point, ...]
 
@@ -57,7 +58,7 @@ def sweep(
     backend: str | None = None,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Curve:
-    """Fit at each of `limits` for one `require` rule, by default the first. The other rules keep theirs."""
+    """Fit at each of `limits` for one `require` rule, by default the first. Other rules and waivers keep theirs."""
     if limits is not None and not (len(limits) and all(0 <= limit <= 1 for limit in limits)):
         raise error("bad-limit", "a sweep needs limits from 0 to 100%")
     context = Context(registry.find("backends", backend or policy.repair.backend), progress=progress)
@@ -66,6 +67,7 @@ def sweep(
     swept = [part for part in problem.requirements if fold(part.rule.name) == fold(rule or names[0])]
     if not swept:
         raise error("unknown-rule", f"`{rule}` is not a rule that `fit` enforces", hint=suggest(str(rule), names))
+    swept = [part for part in swept if not problem.is_waived(part)] or swept
     own = problem.requirements[swept[0]]
     ceiling = own.direction == "<="
     usual = (_CEILINGS if ceiling else _FLOORS) if own.criterion.grouped else np.linspace(0.1, 0.9, 9).round(1).tolist()
@@ -83,7 +85,8 @@ def sweep(
             points = _fitted(people, swept, grid, variants, context)
     if all(point.utility is None for point in points):
         raise NoRepairError(f"{listing(names)} cannot hold at any of these limits", names)
-    return Curve(str(swept[0].rule.name), str(swept[0].rule.criterion_name), held_out, tuple(points))
+    across = tuple(" * ".join(part.grouping) for part in swept if part.grouping)
+    return Curve(str(swept[0].rule.name), str(swept[0].rule.criterion_name), across, held_out, tuple(points))
 
 
 def _worst(swept: Sequence[Slice], values: Sequence[float | None]) -> float | None:

@@ -1,6 +1,7 @@
 """Requirements and a population -> the best repair, with a margin for sampling error."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -136,7 +137,8 @@ class Trainer:
         best = f"the best repair that meets {listing(names)} has a utility of {utility:.4f}"
         if self.settings.min_utility is not None:
             return NoRepairError(f"{best}, below `min_utility` = {float(self.settings.min_utility):g}", names)
-        advice = "loosen a rule, improve the scores, or accept this with `repair { min_utility = 0 }`"
+        floor = min(0, math.floor(utility))
+        advice = f"loosen a rule, improve the scores, or accept this with `repair {{ min_utility = {floor} }}`"
         return NoRepairError(f"{best}, which is no better than ignoring the scores; {advice}", names)
 
 

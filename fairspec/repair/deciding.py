@@ -17,13 +17,15 @@ from fairspec.data.slices import Decisions
 from fairspec.diagnostics import error, listing
 from fairspec.language.settings import Group
 from fairspec.language.syntax import parse_condition
-from fairspec.repair import hashing
+from fairspec.repair import fingerprint, hashing
 from fairspec.repair.classifier import Classifier
 from fairspec.repair.file import RepairFile
 from fairspec.repair.strata import Key, read_strata
 from fairspec.sdk.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.text import fold
 
+_NO_PROBABILITY = 1.5  # a median score above this is clearly on another scale
+_RESCALED = 20, 0.8  # rows, and their share, strictly between 0 and 1
 CellSums = tuple[IntArray, FloatArray]
 
 
@@ -56,11 +58,14 @@ class Decider:
         self.groups = [GroupReader(scan, name, group) for name, group in groups.items()]
         self.conditions = [ConditionReader(scan, parse_condition(text, "the repair")) for text in file.conditions]
         self.scores = ScoreReader(scan, {label: file.scores[label] for label in file.labels if label in file.scores})
+        risk = file.scale is not None and file.scale.centre > _NO_PROBABILITY
+        self._fractional = self.scores.fractional() if risk else None
         self.rows = RowReader(dataset, self.scores, file.id if file.id and file.id in scan.columns else None)
 
     def _strata(self, among_c: BoolArray) -> IntArray:
         """Return each cell's stratum. People whom the repair was not fitted for get no default decision."""
         self.scores.validate(among_c, probabilities=self.file.scale is None)
+        self._refuse_rescaled(among_c)
         found_c, keys = read_strata(self.groups, self.conditions, among_c)
         known = {
             Key(tuple(part.group[name] for name in self.file.groups), tuple(part.where)).folded: at
@@ -75,6 +80,15 @@ class Decider:
         )
         return stratum_c
 
+    def _refuse_rescaled(self, among_c: BoolArray) -> None:
+        """Probabilities in place of a risk score would give everyone one decision, which meets every parity rule."""
+        if self._fractional and self.file.scale:
+            scan = self.dataset.scan
+            inside_c, rows_c = among_c & (scan.codes(self._fractional) == 1), scan.cells.rows_c
+            if rows_c[inside_c].sum() >= max(_RESCALED[0], _RESCALED[1] * rows_c[among_c].sum()):
+                problem = f"holds probabilities, and the repair was fitted on scores around {self.file.scale.centre:g}"
+                scan.refuse(inside_c, "bad-score", self.scores.columns[0], problem)
+
     def expected(self, among_c: BoolArray) -> tuple[Decisions, bool]:
         """Return the expected decisions, and whether these are the rows that the repair was fitted on."""
         classifier, fitted, labels = self.classifier, self.file.fitted_rows, tuple(self.file.labels)
@@ -85,13 +99,15 @@ class Decider:
                 "unknown-label", f"the repair decides {listing(stray)}, which the policy's `labels` do not have"
             )
 
-        def summarise(rows: Rows) -> tuple[CellSums, hashing.Trace]:
+        below = min(fitted[0].below, fingerprint.threshold(self.dataset.scan.cells.rows_c[among_c].sum()))
+
+        def summarise(rows: Rows) -> tuple[CellSums, list[fingerprint.Trace]]:
             share_zi = classifier.probabilities(rows.stratum, rows.score_ki)
-            return sum_by_cell(rows, share_zi), hashing.trace(rows, fitted.below)
+            return sum_by_cell(rows, share_zi), fingerprint.traces(rows, below)
 
         parts = list(self.rows.stream(self._strata(among_c)).gather(summarise))
         weight_cz = add_up((sums for sums, _ in parts), (len(among_c), len(labels)))
-        return Decisions.expected(labels, weight_cz), bool(parts) and hashing.were_fitted((t for _, t in parts), fitted)
+        return Decisions.expected(labels, weight_cz), fingerprint.were_fitted((t for _, t in parts), fitted)
 
     def extended(self, column: str, probabilities: bool) -> Any:
         """Return the table with its decisions: a frame for a frame, and a stream of batches for a file."""

@@ -70,7 +70,8 @@ class Fingerprint(Part):
 
     digest: Annotated[int, Field(ge=0, lt=2**53)]
     below: Annotated[int, Field(ge=0, le=2**53)]
-    marks: list[Annotated[int, Field(ge=0, lt=2**53)]]
+    recurrence: Share
+    bitmap: Annotated[str, Field(pattern=r"^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$")]
 
 
 class RepairFile(Part):
@@ -89,8 +90,8 @@ class RepairFile(Part):
     groups: dict[str, GroupEntry]
     conditions: list[str]
     strata: Annotated[list[Stratum], Field(min_length=1, max_length=limits.REPAIR_GROUPS)]
-    fitted_rows: Fingerprint
     summary: dict[str, Any]
+    fitted_rows: Annotated[list[Fingerprint], Field(min_length=1, max_length=2)]
     sha256: str
     """The hash of all the other keys, as compact JSON with sorted keys."""
 

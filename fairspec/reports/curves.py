@@ -8,6 +8,7 @@ from dataclasses import astuple, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fairspec.diagnostics import printable
 from fairspec.reports.text import columns
 from fairspec.saving import replacing
 from fairspec.sdk.wording import percent
@@ -16,8 +17,12 @@ if TYPE_CHECKING:
     from fairspec.fitting.sweep import Curve
 
 
-def _basis(curve: Curve) -> str:
-    return "held out, ± one standard error" if curve.held_out else "on the fitted rows, not verified"
+def _title(curve: Curve) -> str:
+    across = (
+        f"{', at its worst' if curve.across[1:] else ''} across {' and '.join(curve.across)}" if curve.across else ""
+    )
+    basis = "held out, ± one standard error" if curve.held_out else "on the fitted rows, not verified"
+    return printable(f"{curve.rule}{across}: {basis}")
 
 
 def as_text(curve: Curve) -> str:
@@ -32,7 +37,7 @@ def as_text(curve: Curve) -> str:
                 "" if point.value_error is None else f"± {point.value_error:.1%}",
             ]
         )
-    return "\n".join([f"{curve.rule}: {_basis(curve)}", *columns(rows, left=0), ""])
+    return "\n".join([_title(curve), *columns(rows, left=0), ""])
 
 
 def as_csv(curve: Curve) -> str:
@@ -59,6 +64,6 @@ def save_plot(curve: Curve, path: Path) -> None:
     for axes in (left, right):
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(alpha=0.3)
-    figure.suptitle(f"{curve.rule}: {_basis(curve)}", parse_math=False)
+    figure.suptitle(_title(curve), parse_math=False)
     with replacing(path) as scratch:
         figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=150)

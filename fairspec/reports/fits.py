@@ -25,7 +25,8 @@ def _lines(summary: Json) -> Iterator[str]:
         yield f"Held out, as the mean of {held_out['folds']} folds. Before is {held_out['before']}."
         yield "A fold has fewer people than the whole, so chance widens its gaps."
     else:
-        yield "On the fitted rows, by the fit's own estimates. Before is the best decision with no rules."
+        basis = "true outcomes" if summary["uses_outcomes"] else "scores alone"
+        yield f"On the fitted rows, by {basis}. Before is the best decision with no rules."
     rows = [["", "", "before", "after", "limit", "price"]]
     if held_out:
         rows.append(

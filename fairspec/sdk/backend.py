@@ -28,6 +28,7 @@ ACCEPTABLE = 1e-7
 PIVOTS_PER_SLICE = 1000
 # The simplex method needs a few pivots for each row and column; far more means that it is cycling.
 PIVOTS_PER_LINE = 30
+_SHUFFLES = 3
 
 
 class SolverError(FairspecError):
@@ -141,6 +142,9 @@ class Solver:
                 f"the linear program is infeasible: every point misses its constraints "
                 f"by {violation.objective:.3g} or more in all"
             )
+        attempts = map(self._shuffled, range(_SHUFFLES))
+        if solution := next((found for error, found in attempts if error <= ACCEPTABLE), None):
+            return solution
         ray = violation and Solver(self._kind, _steepest_ray(self.program))._optimum()
         if ray and ray.objective < -ACCEPTABLE:
             raise UnboundedError("the linear program is unbounded: its objective improves without limit")
@@ -156,6 +160,16 @@ class Solver:
             self._backend.load(_padded(self.program))
             answer = min(answer, self._attempt(), key=lambda attempt: attempt[0])
         return answer[1] if answer[0] <= ACCEPTABLE else None
+
+    def _shuffled(self, seed: int) -> tuple[float, Solution | None]:
+        """Nearly equal columns can lead to an ill-conditioned basis. In another order they lead elsewhere."""
+        own = self.program
+        order = np.random.default_rng(seed).permutation(len(own.cost))
+        other = replace(
+            own, cost=own.cost[order], matrix=own.matrix[:, order], lower=own.lower[order], upper=own.upper[order]
+        )
+        error, found = Solver(self._kind, other)._attempt()
+        return error, replace(found, values=found.values[np.argsort(order)]) if found else None
 
     def _attempt(self) -> tuple[float, Solution | None]:
         """Return the error of the backend's answer, and the answer."""

@@ -10,9 +10,9 @@ from fairspec.sdk.tables import BoolArray, Counts
 
 @dataclass(frozen=True)
 class Shortfall:
-    """Too few people to hold a limit with confidence. `more_rows` is None if no number would do."""
+    """Too few people to hold a limit with confidence. `group` is None for all; `more_rows`, if no number would do."""
 
-    group: str
+    group: str | None
     what: str
     more_rows: int | None
 

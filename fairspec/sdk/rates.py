@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from fairspec.sdk.criteria import Context, Criterion, Direction, Measurement
+from fairspec.text import fold
 
 if TYPE_CHECKING:
     from fairspec.sdk.expected import Expected
@@ -25,20 +26,31 @@ class Selection:
     """Some cells of the outcome × prediction table. Combine with `&`, `|` and `~`."""
 
     holds: Callable[[Any, Any], Any]
-    """Takes arrays of outcomes and predictions, and says which pairs are selected."""
+    """Takes arrays of outcomes and predictions, folded as labels are compared, and says which pairs are selected."""
     reads: frozenset[str]
     words: str
+    labels: frozenset[str] = frozenset()
 
     def __and__(self, other: Selection) -> Selection:
         words = f"{self.words} and {other.words}"
-        return Selection(lambda y, z: self.holds(y, z) & other.holds(y, z), self.reads | other.reads, words)
+        return Selection(
+            lambda y, z: self.holds(y, z) & other.holds(y, z),
+            self.reads | other.reads,
+            words,
+            self.labels | other.labels,
+        )
 
     def __or__(self, other: Selection) -> Selection:
         words = f"({self.words} or {other.words})"
-        return Selection(lambda y, z: self.holds(y, z) | other.holds(y, z), self.reads | other.reads, words)
+        return Selection(
+            lambda y, z: self.holds(y, z) | other.holds(y, z),
+            self.reads | other.reads,
+            words,
+            self.labels | other.labels,
+        )
 
     def __invert__(self) -> Selection:
-        return Selection(lambda y, z: ~self.holds(y, z), self.reads, f"not ({self.words})")
+        return Selection(lambda y, z: ~self.holds(y, z), self.reads, f"not ({self.words})", self.labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +65,13 @@ class Axis:
     def __eq__(self, other: object) -> Selection:  # type: ignore[override]
         if isinstance(other, Axis):
             return Selection(lambda y, z: y == z, frozenset({self.name, other.name}), "a correct prediction")
-        return Selection(lambda y, z: self._of(y, z) == other, frozenset({self.name}), f"{self.name} `{other}`")
+        label, reads = fold(str(other)), frozenset({self.name})
+        return Selection(lambda y, z: self._of(y, z) == label, reads, f"{self.name} `{other}`", frozenset({label}))
 
     def __ne__(self, other: object) -> Selection:  # type: ignore[override]
         same = self == other
         words = "a wrong prediction" if isinstance(other, Axis) else f"{self.name} other than `{other}`"
-        return Selection((~same).holds, same.reads, words)
+        return Selection((~same).holds, same.reads, words, same.labels)
 
 
 class Cells:

@@ -22,6 +22,8 @@ def check_criterion(criterion: Criterion, labels: tuple[str, ...] = ("a", "b", "
     Its brackets must be sound and must not depend on the groups' order. If it is enforceable, its
     constraints must admit only tables that it measures within the limit and, unless it is iterative, all of those.
     """
+    if criterion.favourable_by_default and getattr(criterion, "label", None) is None:
+        criterion = criterion.model_copy(update={"label": labels[0]})
     context = Context(registry.find("backends", "highs"))
     random = np.random.default_rng(0)
     for _ in range(_TABLES):

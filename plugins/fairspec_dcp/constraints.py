@@ -63,5 +63,5 @@ def _margin(expected: Expected) -> float:
     if (floor := noise_floor(counts, 0).high) > limit:
         people = float(effective_size(np.array(counts.count_gyz.sum()), np.array(counts.square_gyz.sum())))
         more = roughly(people * ((floor / limit) ** 2 - 1)) if limit else None
-        expected.shortfalls.append(Shortfall("everyone", "a noise floor under the limit", more))
+        expected.shortfalls.append(Shortfall(None, "a noise floor under the limit", more))
     return expected.caution * min(floor, limit)

@@ -14,8 +14,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from fairspec.sdk.backend import Backend
-from fairspec.sdk.postprocessor import Plan, Population, PostProcessor, Program
+from fairspec.sdk.backend import Backend, SolverError
+from fairspec.sdk.postprocessor import ConflictError, Plan, Population, PostProcessor, Program
 from fairspec.sdk.tables import FloatArray, IntArray
 from fairspec.sdk.tilting import Mixture
 from fairspec_parity.search import Effort, Search
@@ -42,7 +42,10 @@ class Tilting(PostProcessor):
         away_syz = self.plan.count_syz - self.population.mass_sy[:, :, None] * prior_sz[:, None, :]
         if len(inside := self._inside(away_syz)):
             program = _edge_program(self.program, self.plan.count_syz, away_syz, inside)
-            plan = self.search.solve(program, Effort(_ODDS_TOLERANCE * len(inside), *_ODDS_PASSES), inside)
+            try:
+                plan = self.search.solve(program, Effort(_ODDS_TOLERANCE * len(inside), *_ODDS_PASSES), inside)
+            except (SolverError, ConflictError):  # its equalities can be ill-conditioned, and β = 0 meets them too
+                return mixtures
             for s, odds in zip(inside.tolist(), plan.helpers):
                 if odds > _ODDS_TOLERANCE:
                     mixtures[s] = self._mixture(s, odds / (1 + odds), prior_sz[s])

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from fairspec.sdk.backend import ACCURATE, Backend, InfeasibleError, Solver
+from fairspec.sdk.backend import ACCURATE, Backend, InfeasibleError, Solver, SolverError
 from fairspec.sdk.postprocessor import ConflictError, Plan, Population, Program, constant_counts
 from fairspec.sdk.tables import BoolArray, FloatArray, IntArray
 from fairspec.sdk.tilting import TILTING_UNITS, whole_tilting
@@ -50,6 +50,12 @@ class Columns:
     def __getitem__(self, chosen: IntArray | BoolArray) -> "Columns":
         return Columns(self.stratum_j[chosen], self.tilting_jyz[chosen], self.count_jyz[chosen])
 
+    def distinct(self, kept: int) -> "Columns":
+        """Drop the columns, after the first `kept`, that repeat an earlier one's counts."""
+        first: dict[tuple[int, bytes], int] = {}
+        keys = enumerate(zip(self.stratum_j.tolist(), self.count_jyz))
+        return self[np.array([first.setdefault((s, count.tobytes()), j) == j or j < kept for j, (s, count) in keys])]
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -77,7 +83,7 @@ class Search:
     def solve(self, program: Program, effort: Effort, strata: IntArray, rough: bool = False) -> Plan:
         """Only `strata` get new columns."""
         if self.on_sample:
-            with suppress(ConflictError):  # all the rows may allow what a sample does not
+            with suppress(ConflictError, SolverError):  # all the rows may allow what a sample does not
                 plan = self.on_sample.solve(program, replace(effort, tolerance=max(effort.tolerance, _NOISE)), strata)
                 if rough:
                     certain = self.population.by_scores
@@ -121,7 +127,8 @@ class Search:
     def _generate(self, program: Program, effort: Effort, strata: IntArray, start_r: FloatArray) -> Plan:
         exact, rows, helpers = self.population.by_scores, len(program.row_lower), len(program.helper_lower)
         best = self._probe(program, start_r, strata)
-        self.pool += best.columns
+        self.weight_j = np.zeros(0)
+        self.pool = (self.pool + best.columns).distinct(self.constants)
         solver = self._master(program)
         solution, smoothing, history = solver.solve(), _SMOOTHING, []
         for passes in range(effort.passes):
@@ -134,9 +141,12 @@ class Search:
             best = min(best, probe, key=lambda found: found.bound)
             cost_j, matrix = program.columns(strata, probe.columns.count_jyz)
             if len(useful := np.flatnonzero(cost_j - solution.duals @ matrix < -ACCURATE / 10)):
-                self.pool += probe.columns[useful]
                 solver.add_columns(cost_j[useful], matrix[:, useful])
-                solution, smoothing = solver.solve(), _SMOOTHING
+                try:
+                    solution, smoothing = solver.solve(), _SMOOTHING
+                except SolverError:  # the last solution and the bound still hold
+                    break
+                self.pool += probe.columns[useful]
                 if self._prune(solver, solution.values[helpers:], solution.duals):
                     solution = (solver := self._master(program)).solve()
             elif smoothing:

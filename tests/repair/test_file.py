@@ -119,7 +119,7 @@ def test_a_file_that_a_json_tool_rewrote_still_decides_the_same():
 def places(node):
     for key in node if isinstance(node, dict) else range(len(node)):
         yield node, key
-        if isinstance(node[key], dict | list) and key not in ("summary", "marks"):
+        if isinstance(node[key], dict | list) and key != "summary":
             yield from places(node[key])
 
 

@@ -1,5 +1,6 @@
 """Repairs that use outcomes hold on new people, and say when they may not."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fairspec
+from fairspec.sdk.backend import SolveFailedError, Solver
 from oracles import rule_value
 from populations import World, matrix, members, people, policy, policy_text, probabilities
 from support import reference, run, write
@@ -108,8 +110,10 @@ def test_a_risk_score_from_1_to_10_is_calibrated_and_needs_outcomes():
     repair = fairspec.fit(fairspec.parse(text), old)
     assert fairspec.check(fairspec.parse(text), new, repair=repair).verdict == "pass"
     assert repair.utility > 0.7
-    with pytest.raises(fairspec.InputError, match="needs `outcome` to calibrate it"):
+    with pytest.raises(fairspec.InputError, match="`fit` with outcomes"):
         fairspec.fit(fairspec.parse(text.replace(OUTCOMES, "")), old)
+    with pytest.raises(fairspec.InputError, match="holds probabilities"):
+        repair.apply(new.set_column(3, "risk", pc.divide(new["risk"], 10.5)))
 
 
 def test_one_damaged_probability_does_not_turn_a_column_into_a_risk_score():
@@ -159,6 +163,58 @@ def test_a_repair_cannot_pass_on_the_rows_that_it_was_fitted_on(rows, verdict):
         fairspec.check(policy("require r: selection_rate(label = 0) >= 90%"), table[rows], repair=repair).verdict
         == "fail"
     )
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_small_or_renumbered_parts_of_the_fitted_rows_are_recognised_and_new_rows_are_not(tied):
+    old, new = (people(60_000, labels=2, seed=seed).set_column(0, "id", [np.arange(60_000)]) for seed in (1, 2))
+    text = policy_text("require r: tpr_gap <= 90% across g", OUTCOMES, "folds = 0")
+    if tied:
+        old, new, text = deciles(old), deciles(new), text.replace('"p_{label}"', "{ 1 = risk }")
+    repair = fairspec.fit(written := fairspec.parse(text), old)
+
+    def recognised(table):
+        return fairspec.check(written, table, repair=repair).repair["on_fitted_rows"]
+
+    assert all(recognised(old[start : start + 100]) for start in (0, 5000, 30_000))
+    assert not any(recognised(new[:rows]) for rows in (100, 1000, 60_000))
+    assert tied or recognised(old[:2000].set_column(0, "id", [np.arange(2000) + 10**6]))
+
+
+def test_fitted_figures_are_those_that_check_gives_even_in_small_cells():
+    table, written = people(300, groups=3), policy("require r: tpr_gap <= 1% across g", OUTCOMES, "folds = 0")
+    repair = fairspec.fit(written, table)
+    (finding,) = fairspec.check(written, table, repair=repair).findings
+    assert repair.summary["rules"][0]["fitted"]["after"] == pytest.approx(finding.lower, abs=1e-6)
+    assert finding.verdict == "fail"
+    assert "past its limit" in notes(repair)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [("group g\nevidence { min_size = 5000 }", "fewer than 5,000"), ("group g { values = [g0, g1, g2] }", "`g2`")],
+)
+def test_fit_says_when_the_evidence_rules_out_any_pass(change, words):
+    text = policy_text("require r: tpr_gap <= 30% across g", OUTCOMES, "folds = 0").replace("group g", change)
+    repair = fairspec.fit(fairspec.parse(text), people(6000))
+    assert repair.summary["data_suffices"] is False
+    assert words in repair.summary["rules"][0]["unmeasured"]
+
+
+def test_a_solver_that_fails_midway_leaves_the_last_sound_repair(monkeypatch):
+    solve, calls = Solver.solve, itertools.count()
+
+    def failing(solver):
+        if next(calls) > 12:
+            raise SolveFailedError("no answer")
+        return solve(solver)
+
+    table = people(2000)
+    best = fairspec.fit(policy(repair="margin = 0"), table)
+    monkeypatch.setattr(Solver, "solve", failing)
+    repair = fairspec.fit(policy(repair="margin = 0"), table)
+    assert repair.utility < best.utility <= repair.utility_bound
+    assert rule_value(matrix(table, "p_"), probabilities(repair, table), "tpr_gap", None, members(table)) <= 0.02
 
 
 def test_a_repair_to_a_dcp_limit_meets_it_and_beats_equalized_odds():
@@ -233,6 +289,15 @@ class TestCommand:
         assert Path("c.csv").read_text().startswith("limit,utility,utility_error,value,value_error\n0.0,")
         assert Path("c.png").read_bytes().startswith(b"\x89PNG")
         assert "<svg" in Path("c.svg").read_text()
+
+
+def test_a_sweep_keeps_a_waived_grouping_at_its_waived_limit():
+    table = people(3000).append_column("h", [np.arange(3000) % 2])
+    rules = "group h\nrequire r: tpr_gap <= 5% across g, h\n"
+    rules += "waiver r { across = g, limit = 90%, until = 2999-01-01, owner = a, reason = b }"
+    curve = fairspec.sweep(written := policy(rules, repair="margin = 0"), table, limits=[0.05])
+    assert curve.across == ("h",)
+    assert curve.points[0].utility == pytest.approx(fairspec.fit(written, table).utility, abs=2e-6)
 
 
 def test_a_sweep_that_reuses_columns_matches_separate_fits():

@@ -2,16 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
+from fairspec.diagnostics import error, suggest
 from fairspec.sdk.rates import Rate
 from fairspec.sdk.tables import BoolArray, Counts, FloatArray, effective_size
+from fairspec.text import fold
+
+
+@lru_cache(maxsize=8)
+def _folded(labels: tuple[str, ...]) -> np.ndarray:
+    return np.array([fold(label) for label in labels])
 
 
 def masks(rate: Rate, counts: Counts) -> tuple[BoolArray, BoolArray]:
     """Return the cells of the numerator and of the denominator, each of shape (y, z)."""
-    y, z = np.array(counts.outcomes)[:, None], np.array(counts.predictions)[None, :]
+    y, z = _folded(counts.outcomes)[:, None], _folded(counts.predictions)[None, :]
+    if unknown := (rate.of.labels | rate.among.labels).difference(z[0].tolist()):  # it would be 0 in every group
+        raise error(
+            "unknown-label", f"no label is named `{min(unknown)}`", hint=suggest(min(unknown), counts.predictions)
+        )
     among = np.broadcast_to(rate.among.holds(y, z), (y.size, z.size))
     return among & rate.of.holds(y, z), among
 
