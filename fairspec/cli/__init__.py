@@ -8,7 +8,7 @@ from importlib import import_module
 import click
 
 from fairspec.cli.common import Exit
-from fairspec.diagnostics import InputError, NoRepairError, PluginError, printable
+from fairspec.diagnostics import FairspecError, InputError, NoRepairError, printable
 
 _COMMANDS = ("check", "fit", "apply", "sweep", "compile", "validate", "fmt", "diff", "init", "plugins")
 
@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _stop(f"no repair: {printable(str(fault))}", Exit.FAILED)
     except (click.Abort, KeyboardInterrupt):
         return _stop("interrupted", Exit.INTERRUPTED)
-    except PluginError as fault:
+    except FairspecError as fault:  # a plugin's or a solver's
         return _stop(f"error[plugin]: {printable(str(fault))}", Exit.FAULT)
     except Exception as fault:
         if os.environ.get("FAIRSPEC_DEBUG"):

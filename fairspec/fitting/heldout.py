@@ -15,6 +15,7 @@ from fairspec.fitting.training import Trainer
 from fairspec.lp.model import Requirement
 from fairspec.repair.classifier import Classifier
 from fairspec.repair.deciding import CellSums, add_up, sum_by_cell
+from fairspec.sdk.backend import SolverError
 from fairspec.sdk.criteria import ROUNDING, Context, Criterion
 from fairspec.sdk.tables import Counts, FloatArray
 from fairspec.sdk.tilting import decide
@@ -31,7 +32,7 @@ class Trial:
 
 
 def cross_validate(people: People, variants: Sequence[Sequence[Requirement]], context: Context) -> list[list[Trial]]:
-    """Return the trials of each set of requirements. A fold in which they conflict has none."""
+    """Return the trials of each set of requirements. A fold in which they cannot be solved has none."""
     trials: list[list[Trial]] = [[] for _ in variants]
     folds = people.problem.policy.repair.folds
     for fold in range(folds):
@@ -45,7 +46,7 @@ def cross_validate(people: People, variants: Sequence[Sequence[Requirement]], co
                     found += _trial(
                         people, fold, Classifier(scorer, trainer.solve(requirements, insist=False).mixtures)
                     )
-                except NoRepairError:
+                except (NoRepairError, SolverError):
                     continue
     return trials
 

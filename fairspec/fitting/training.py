@@ -12,7 +12,7 @@ from fairspec.diagnostics import NoRepairError, listing
 from fairspec.fitting.population import RowPopulation
 from fairspec.fitting.problem import Problem
 from fairspec.lp.model import Model, Requirement
-from fairspec.sdk.backend import InfeasibleError, Solver
+from fairspec.sdk.backend import InfeasibleError, Solver, SolverError
 from fairspec.sdk.criteria import ROUNDING, Context
 from fairspec.sdk.expected import Shortfall
 from fairspec.sdk.postprocessor import ConflictError, Plan, PostProcessor, constant_counts
@@ -62,13 +62,13 @@ class Trainer:
         margin, exact = self.settings.margin, [tightened(requirement, 0) for requirement in requirements]
         blind = self._blind(exact)
         floor = blind + _NO_GAIN * self.size if self.settings.min_utility is None else float(self.settings.min_utility)
-        pilot = self._converge(exact, self.unrepaired, rough=True)[1] if margin else None
+        pilot = self._plan(self._model(exact, self.unrepaired), rough=True) if margin else None
         estimate = pilot.count_syz if pilot else self.unrepaired
         for caution in _CAUTIONS if margin else (0.0,):
             aimed = [tightened(one, 0 if margin == "auto" else caution * float(margin)) for one in requirements]
             try:
-                model, plan = self._converge(aimed, estimate, RISK if margin == "auto" else 0.0, caution)
-            except NoRepairError:
+                model, plan = self._converge(aimed, estimate, (RISK if margin == "auto" else 0.0, caution))
+            except (NoRepairError, SolverError):
                 if not caution:
                     raise
                 continue
@@ -84,46 +84,47 @@ class Trainer:
             self.postprocessor.mixtures(self.problem.prior_sz), plan, bound, blind, caution, prices, shortfalls
         )
 
-    def _converge(
+    def _model(
         self,
         requirements: Sequence[Requirement],
         estimate: FloatArray,
-        risk: float = 0.0,
-        caution: float = 1.0,
-        rough: bool = False,
+        margin: tuple[float, float] = (0.0, 0.0),
+        previous: Model | None = None,
+    ) -> Model:
+        """`margin` is the risk and the caution."""
+        utility_y = self.problem.utility_y / self.size
+        return Model(requirements, utility_y, self.table(estimate), self.context, *margin, previous)
+
+    def _plan(self, model: Model, rough: bool = False) -> Plan:
+        try:
+            plan = self.postprocessor.solve(model.program(), rough)
+        except ConflictError as conflict:
+            names = list(dict.fromkeys(model.requirements[model.rows[row][0]].name for row in conflict.rows))
+            together = " together" if names[1:] else ""
+            raise NoRepairError(f"no decisions can meet {listing(names)}{together}", names) from None
+        model.adopt(plan)
+        return plan
+
+    def _converge(
+        self, requirements: Sequence[Requirement], estimate: FloatArray, margin: tuple[float, float]
     ) -> tuple[Model, Plan]:
         """Solve once or, with an iterative criterion, until two rounds in a row gain nothing."""
-        rounds = (
-            _MOST_ROUNDS if any(requirement.criterion.iterative for requirement in requirements) and not rough else 1
-        )
-        model, utilities = None, [-np.inf] * 2
-        for _ in range(rounds):
-            model = Model(
-                requirements,
-                self.problem.utility_y / self.size,
-                self.table(estimate),
-                self.context,
-                risk,
-                caution,
-                model,
-            )
+        model = self._model(requirements, estimate, margin)
+        plan = self._plan(model)
+        utilities = [-np.inf, plan.utility]
+        for _ in range(_MOST_ROUNDS if any(one.criterion.iterative for one in requirements) else 0):
+            following = self._model(requirements, estimate, margin, model)
             try:
-                plan = self.postprocessor.solve(model.program(), rough)
-            except ConflictError as conflict:
-                names = list(dict.fromkeys(requirements[model.rows[row][0]].name for row in conflict.rows))
-                together = " together" if names[1:] else ""
-                raise NoRepairError(f"no decisions can meet {listing(names)}{together}", names) from None
-            model.adopt(plan)
+                model, plan = following, self._plan(following)
+            except (NoRepairError, SolverError):  # rounding can put the last round's plan just outside this one
+                break
             utilities.append(plan.utility)
             if utilities[-1] - utilities[-3] < _LEAST_ROUND_GAIN:
                 break
-        assert model
         return model, plan
 
     def _blind(self, requirements: Sequence[Requirement]) -> float:
-        program = Model(
-            requirements, self.problem.utility_y / self.size, self.table(self.unrepaired), self.context
-        ).program()
+        program = self._model(requirements, self.unrepaired).program()
         try:
             solver = Solver(self.context.backend(), program.master(*constant_counts(self.population.mass_sy)))
             return -solver.solve().objective * self.size

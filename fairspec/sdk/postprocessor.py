@@ -119,4 +119,4 @@ class PostProcessor(ABC):
 
     @abstractmethod
     def mixtures(self, prior_sz: FloatArray) -> list[Mixture]:
-        """Return each stratum's repair, which together have the last plan's utility and meet its program."""
+        """Return each stratum's repair, which together have the last returned plan's utility and meet its program."""

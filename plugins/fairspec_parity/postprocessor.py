@@ -10,6 +10,7 @@ quantity, and of nothing else. The tiltings are the search's own columns, so no 
 """
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 from scipy import sparse
@@ -34,11 +35,13 @@ class Tilting(PostProcessor):
         self.all_strata = np.arange(len(population.mass_sy))
 
     def solve(self, program: Program, rough: bool = False) -> Plan:
-        self.program, self.plan = (program, self.search.solve(program, _FOR_UTILITY, self.all_strata, rough))
-        return self.plan
+        plan = self.search.solve(program, _FOR_UTILITY, self.all_strata, rough)
+        # The search moves on, and a later solve may fail.
+        self.program, self.plan, self.solved = program, plan, copy(self.search)
+        return plan
 
     def mixtures(self, prior_sz: FloatArray) -> list[Mixture]:
-        mixtures = [self._mixture(s, 0.0, prior_sz[s]) for s in range(len(prior_sz))]
+        mixtures = [_mixture(self.solved, s, 0.0, prior_z) for s, prior_z in enumerate(prior_sz)]
         away_syz = self.plan.count_syz - self.population.mass_sy[:, :, None] * prior_sz[:, None, :]
         if len(inside := self._inside(away_syz)):
             program = _edge_program(self.program, self.plan.count_syz, away_syz, inside)
@@ -48,24 +51,23 @@ class Tilting(PostProcessor):
                 return mixtures
             for s, odds in zip(inside.tolist(), plan.helpers):
                 if odds > _ODDS_TOLERANCE:
-                    mixtures[s] = self._mixture(s, odds / (1 + odds), prior_sz[s])
+                    mixtures[s] = _mixture(self.search, s, odds / (1 + odds), prior_sz[s])
         return mixtures
-
-    def _mixture(self, stratum: int, beta: float, prior_z: FloatArray) -> Mixture:
-        used_j = (self.search.pool.stratum_j == stratum) & (self.search.weight_j > _NEGLIGIBLE_WEIGHT)
-        weights = self.search.weight_j[used_j]
-        return Mixture(
-            (weights / weights.sum()).tolist(), list(self.search.pool.tilting_jyz[used_j]), float(beta), prior_z
-        )
 
     def _inside(self, away_syz: FloatArray) -> IntArray:
         """Return the strata that are not on the edge. The last gains show that γ ≤ room / step."""
-        best = self.search.best
+        best = self.solved.best
         room_s = (best.gain_jyz * (best.columns.count_jyz - self.plan.count_syz)).sum(axis=(1, 2))
         step_s = (best.gain_jyz * away_syz).sum(axis=(1, 2))
         return np.flatnonzero(
             ((step_s <= 0) | (room_s > _ODDS_TOLERANCE * step_s)) & self.population.mass_sy.any(axis=1)
         )
+
+
+def _mixture(search: Search, stratum: int, beta: float, prior_z: FloatArray) -> Mixture:
+    used_j = (search.pool.stratum_j == stratum) & (search.weight_j > _NEGLIGIBLE_WEIGHT)
+    weights = search.weight_j[used_j]
+    return Mixture((weights / weights.sum()).tolist(), list(search.pool.tilting_jyz[used_j]), float(beta), prior_z)
 
 
 def _edge_program(program: Program, target_syz: FloatArray, away_syz: FloatArray, strata: IntArray) -> Program:

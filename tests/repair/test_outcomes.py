@@ -205,7 +205,7 @@ def test_a_solver_that_fails_midway_leaves_the_last_sound_repair(monkeypatch):
     solve, calls = Solver.solve, itertools.count()
 
     def failing(solver):
-        if next(calls) > 12:
+        if next(calls) > 3:
             raise SolveFailedError("no answer")
         return solve(solver)
 
