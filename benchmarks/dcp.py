@@ -4,7 +4,6 @@ The reference files are read from `shared/data` beside the checkout, and left ou
 """
 
 import csv
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +17,7 @@ from fairspec.sdk.tables import Counts, FloatArray, Totals
 from fairspec_dcp import measure as on_counts
 from fairspec_dcp.criteria import BestCaseDcp, Dcp
 from fairspec_dcp.totals import search as on_totals
+from measuring import header, row
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 CONFUSION = ["cces_party3", "cces_ideology5", "cces_church6", "cces_race8", "acs_education9"]
@@ -100,23 +100,14 @@ def timed(table: Counts | Totals, context: Context) -> tuple[list[str], FloatArr
     return [f"{len(table.groups):,} × {len(labels)}", f"{lower:.6f}", f"{upper:.6f}", f"{upper - lower:.1e}"], seconds
 
 
-def show(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
 def main(backend: str = "highs") -> None:
     context = Context(registry.find("backends", backend))
     context.backend()  # importing the solver is not part of the first row
-    show(*COLUMNS)
-    show(*["---"] * len(COLUMNS))
+    header(*COLUMNS)
     for title, tables in suites():
         in_all = np.zeros(3)
         for name, table in tables.items():
             cells, seconds = timed(table, context)
             in_all += seconds
-            show(name.split()[0], *cells, *(f"{part:.1f}" for part in seconds))
-        show(f"**{title}**", "", "", "", "", *(f"**{part:.1f}**" for part in in_all))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+            row(name.split()[0], *cells, *(f"{part:.1f}" for part in seconds))
+        row(f"**{title}**", "", "", "", "", *(f"**{part:.1f}**" for part in in_all))

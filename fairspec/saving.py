@@ -1,7 +1,6 @@
 """Writing a file so that it appears whole or not at all, and never over an input."""
 
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from fairspec.diagnostics import error
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden file beside `path`, which takes its place only if the block finishes."""
     target = Path(os.path.realpath(path))
-    scratch = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    scratch = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")
     try:
         if target.exists() and not target.is_file():
             raise OSError(0, "it is not a regular file")

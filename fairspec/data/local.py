@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from fairspec.data.table import Item, Result, Stream
@@ -15,16 +16,20 @@ _THREADS = min(4, os.cpu_count() or 1)  # more would only queue for the interpre
 _WORTH_THREADS, _ROWS_FOR_A_THREAD = 200_000, 10_000
 
 
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_THREADS)
+
+
 def threaded(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, in order, and reading only a few items ahead."""
-    with ThreadPoolExecutor(_THREADS) as threads:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(threads.submit(work, item))
-            if len(pending) >= _THREADS:
-                yield pending.popleft().result()
-        while pending:
+    pending: deque[Future[Result]] = deque()
+    for item in items:
+        pending.append(_pool(os.getpid()).submit(work, item))
+        if len(pending) > _THREADS:
             yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 @dataclass(frozen=True)

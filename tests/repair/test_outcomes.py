@@ -209,7 +209,7 @@ def test_a_solver_that_fails_midway_leaves_the_last_sound_repair(monkeypatch):
             raise SolveFailedError("no answer")
         return solve(solver)
 
-    table = people(2000)
+    table = people(2000, labels=4, groups=4)
     best = fairspec.fit(policy(repair="margin = 0"), table)
     monkeypatch.setattr(Solver, "solve", failing)
     repair = fairspec.fit(policy(repair="margin = 0"), table)

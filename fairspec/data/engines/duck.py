@@ -32,6 +32,8 @@ _SETTINGS = {
     "temp_directory": "",  # or DuckDB spills into the current folder
     "enable_external_file_cache": "false",  # or it keeps the files that it reads in memory
     "read_ahead_depth": "0",  # a local file gains nothing from it, and it holds whole row groups
+    "allocator_flush_threshold": "16MB",  # these two hand memory back after a scan
+    "allocator_bulk_deallocation_flush_threshold": "16MB",
     "pandas_analyze_sample": str(2**62),  # or it types an object column from a sample, and rounds the rest
 }
 
