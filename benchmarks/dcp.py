@@ -34,10 +34,10 @@ COLUMNS = ["Data", "Groups × labels", "Lower", "Upper", "Width", "Search CPU s"
 def read(path: Path, axes: int) -> FloatArray:
     """The file's first columns are the axes, and the rest are a last axis."""
     rows = list(csv.reader(path.read_text(encoding="utf-8").splitlines()))[1:]
-    labels = [sorted({row[axis] for row in rows}) for axis in range(axes)]
+    labels = [sorted({line[axis] for line in rows}) for axis in range(axes)]
     array = np.zeros([*map(len, labels), len(rows[0]) - axes])
-    for row in rows:
-        array[tuple(map(list.index, labels, row))] = list(map(float, row[axes:]))
+    for line in rows:
+        array[tuple(map(list.index, labels, line))] = list(map(float, line[axes:]))
     return array
 
 

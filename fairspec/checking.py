@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -20,7 +19,7 @@ from fairspec.diagnostics import InputError, error
 from fairspec.language.consistency import no_favourable, no_outcome
 from fairspec.language.policy import Policy
 from fairspec.sdk.criteria import Context
-from fairspec.sdk.tables import Counts, Totals
+from fairspec.sdk.tables import BoolArray, Counts, Totals
 
 if TYPE_CHECKING:
     from fairspec.repair.repair import Repair
@@ -47,10 +46,9 @@ def check(
     context = Context(registry.find("backends", backend or policy.repair.backend), progress=progress)
     dataset = open_dataset(policy, data, where, optional={"id", "prediction"} if repair else {"id"})
     slices = [Slice(dataset, rule, grouping) for rule in policy.rules for grouping in rule.groupings]
-    hasher = ThreadPoolExecutor(1)
-    data_hash = hasher.submit(provenance.files_sha256, dataset.table.files)
-    hasher.shutdown(wait=False)
-    tables, on_fitted_rows = _tables(policy, dataset, slices, repair)
+    with provenance.hashing(dataset.table.files) as hashed:
+        tables, on_fitted_rows = _tables(policy, dataset, slices, repair)
+        data_sha256 = hashed.result()
     findings = [
         find(policy, part, measure(part, table, policy.label_of(part.rule), context), today, on_fitted_rows)
         for part, table in zip(slices, tables)
@@ -64,7 +62,7 @@ def check(
         policy=provenance.policy_record(policy),
         data={
             "name": dataset.table.name,
-            "sha256": data_hash.result(),
+            "sha256": data_sha256,
             "counts_sha256": provenance.tables_sha256(tables),
         },
         repair={"sha256": repair.sha256, "on_fitted_rows": on_fitted_rows} if repair else None,
@@ -84,25 +82,23 @@ def _tables(policy: Policy, dataset: Dataset, slices: list[Slice], repair: Repai
     if comparing and data.outcome is None:
         raise InputError(*map(no_outcome, comparing))
     outcomes = dataset.labeller(data.outcome) if comparing and data.outcome else None
-    if repair:
-        from fairspec.repair.deciding import Decider
-
-        decider = Decider(repair.file, dataset)
-    elif data.prediction is None:
-        hint = "add `prediction` to `data`, such as `prediction = argmax(scores)`, or use --repair"
-        raise error("no-prediction", f"{policy.name} does not say what the model decides", hint=hint)
-    else:
-        predictions = dataset.labeller(data.prediction)
-    counted_c = np.logical_or.reduce([part.counted_c for part in slices])
-    if repair:
-        decisions, on_fitted_rows = decider.expected(counted_c)
-    else:
-        free_text = isinstance(data.prediction, str)
-        decisions = Decisions.observed(predictions(counted_c), counted_c, dataset.amounts.weight_c, free_text)
-        on_fitted_rows = False
+    decide = _decider(policy, dataset, repair)
+    decisions, on_fitted_rows = decide(np.logical_or.reduce([part.counted_c for part in slices]))
     for rule in policy.rules:
         if rule.criterion.favourable_by_default and policy.label_of(rule) is None:
             raise InputError(no_favourable(rule, decisions.labels))
-    return [
-        part.counts(outcomes, decisions, policy.label_of(part.rule)) if part.groups else None for part in slices
-    ], on_fitted_rows
+    tables: Tables = [p.counts(outcomes, decisions, policy.label_of(p.rule)) if p.groups else None for p in slices]
+    return tables, on_fitted_rows
+
+
+def _decider(policy: Policy, dataset: Dataset, repair: Repair | None) -> Callable[[BoolArray], tuple[Decisions, bool]]:
+    """Return a reader of the decisions to judge: the repair's expected ones, or the policy's `prediction`."""
+    if repair:
+        from fairspec.repair.deciding import Decider
+
+        return Decider(repair.file, dataset).expected
+    if (source := dataset.data.prediction) is None:
+        hint = "add `prediction` to `data`, such as `prediction = argmax(scores)`, or use --repair"
+        raise error("no-prediction", f"{policy.name} does not say what the model decides", hint=hint)
+    read, free_text = dataset.labeller(source), isinstance(source, str)
+    return lambda among_c: (Decisions.observed(read(among_c), among_c, dataset.amounts.weight_c, free_text), False)

@@ -1,7 +1,10 @@
 """The hashes and versions that tie a report to what it judged."""
 
 import hashlib
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,19 +13,38 @@ from fairspec import registry
 from fairspec.language.policy import Policy
 from fairspec.sdk.tables import Counts, Totals
 
+_CHUNK_BYTES = 1 << 20
+
 
 def policy_record(policy: Policy) -> dict[str, Any]:
     own, *imports = ({"name": file.name, "sha256": file.sha256} for file in policy.files)
     return own | {"imports": imports}
 
 
-def files_sha256(files: Sequence[Path]) -> str | None:
-    """Return a file's hash; for several, the hash of their hashes in order of name; for a frame, None."""
-    hashes = []
-    for path in files:
+@contextmanager
+def hashing(files: Sequence[Path]) -> Iterator[Future[str | None]]:
+    """Hash files on another thread, which gives up if the block ends first.
+
+    The result is a file's hash; for several, the hash of their hashes in order of name; for none, None.
+    """
+    ended = threading.Event()
+
+    def sha256(path: Path) -> str:
+        digest = hashlib.sha256()
         with path.open("rb") as file:
-            hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return hashlib.sha256("".join(hashes).encode()).hexdigest() if hashes[1:] else next(iter(hashes), None)
+            while not ended.is_set() and (chunk := file.read(_CHUNK_BYTES)):
+                digest.update(chunk)
+        return digest.hexdigest()
+
+    def of_all() -> str | None:
+        hashes = list(map(sha256, files))
+        return hashlib.sha256("".join(hashes).encode()).hexdigest() if hashes[1:] else next(iter(hashes), None)
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            yield thread.submit(of_all)
+        finally:
+            ended.set()
 
 
 def tables_sha256(tables: Sequence[Counts | Totals | None]) -> str:

@@ -41,7 +41,9 @@ class Dataset:
         self.scan = Scan(Columns(table, data.decimal))
         self.medians: dict[str, float] = {}
         self.where: ConditionReader | None = None
-        self.where = None if where is None else self.condition(parse_condition(where))
+        if where is not None:  # a median inside it is over all the rows, and any other over those that it keeps
+            self.where = self.condition(parse_condition(where))
+            self.medians = {f"{name}, before --where": value for name, value in self.medians.items()}
         self.amounts = Amounts(self.scan, data)
 
     def require(self, names: Collection[str]) -> None:

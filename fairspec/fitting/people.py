@@ -21,7 +21,7 @@ from fairspec.text import fold
 
 SAMPLE_ROWS = 40_000
 _LEAST_STRATUM_SAMPLE = 2_000
-_WORTH_SAMPLING = 2  # a warm start pays only if all the rows are this many times the sample
+_WORTH_SAMPLING = 2  # with fewer rows than this many samples, all of them are the sample
 
 
 def _identity(rows: Rows) -> Bits:
@@ -55,10 +55,12 @@ class Split:
 
 class People:
     def __init__(self, problem: Problem, rows: Stream[Rows]) -> None:
-        self.problem, self.rows = problem, rows
+        self.problem = problem
         dataset, seed, labels = problem.dataset, problem.policy.repair.seed, len(problem.labels)
         rows_s = problem.by_stratum(dataset.scan.cells.rows_c)
         chance_s = max(_LEAST_STRATUM_SAMPLE, SAMPLE_ROWS / len(rows_s)) / rows_s
+        self.sampled = rows_s.sum() > _WORTH_SAMPLING * (rows_s * chance_s.clip(max=1)).sum()
+        chance_s = chance_s if self.sampled else np.ones_like(chance_s)
         below = fingerprint.threshold(rows_s.sum())
 
         def survey(piece: Rows) -> tuple[Rows, list[fingerprint.Trace]]:
@@ -69,7 +71,7 @@ class People:
         self.fingerprints = fingerprint.fingerprints(traces, rows_s.sum())
         by_stratum = itertools.groupby(sorted(samples, key=lambda piece: piece.stratum), lambda piece: piece.stratum)
         self.sample = [_in_order(concatenate(list(pieces))) for _, pieces in by_stratum]
-        self.sampled = rows_s.sum() > _WORTH_SAMPLING * sum(map(len, self.sample))
+        self.rows = rows if self.sampled else hold(self.sample)
         lone = [fold(label) for label in problem.labels].index(fold(problem.scores.labels[0]))
         self.scorer = Scorer(labels, lone if len(problem.scores.labels) == 1 else None, self._scale())
         self.unit = float(2 ** np.round(np.log2(problem.by_stratum(dataset.amounts.weight_c).sum() / rows_s.sum())))

@@ -84,7 +84,10 @@ class Preparation:
 
 
 class RowPopulation:
-    """`typical_sy` is the mean square weight over the mean weight: a mass over it is an effective size."""
+    """`typical_sy` is the mean square weight over the mean weight: a mass over it is an effective size.
+
+    A sample is stretched to the masses of the population that it is `like`.
+    """
 
     def __init__(
         self, pieces: Stream[Scored], preparation: Preparation, typical_sy: FloatArray, like: Self | None = None
@@ -104,6 +107,7 @@ class RowPopulation:
         self._factors = np.array(
             [_ratio((1 - trust_sy) * self.mass_sy, scored_sy), _ratio(trust_sy * self.mass_sy, true_sy)]
         )
+        # An outcome that no score allows, or that a sample missed, gets the decisions of its whole stratum.
         self._unscored_sy = self.mass_sy - (self._factors * [scored_sy, true_sy]).sum(axis=0)
         self._stretch_sy = np.ones_like(self.mass_sy) if like is None else _ratio(like.mass_sy, self.mass_sy)
         self._missed_sy = np.zeros_like(self.mass_sy) if like is None else np.where(self.mass_sy > 0, 0, like.mass_sy)

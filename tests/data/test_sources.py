@@ -147,6 +147,8 @@ def test_a_median_counts_people_and_follows_where():
     frame = pa.table({"x": [1, 2, 3, 100], "n": [1, 1, 5, 50], "part": list("aaab")})
     text = "fairspec 1\ndata { prediction = 1 if x >= median else 0, count = n }\nreport r: selection_rate(label = 1)"
     assert fairspec.check(fairspec.parse(text), frame, where="part == a").medians == {"x": 3}
+    medians = fairspec.check(fairspec.parse(text), frame, where="x < median").medians
+    assert medians == {"x, before --where": 100, "x": 3}
 
 
 def test_the_command_line_reads_a_path_relative_to_the_policy():
