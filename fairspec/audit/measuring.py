@@ -21,10 +21,8 @@ def measure(part: Slice, table: Counts | Totals | None, label: str | None, conte
     """`table` is None if the rule covers nobody."""
     rule, dataset = part.rule, part.dataset
     if table is None:
-        covered, read = (
-            int(rows.sum()) for rows in (dataset.scan.cells.rows_c[part.counted_c], dataset.scan.cells.rows_c)
-        )
-        return Measurement(explanation=(f"Nothing was measured: this rule covers {covered} of {read:,} rows.",))
+        read = int(dataset.scan.cells.rows_c.sum())
+        return Measurement(explanation=(f"Nothing was measured: this rule covers 0 of {read:,} rows.",))
     if isinstance(table, Totals) and not rule.criterion.reads_outcomes:
         count_gyz = table.prediction_gz[:, None, :]
         table = Counts(table.groups, ("any",), table.labels, count_gyz, count_gyz)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairspec.data.local import hold
+from fairspec.data.names import index_of
 from fairspec.data.rows import Bits, Rows, concatenate
 from fairspec.data.table import Stream
 from fairspec.fitting.population import Preparation, RowPopulation
@@ -17,7 +18,6 @@ from fairspec.repair import fingerprint, hashing
 from fairspec.repair.classifier import Scorer
 from fairspec.repair.file import Scale
 from fairspec.sdk.tables import FloatArray
-from fairspec.text import fold
 
 SAMPLE_ROWS = 40_000
 _LEAST_STRATUM_SAMPLE = 2_000
@@ -72,8 +72,9 @@ class People:
         by_stratum = itertools.groupby(sorted(samples, key=lambda piece: piece.stratum), lambda piece: piece.stratum)
         self.sample = [_in_order(concatenate(list(pieces))) for _, pieces in by_stratum]
         self.rows = rows if self.sampled else hold(self.sample)
-        lone = [fold(label) for label in problem.labels].index(fold(problem.scores.labels[0]))
+        lone = index_of(problem.scores.labels[0], problem.labels)
         self.scorer = Scorer(labels, lone if len(problem.scores.labels) == 1 else None, self._scale())
+        self.typical_sy = self._typical_weights()
         self.unit = float(2 ** np.round(np.log2(problem.by_stratum(dataset.amounts.weight_c).sum() / rows_s.sum())))
 
     def _scale(self) -> Scale | None:
@@ -106,7 +107,7 @@ class People:
             from fairspec.fitting.calibrating import calibrate
 
             scorer = calibrate(scorer, sample, problem.outcome_c, len(problem.strata))
-        preparation, typical_sy = Preparation(scorer, problem.outcome_c, self.unit), self._typical_weights()
+        preparation, typical_sy = Preparation(scorer, problem.outcome_c, self.unit), self.typical_sy
         with self.rows.expand(split).expand(preparation).kept() as pieces:
             population = RowPopulation(pieces, preparation, typical_sy)
             if self.sampled:

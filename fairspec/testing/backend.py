@@ -21,6 +21,7 @@ from fairspec.sdk.backend import (
     UnboundedError,
 )
 from fairspec.sdk.tables import FloatArray
+from fairspec.testing.breaches import require
 
 _ENOUGH_PIVOTS = 10_000
 # A warm backend needs no pivot to solve the same program again; a cold one needs dozens for these.
@@ -126,5 +127,4 @@ def _silence() -> Iterator[None]:
 
 
 def _require(holds: bool, breach: str) -> None:
-    if not holds:
-        raise AssertionError(f"the backend {breach}")
+    require(holds, f"the backend {breach}")

@@ -11,6 +11,7 @@ from fairspec.sdk.backend import InfeasibleError, Solver
 from fairspec.sdk.criteria import Context, Criterion, Direction
 from fairspec.sdk.postprocessor import Program
 from fairspec.sdk.tables import Counts, FloatArray
+from fairspec.testing.breaches import require
 
 _TABLES = 6
 _TOLERANCE = 1e-5
@@ -36,23 +37,18 @@ def check_criterion(criterion: Criterion, labels: tuple[str, ...] = ("a", "b", "
             _check_constraints(replace(requirement, direction=direction), value, strata, context, random)
 
 
-def _expect(holds: object, breach: str) -> None:
-    if not holds:
-        raise AssertionError(breach)
-
-
 def _check_measure(criterion: Criterion, counts: Counts, context: Context) -> float:
     found = criterion.measure(counts, context)
-    _expect(0 <= found.lower <= found.upper <= 1, f"the bracket [{found.lower}, {found.upper}] is not within 0 to 1")
+    require(0 <= found.lower <= found.upper <= 1, f"the bracket [{found.lower}, {found.upper}] is not within 0 to 1")
     low, high = found.interval
-    _expect(
+    require(
         low - _TOLERANCE <= found.lower and found.upper <= high + _TOLERANCE, "the interval does not hold the bracket"
     )
-    _expect(criterion.measure(counts, context) == found, "the same table gave two different measurements")
+    require(criterion.measure(counts, context) == found, "the same table gave two different measurements")
     for order in (np.arange(len(counts.groups))[::-1], np.roll(np.arange(len(counts.groups)), 1)):
         other = criterion.measure(counts.select(order), context)
         overlap = other.lower <= found.upper + _TOLERANCE and found.lower <= other.upper + _TOLERANCE
-        _expect(overlap, "the value depends on the order of the groups")
+        require(overlap, "the value depends on the order of the groups")
     return float(found.lower)
 
 
@@ -66,7 +62,7 @@ def _check_constraints(
 
     if not criterion.iterative:
         own = _best(program(_moved(value, direction, _TOLERANCE)), strata.count_gyz[:, None], context)
-        _expect(own is not None, f"the constraints refuse a table that measures {value:.5f}, at that limit")
+        require(own is not None, f"the constraints refuse a table that measures {value:.5f}, at that limit")
     limit = _moved(value, direction, -0.02)
     extreme = replace(program(limit), utility_syz=random.normal(size=strata.count_gyz.shape) / strata.count_gyz.sum())
     for tried, choices in ((program(limit), strata.count_gyz[:, None]), (extreme, _vertices(strata.count_gyz))):
@@ -75,7 +71,7 @@ def _check_constraints(
                 requirement.table(replace(strata, count_gyz=count_gyz, square_gyz=count_gyz)), context
             )
             within = found.lower <= limit + _TOLERANCE if direction == "<=" else found.upper >= limit - _TOLERANCE
-            _expect(
+            require(
                 within,
                 f"the constraints for {direction} {limit:.5f} admit a table that measures {float(found.lower):.5f}",
             )

@@ -9,7 +9,7 @@ from fairspec import registry
 from fairspec.sdk.postprocessor import ConflictError, PostProcessor, Program
 from fairspec.sdk.tables import FloatArray, IntArray
 from fairspec.sdk.tilting import SCORE_UNITS, decide, whole_scores
-from fairspec.testing.criterion import _expect
+from fairspec.testing.breaches import require
 
 _LABELS, _ROWS, _TOLERANCE = 3, 60, 2e-6
 
@@ -50,16 +50,16 @@ def check_postprocessor(kind: type[PostProcessor]) -> None:
         counts = []
         for mixture, score_yi, prior_z in zip(postprocessor.mixtures(prior_sz), population.score_syi, prior_sz):
             share_zi = mixture.probabilities(score_yi)
-            _expect(share_zi.min() >= 0 and np.allclose(share_zi.sum(axis=0), 1), "a mixture is not a distribution")
-            _expect(np.array_equal(mixture.prior_z, prior_z), "a mixture does not use its stratum's prior")
+            require(share_zi.min() >= 0 and np.allclose(share_zi.sum(axis=0), 1), "a mixture is not a distribution")
+            require(np.array_equal(mixture.prior_z, prior_z), "a mixture does not use its stratum's prior")
             counts.append(score_yi @ share_zi.T / SCORE_UNITS)
         gap = np.abs(program.count_matrix @ np.ravel(counts)).max()
-        _expect(gap <= tolerance + _TOLERANCE, f"the mixtures leave a gap of {gap:.6f}, and the limit is {tolerance}")
-        _expect(
+        require(gap <= tolerance + _TOLERANCE, f"the mixtures leave a gap of {gap:.6f}, and the limit is {tolerance}")
+        require(
             abs(np.vdot(program.utility_syz, counts) - plan.utility) <= _TOLERANCE,
             "the mixtures lack the plan's utility",
         )
-        _expect(
+        require(
             plan.bound >= _optimum(program, population) - _TOLERANCE, "the bound is below the row-level LP's optimum"
         )
         try:
