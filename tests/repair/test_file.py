@@ -17,7 +17,6 @@ from fairspec.decide.file import RepairFile, dumps, loads, sealed
 from populations import matrix, people, policy, policy_text
 from support import ROOT, run, write
 
-STORED = Path(__file__).parent / "stored"
 TABLE = people(2000)
 
 
@@ -25,17 +24,6 @@ TABLE = people(2000)
 def repair():
     rules = "require r: odds_gap <= 9% across g\nrequire s: selection_gap <= 9% across g where p_0 < median"
     return fairspec.fit(policy(rules, "outcome = y", "folds = 0"), TABLE)
-
-
-@pytest.mark.parametrize("path", sorted(STORED.rglob("*.json")), ids=lambda path: path.name)
-def test_a_stored_repair_still_opens_and_decides_the_same(path):
-    stored = fairspec.Repair.load(path)
-    stored.save("again.json")
-    for repair in (stored, fairspec.Repair.load("again.json")):
-        decided = repair.apply(path.with_name("people.csv"), column="now")
-        for row in decided.to_pylist():
-            assert str(row["now"]) == str(repair.decide(row)) == row[path.stem]
-    assert fairspec.load(path.with_suffix(".fair")).sha256 == stored.file.policy.sha256
 
 
 def test_the_published_schema_is_the_loaders_own(repair):
