@@ -36,6 +36,7 @@ _TOP_CHARACTERS = 1_000_000
 _BLOCK_BYTES = 1 << 18  # stays in the processor's cache from one search to the next
 _LONGEST_ROW = 2_000_000  # DuckDB's own limit
 _SUSPECTS = 1_000  # rows that are looked at closely, for a header or a stray quote
+_NOT_TEXT = re.compile(r"[\x00-\x08]")
 _NOT_QUOTE_OR_BREAK = bytes(set(range(256)) - set(b'"\n'))
 
 
@@ -125,6 +126,9 @@ def open_delimited(request: Request) -> DelimitedSource:
     top = head[: 4 * _TOP_CHARACTERS].decode(encoding, "ignore")[:_TOP_CHARACTERS]
     separator, rows = _split(top.removeprefix("\ufeff"), request)
     original = Original(path, encoding, separator, lay_out(rows, request))
+    if _NOT_TEXT.search("".join(original.layout.header)):  # a message that listed such names would show the data
+        hint = "give the file the suffix of its format, or save it as CSV"
+        raise error("unknown-format", f"{request.name} is not text, so it cannot be read as a table", hint=hint)
     # Spreadsheets take text with no mark to be in the local code page.
     marked = top.startswith("\ufeff") or encoding != "utf_8"
     style = Style(separator if separator != " " else "\t", "\r\n" if "\r\n" in top else "\n", marked)

@@ -1,5 +1,6 @@
 """A path or a frame -> the reader that a plugin supplies for it -> a source."""
 
+import glob
 import re
 import shutil
 import sys
@@ -17,7 +18,7 @@ from fairspec.core.text import fold
 from fairspec.diagnostics import InputError, error, listing, suggest
 from fairspec.sdk.sources import Reader, Request
 from fairspec.sources.engine import SqlSource
-from fairspec.sources.suffixes import JSON_LINES
+from fairspec.sources.suffixes import DELIMITED, JSON_LINES, PARQUET, WORKBOOK
 
 _STANDARD_INPUT = Path("-")
 _OPENERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
@@ -27,9 +28,20 @@ _OPENINGS = {
     b"PK\x03\x04": ".zip",
     b"\x1f\x8b": ".gz",
     b"\xfd7zXZ": ".xz",
+    **{b"BZh%d1AY&SY" % level: ".bz2" for level in range(1, 10)},
     b"{": ".jsonl",
 }
-_NO_TABLE = re.compile(r"(^|/)(\.|__MACOSX/|read.?me|licen[cs]e)|(/|\.md|\.pdf|\.docx?|\.html?)$", re.IGNORECASE)
+# Their readers tell these apart by the suffix, and look for labels beside the file.
+_OPENINGS_OF_NAMED_FILES = {
+    b"$FL2": ("an SPSS", ".sav"),
+    b"$FL3": ("an SPSS", ".zsav"),
+    b"<stata_dta>": ("a Stata", ".dta"),
+    **{bytes([release, order, 1, 0]): ("a Stata", ".dta") for release in (113, 114, 115) for order in (1, 2)},
+    b"HEADER RECORD*******LIB": ("a SAS transport", ".xpt"),
+    bytes(12) + b"\xc2\xea\x81\x60": ("a SAS", ".sas7bdat"),
+}
+_DOCUMENT_SUFFIXES = (".md", ".pdf", ".doc", ".docx", ".htm", ".html")
+_DOCUMENT_NAMES = ("readme", "read_me", "read-me", "read me", "license", "licence")
 
 
 def _readers() -> dict[str, Reader]:
@@ -74,7 +86,15 @@ def _open_file(request: Request) -> SqlSource:
         raise error("unknown-format", f"{request.name} is not a kind of file that can be read", hint=hint)
     if not path.stat().st_size and suffix not in JSON_LINES:  # which have no header, and so may have no line
         raise error("no-rows", f"{request.name} is empty")
+    if suffix in (*DELIMITED, *JSON_LINES, *PARQUET) and _defies_escaping(path):
+        return _read(lambda request: _open_packed(request, path.open("rb"), path.name), request, [path])
     return _read(readers[suffix], request, [path])
+
+
+def _defies_escaping(path: Path) -> bool:
+    """DuckDB takes a backslash in a pattern for a folder's end, so such a name can only be read through a copy."""
+    text = path.absolute().as_posix()
+    return "\\" in text and glob.escape(text) != text
 
 
 def _open_folder(request: Request) -> SqlSource:
@@ -103,8 +123,12 @@ def _as_source(given: Any, request: Request) -> Any:
 
 def _suffix_by_content(path: Path, name: str) -> str:
     with path.open("rb") as file:
-        if not (start := file.read(8)):
+        if not (start := file.read(32)):
             raise error("no-rows", f"{name} is empty")
+    for opening, (kind, suffix) in _OPENINGS_OF_NAMED_FILES.items():
+        if start.startswith(opening):
+            hint = f"give the path of a file whose name ends in `{suffix}`"
+            raise error("unknown-format", f"{name} is {kind} file, which is read only by its suffix", hint=hint)
     return next((suffix for opening, suffix in _OPENINGS.items() if start.startswith(opening)), ".csv")
 
 
@@ -156,25 +180,38 @@ def open_archive(request: Request) -> SqlSource:
         with zipfile.ZipFile(request.data) as archive:
             if "xl/workbook.xml" in archive.namelist():  # a workbook from a pipe
                 return _open_packed(request, request.data.open("rb"), "book.xlsx")
-            tables = [name for name in archive.namelist() if not _NO_TABLE.search(name)]
-            if tables[1:]:
-                tables, request = [_chosen(tables, request)], replace(request, sheet=None)
-            if not tables:
-                raise error("no-rows", f"{request.name} holds no data file")
+            name, sheet = _chosen([name for name in archive.namelist() if not _is_hidden(name)], request)
             try:
-                member = archive.open(tables[0])
+                member = archive.open(name)
             except RuntimeError as fault:  # also for an unknown method of compression
                 raise OSError("it has a password" if "password" in str(fault) else str(fault)) from None
-            return _open_packed(request, member, tables[0])
+            return _open_packed(replace(request, sheet=sheet), member, name)
     except zipfile.BadZipFile as fault:
         raise OSError(f"it is damaged or cut short ({fault})") from None
 
 
-def _chosen(tables: list[str], request: Request) -> str:
-    if request.sheet is None:
+def _is_hidden(name: str) -> bool:
+    """Whether an archive's entry is a folder, or something that a system left there."""
+    return name.endswith("/") or any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
+
+
+def _is_document(name: str) -> bool:
+    path = PurePosixPath(name.lower())
+    return path.suffix in _DOCUMENT_SUFFIXES or path.stem in _DOCUMENT_NAMES
+
+
+def _chosen(files: list[str], request: Request) -> tuple[str, str | None]:
+    """Return the archive's file to read and, if that is a workbook, the sheet of it that the policy names."""
+    sheet = request.sheet
+    for name in files:
+        if sheet and PurePosixPath(fold(name)) == PurePosixPath(fold(sheet)):
+            return name, None
+    tables = [name for name in files if not _is_document(name)]
+    if not tables:
+        raise error("no-rows", f"{request.name} holds no data file")
+    if len(tables) == 1 and (sheet is None or tables[0].lower().endswith(WORKBOOK)):
+        return tables[0], sheet
+    if sheet is None:
         message = f"{request.name} holds several files: {listing(tables)}"
         raise error("ambiguous-sheet", message, hint=f"""choose one in the policy's `data`: sheet = "{tables[0]}\"""")
-    for name in tables:
-        if fold(name) == fold(request.sheet):
-            return name
-    raise error("unknown-sheet", f"{request.name} holds no `{request.sheet}`", hint=suggest(request.sheet, tables))
+    raise error("unknown-sheet", f"{request.name} holds no `{sheet}`", hint=suggest(sheet, tables))

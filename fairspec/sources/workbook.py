@@ -1,5 +1,6 @@
 """One sheet of an Excel workbook."""
 
+import logging
 import re
 import warnings
 from collections.abc import Collection, Iterator, Sequence
@@ -28,6 +29,9 @@ from fairspec.sources.sheets import Sheet
 Cell = tuple[Any, str]
 """A value, and its number format."""
 
+for _library in ("fastexcel", "calamine"):  # or their remarks on empty columns and charts reach standard error
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+
 
 @dataclass(frozen=True)
 class Places:
@@ -53,6 +57,7 @@ def open_workbook(request: Request) -> "WorkbookSource":
         text_c = [column.take(row_n) for column, row_n in zip(text_c, row_cn)]
         layout = lay_out(_rows(text_c, np.arange(min(SAMPLED_ROWS, len(row_cn[0])))), request)
         typed = book.load_sheet(name, header_row=None, skip_rows=layout.start, schema_sample_rows=None, eager=True)
+        floats = book.load_sheet(name, header_row=None, skip_rows=layout.start, dtypes="float", eager=True)
     except fastexcel.FastExcelError as fault:
         raise OSError(str(fault)) from None
     except (BadZipFile, KeyError, ParseError):
@@ -60,16 +65,27 @@ def open_workbook(request: Request) -> "WorkbookSource":
     width = len(layout.header)
     kept_n = _people(text_c, layout)
     columns = []
-    for own, text, row_n in zip(typed.columns[:width], text_c, row_cn):
-        # Numbers read as text lose digits, and typed columns lose words such as `NA`. So both are read.
-        own, text = (
-            own.take(pa.array(row_n[kept_n] - layout.start, mask=row_n[kept_n] < layout.start)),
-            text.take(kept_n),
-        )
-        columns.append(text if text.null_count < own.null_count else own)
+    for own, number, text, row_n in zip(typed.columns[:width], floats.columns, text_c, row_cn):
+        below_n = pa.array(row_n[kept_n] - layout.start, mask=row_n[kept_n] < layout.start)
+        columns.append(_faithful(own.take(below_n), text.take(kept_n), number.take(below_n)))
     places = Places(request.data, name, left, [row_n[kept_n] for row_n in row_cn[:width]])
     stale = {column - left for column in sheet.uncalculated(layout.start)} & set(range(width))
     return WorkbookSource(request, layout.header, pa.table(columns, numbered(width)), places, stale)
+
+
+def _faithful(own: pa.Array, text: pa.Array, number: pa.Array) -> pa.Array:
+    """Return a column in its `own` type if that keeps every cell, and otherwise as text.
+
+    A type loses words such as `NA`, and turns TRUE into 1 beside numbers. Text rounds a number to nine decimals, so
+    those are spelled anew from `number`.
+    """
+    is_boolean = pc.is_in(text, pa.array(["true", "false"]))
+    has_lost_cells = text.null_count < own.null_count or (pa.types.is_floating(own.type) and is_boolean.true_count)
+    if not (has_lost_cells or pa.types.is_string(own.type)):
+        return own
+    decimals = pc.if_else(pc.match_substring_regex(text, r"^-?[0-9]+(\.[0-9]{1,9})?$"), text, None)
+    is_rounded = pc.not_equal(decimals.cast(pa.float64()), number).fill_null(False)
+    return pc.if_else(is_rounded, number.cast(pa.string()), text)
 
 
 def _sheet_name(book: fastexcel.ExcelReader, request: Request) -> str:

@@ -100,9 +100,10 @@ def _json_lines(rows: Extended, file: IO[bytes], like: SqlSource) -> None:
         return splice_json(rows, like, file)
     batches = rows.whole()
     first = next(batches)
-    names = ['"' + (name.replace('"', '""') or " ") + '"' for name in first.schema.names]
-    fields = [f"{_finite(f'c{at}', field.type)} AS {name}" for at, (field, name) in enumerate(zip(first.schema, names))]
-    return _append(chain([first], batches), fields, "FORMAT json", file)
+    # DuckDB's own JSON format would rename a key that differs from another only in letter case.
+    entries = [f"{literal(field.name)}, {_finite(f'c{at}', field.type)}" for at, field in enumerate(first.schema)]
+    as_bare_lines = "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''"
+    return _append(chain([first], batches), [f"json_object({', '.join(entries)})"], as_bare_lines, file)
 
 
 def _finite(value: str, kind: pa.DataType, depth: int = 0) -> str:

@@ -305,3 +305,39 @@ def test_a_blank_is_whatever_tidies_to_nothing():
     blanks, others = [*UNSEEN, UNSEEN, "", "nan\t", " NaN"], ["nano", "\ta", "é", "~", "\x00", "0"]
     found = open_source(pa.table({"x": blanks + others})).head([ex.Blank(ex.Column(0, "x", "text"))], 99)
     assert found == [(True,)] * len(blanks) + [(False,)] * len(others)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_name_with_a_backslash_and_a_bracket_is_no_pattern(suffix):
+    write(f"a/b1.{suffix}", "sex,d\nf,no\n")
+    path = Path(f"a\\b[1].{suffix}")
+    pq.write_table(TABLE, path) if suffix == "parquet" else write(path, CSV)
+    assert counts(path) == COUNTS
+
+
+@pytest.mark.parametrize("name", ["license_applications.csv", "./data.csv", "export/Data.csv"])
+def test_an_archive_gives_the_file_that_is_named_and_no_other(name):
+    with zipfile.ZipFile("d.zip", "w") as archive:
+        archive.writestr(name, CSV)
+        archive.writestr("LICENSE.txt", "Public domain")
+    assert counts("d.zip") == counts("d.zip", sheet=name.lower()) == COUNTS
+    assert "holds no `pilot.csv`" in refusal("d.zip", sheet="pilot.csv")
+
+
+def test_json_keys_that_are_empty_or_differ_only_in_case_are_kept_as_written():
+    lines = (f'{{"": 1, "Code": "A", "code": "b", "a/b~": "{sex}", "d": "{d}"}}\n' for sex, d in ROWS)
+    path = write("d.jsonl", "".join(lines))
+    assert counts(path, ("a/b~", "d")) == COUNTS
+    assert counts(path, ("Code", "code")) == {("A", "b"): len(ROWS)}
+
+
+def test_a_file_that_is_not_text_shows_none_of_its_bytes():
+    Path("d.csv").write_bytes(b"\x01\x00\x02,Secret,\x00\n" * 3)
+    message = refusal("d.csv", wanted=())
+    assert "is not text" in message
+    assert "Secret" not in message
+
+
+def test_bzip2_is_read_from_a_file_with_no_suffix():
+    Path("d").write_bytes(bz2.compress(CSV.encode()))
+    assert counts("d") == COUNTS
