@@ -1,6 +1,5 @@
 """The process around the `fairspec` command."""
 
-import atexit
 import errno
 import gc
 import io
@@ -48,19 +47,9 @@ def _stop(number: int, frame: object) -> None:
     raise KeyboardInterrupt
 
 
-def _leave(codes: list[int]) -> None:
-    """The last step of an exit. Python would go on to take every module apart, which serves nothing and is slow."""
-    for code in codes:
-        for stream in filter(None, [sys.stdout, sys.stderr]):
-            stream.flush()
-        os._exit(code)
-
-
 def run() -> None:
     # Most of a small check is start-up, and imports leave no garbage.
     gc.set_threshold(200_000)
-    codes: list[int] = []
-    atexit.register(_leave, codes)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # fairspec's matrices are too small for BLAS's threads to pay, and starting them takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -70,8 +59,7 @@ def run() -> None:
     sys.stdout, sys.stderr = _in_utf8(sys.stdout), _in_utf8(sys.stderr)
     from fairspec.cli import main
 
-    codes.append(main())
-    sys.exit(codes[0])
+    sys.exit(main())
 
 
 if __name__ == "__main__":

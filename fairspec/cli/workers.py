@@ -2,6 +2,7 @@
 
 import os
 import signal
+import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -25,12 +26,19 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item], inputs: Iterabl
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    try:  # DuckDB's threads would not survive a fork. This process alone answers Ctrl-C.
-        pool = ProcessPoolExecutor(processes, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN))
-    except (OSError, NotImplementedError):  # some sandboxes have no semaphores
-        return None
-    with pool:
-        return list(pool.map(job, items, chunksize=_CHUNK))
+    with tempfile.TemporaryDirectory(prefix="fairspec-") as scratch:
+        try:  # DuckDB's threads would not survive a fork
+            pool = ProcessPoolExecutor(processes, get_context("spawn"), _start_worker, (scratch,))
+        except (OSError, NotImplementedError):  # some sandboxes have no semaphores
+            return None
+        with pool:
+            return list(pool.map(job, items, chunksize=_CHUNK))
+
+
+def _start_worker(scratch: str) -> None:
+    """The parent alone answers Ctrl-C. It also removes `scratch`, since a worker that is killed cannot."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tempfile.tempdir = scratch
 
 
 def _is_small_file(path: Path) -> bool:
