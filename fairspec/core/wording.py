@@ -1,6 +1,7 @@
 """Numbers, and the way past a guard, as a report words them."""
 
 import math
+import re
 
 from fairspec.core.brackets import Number
 
@@ -36,6 +37,23 @@ def number(value: Number, apart_from: Number | None = None) -> str:
 def figure(value: Number, unit: str, apart_from: Number | None = None) -> str:
     """Word a share in per cent, and anything else as a number."""
     return percent(value, apart_from) if unit == "share" else number(value, apart_from)
+
+
+def as_written(amount: float, unit: str) -> str:
+    """Return a limit or a tick with no more digits than it has: "2%" or "0.3"."""
+    return f"{100 * amount:z,.10g}%" if unit == "share" else f"{amount:z,.10g}"
+
+
+def named(name: object) -> str:
+    """Set a user's text apart in a sentence. As in Markdown, text that holds backticks gets a longer fence."""
+    text = str(name) or " "
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * (longest + 1)
+    return f"{fence} {text} {fence}" if longest else f"`{text}`"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def people(count: float) -> str:

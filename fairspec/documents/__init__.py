@@ -1,0 +1,1 @@
+"""One model of a document, which every page is built from, and its renderers for text, Markdown and HTML."""
