@@ -15,12 +15,12 @@ from fairspec.decide.fingerprint import FittedRows
 from fairspec.decide.inputs import GroupEntry, GroupsInput, InputEntry, Name, Terms
 from fairspec.decide.profile import Profile
 from fairspec.decide.scoring import Calibration, Scale, Scorer
-from fairspec.decide.version1 import migrated
+from fairspec.decide.versions import upgraded
 from fairspec.diagnostics import InputError, error
 from fairspec.methods.deciders import Decider, Input, Stored
 from fairspec.methods.tilting import Tiltings
 
-FORMAT, VERSION = "fairspec-repair", 2
+FORMAT, VERSION = "fairspec-repair", 3
 
 
 class PolicyEntry(Stored):
@@ -58,7 +58,7 @@ class RepairFile(Stored):
     """A fitted fairspec repair."""
 
     format: Literal["fairspec-repair"]
-    version: Literal[2]
+    version: Literal[3]
     policy: PolicyEntry
     method: MethodEntry
     labels: Annotated[list[Name], Field(min_length=2, max_length=limits.LABELS)]
@@ -77,6 +77,10 @@ class RepairFile(Stored):
     scale: Scale | None
     calibration: Calibration | None
     decider: DeciderEntry
+    reasons: list[Name] = Field(default_factory=list)
+    """The columns that hold the model's own reason codes, strongest first."""
+    wording: dict[str, Name] = Field(default_factory=dict)
+    """The words for an input, or for `scores`, as the reason for a refusal."""
     profile: Profile | None
     summary: dict[str, Any]
     fitted_rows: FittedRows
@@ -143,7 +147,7 @@ def _checksum(content: dict[str, Any]) -> str:
 
 
 def dumps(file: RepairFile) -> str:
-    """Indent, but keep each list of numbers on one line. One that was read from an older version is sealed anew."""
+    """Indent, but keep each list of numbers on one line."""
     content = file.model_dump()
     text = json.dumps(content | {"sha256": _checksum(content)}, indent=2, ensure_ascii=False)
     return re.sub(r"\[\n[-+0-9.e,\s]+\]", lambda found: f"[{' '.join(found[0][1:-1].split())}]", text) + "\n"
@@ -156,7 +160,7 @@ def loads(text: bytes, name: str) -> RepairFile:
             raise error("bad-repair", f"{name} is not a fairspec repair file")
         if isinstance(version := content.get("version"), int) and version > VERSION:
             raise error("bad-repair", f"{name} has format version {version}", hint="it needs a newer fairspec")
-        file = RepairFile.model_validate(migrated(content) if version == 1 else content)
+        file = RepairFile.model_validate(upgraded(content))
     except ValidationError as fault:
         detail = fault.errors()[0]
         if isinstance(cause := detail.get("ctx", {}).get("error"), InputError):

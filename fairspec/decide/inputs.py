@@ -85,6 +85,8 @@ class NumberInput(Stored):
     column: Name
     edges: list[float]
     shares: Shares
+    codes: list[float] = Field(default_factory=list)
+    """The numbers, such as -999, that could only be codes for a missing value beside the fitted ones."""
 
     @model_validator(mode="after")
     def _edges_rise(self) -> Self:

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from fairspec.core.tables import FloatArray, IntArray
+from fairspec.decide.rounding import MOST_DIGITS, Rounding
 from fairspec.methods.deciders import Inputs, Stored, by_bin
 from fairspec.methods.tilting import SCORE_UNITS, chunks, whole_scores
 
@@ -32,6 +33,8 @@ class Calibration(Stored):
 
     common: Matrix | None
     by_input: list[list[Matrix]]
+    digits: Annotated[int, Field(ge=0, le=MOST_DIGITS)] | None = None
+    """The scores of two labels are first rounded to this many binary digits, as they were when it was fitted."""
 
     @cached_property
     def terms(self) -> list[FloatArray]:
@@ -74,6 +77,8 @@ class Scorer:
     def _whole(self, raw_ki: FloatArray, bin_ji: IntArray) -> FloatArray:
         if self.calibration is None:
             return whole_scores(self._both(raw_ki))
+        if self.calibration.digits is not None:
+            raw_ki = Rounding(self.scale is None, self.calibration.digits)(raw_ki)
         logit_yi = self.calibration.logits(self.features(raw_ki), bin_ji)
         return whole_scores(np.exp(logit_yi - logit_yi.max(axis=0)))
 

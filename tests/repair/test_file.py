@@ -88,7 +88,7 @@ def test_a_label_that_a_spreadsheet_would_run_is_not_written_to_csv():
         (lambda text: "", "is damaged"),
         (lambda text: "[" * 100_000, "is damaged"),
         (lambda text: "{}", "not a fairspec repair file"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "needs a newer fairspec"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "needs a newer fairspec"),
         (lambda text: text.replace('"seed": 0', '"seed": 1'), "changed after it was fitted"),
         (lambda text: text.replace('"q": [', '"q": [0.5, ', 1), "do not sum to 1"),
         (lambda text: text.replace('"beta": ', '"beta": NaN, "x": ', 1), "is damaged"),

@@ -1,4 +1,4 @@
-"""Repair files of format version 1, which open for ever: their content, in today's form."""
+"""Repair files of earlier format versions, which open for ever: their content, in today's form."""
 
 from typing import Annotated, Any
 
@@ -27,7 +27,14 @@ class _Changed(Stored):
     summary: dict[str, Any]
 
 
-def migrated(content: dict[str, Any]) -> dict[str, Any]:
+def upgraded(content: dict[str, Any]) -> dict[str, Any]:
+    """Return the content in the latest version. All that version 3 adds has a default."""
+    if content.get("version") == 1:
+        content = _version_2(content)
+    return content | {"version": 3} if content.get("version") == 2 else content
+
+
+def _version_2(content: dict[str, Any]) -> dict[str, Any]:
     old = _Changed.model_validate({key: content[key] for key in _Changed.model_fields if key in content})
     bins = [{"values": [one.group.get(name) for name in old.groups], "where": one.where} for one in old.strata]
     crossed = {"kind": "groups", "groups": list(old.groups), "conditions": old.conditions, "bins": bins}
