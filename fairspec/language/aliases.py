@@ -1,30 +1,42 @@
 """`column NAME { column = OTHER }`: rules in a shared file read a column that only their importer can name."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from fairspec.core.text import fold
 from fairspec.diagnostics import Diagnostic
 from fairspec.language.conditions import rewrite
-from fairspec.language.policy import Rule
+from fairspec.language.policy import Policy, Rule
 from fairspec.language.words import Word
 
 
-def resolved(rule: Rule, aliases: Mapping[Word, Word]) -> Rule:
-    """Return the rule in the data's own names, which reports and errors then show."""
+def resolve_aliases(policy: Policy, aliases: Mapping[Word, Word]) -> None:
+    """Put the policy in the data's own names, which reports and errors then show."""
     by_fold = {fold(name): column for name, column in aliases.items()}
 
     def own(name: Word) -> Word:
         return by_fold.get(fold(name), name)
 
-    criterion, per = rule.criterion, rule.per
-    if isinstance(of := getattr(criterion, "of", None), str) and fold(of) in by_fold:
-        criterion = criterion.model_copy(update={"of": str(by_fold[fold(of)])})
+    policy.rules = [_renamed(rule, own) for rule in policy.rules]
+    for name, group in policy.groups.items():
+        if group.quantiles:
+            policy.groups[name] = group.model_copy(update={"column": own(group.column)})
+    # Words for the data's own name come last, so they replace those for its alias.
+    worded = sorted(policy.wording.columns.items(), key=lambda entry: fold(entry[0]) not in by_fold)
+    policy.wording = policy.wording.model_copy(update={"columns": {own(name): text for name, text in worded}})
+
+
+def _renamed(rule: Rule, own: Callable[[Word], Word]) -> Rule:
+    criterion = rule.criterion
+    if isinstance(of := getattr(criterion, "of", None), str):
+        criterion = criterion.model_copy(update={"of": str(own(Word(of)))})
     return replace(
         rule,
         criterion=criterion,
         given=tuple(map(own, rule.given)),
-        per=replace(per, name=own(per.name)) if per and not per.period else per,
+        adjusting=tuple(replace(control, column=own(control.column)) for control in rule.adjusting),
+        paired_by=own(rule.paired_by) if rule.paired_by else None,
+        splits=tuple(replace(per, name=own(per.name)) if per.kind == "column" else per for per in rule.splits),
         where=rewrite(rule.where, lambda test: replace(test, column=own(test.column))) if rule.where else None,
     )
 

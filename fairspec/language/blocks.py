@@ -6,16 +6,19 @@ from pydantic import BaseModel
 
 from fairspec.diagnostics import Diagnostic
 from fairspec.language import settings
+from fairspec.language.wording import Wording
 
 BLOCKS: dict[str, type[BaseModel]] = {
     "data": settings.Data,
     "evidence": settings.Evidence,
     "repair": settings.RepairSettings,
+    "alternatives": settings.AlternativesSettings,
     "waivers": settings.WaiverLimits,
     "group": settings.Group,
     "column": settings.ColumnEntry,
     "candidate": settings.Candidate,
     "waiver": settings.WaiverTerms,
+    "wording": Wording,
 }
 _SETTINGS = ("labels", "favourable", "utility")
 _NAMED = ("group", "column", "candidate", "waiver")

@@ -11,6 +11,7 @@ from fairspec.language.conditions import Condition, Method
 from fairspec.language.policy import Policy, Prior, Waiver
 from fairspec.language.rules import read_rule
 from fairspec.language.settings import (
+    AlternativesSettings,
     Candidate,
     ColumnEntry,
     ColumnTerms,
@@ -23,6 +24,7 @@ from fairspec.language.settings import (
     validate,
 )
 from fairspec.language.syntax import Statement
+from fairspec.language.wording import Wording
 from fairspec.language.words import Word
 
 
@@ -46,7 +48,7 @@ class Builder:
         """Add any statement but an import or `evidence`. `path` and `evidence` are those of its file."""
         policy, span = self.policy, statement.span
         if statement.kind in ("section", "setting"):
-            once_in_each_file = statement.parts[0] in ("about", "waivers")
+            once_in_each_file = statement.parts[0] in ("about", "waivers", "wording")
             self.declare(span, f"`{statement.parts[0]}`", *[span.file] * once_in_each_file)
         match statement.kind, statement.parts:
             case "version", [version] if version != "1":
@@ -55,6 +57,13 @@ class Builder:
                 policy.data, policy.folder = validate(Data, entries, "`data`", span), path.parent.absolute()
             case "section", ["repair", entries]:
                 policy.repair = _repair(entries, span)
+            case "section", ["alternatives", entries]:
+                policy.alternatives = validate(AlternativesSettings, entries, "`alternatives`", span)
+            case "section", ["wording", entries]:
+                policy.wording = validate(Wording, entries, "`wording`", span).over(policy.wording)
+            case "stages", [stages]:
+                self.declare(span, "`stages`")
+                policy.stages = _stages(stages)
             case "section", ["waivers", entries]:
                 policy.waiver_limits.append(validate(WaiverLimits, entries, "`waivers`", span))
             case "section", ["about", entries]:
@@ -88,7 +97,7 @@ class Builder:
             case "waiver", [name, entries]:
                 terms = validate(WaiverTerms, entries, "a waiver", span)
                 self.declare(name.span, f"waiver of `{name}`", name, *sorted(map(fold, terms.across)))
-                policy.waivers.append(Waiver(name, terms, span, entries["limit"]))
+                policy.waivers.append(Waiver(name, terms, span, entries.get("limit")))
 
     def _column(self, name: Word, entries: dict[Word, object], span: Span) -> None:
         """`values` and `unknown` are those of the data's column, whatever rules call it."""
@@ -117,6 +126,15 @@ class Builder:
         else:
             self.declare(key.span or span, f"key `{key}` of `about`", key)
             self.policy.about[known] = value
+
+
+def _stages(stages: dict[Word, Condition]) -> dict[Word, Condition]:
+    if not 0 < len(values.words(list(stages))) <= limits.LABELS:
+        raise ValueError(f"there are 1 to {limits.LABELS} stages, as in {{ screen = result == pass }}")
+    for name in stages:
+        if fold(name) == "overall":
+            raise error("bad-value", "`overall` stands for all the stages together", name.span, "rename this stage")
+    return stages
 
 
 def _repair(entries: dict[Word, object], span: Span) -> RepairSettings:

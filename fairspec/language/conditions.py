@@ -7,6 +7,7 @@ from typing import Any, Literal
 from fairspec.language.words import Word
 
 ORDERINGS = ("<", "<=", ">", ">=")
+Transform = Literal["log", "square"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,17 @@ class Method:
 
     name: Word
     arguments: dict[Word, Any]
+
+
+@dataclass(frozen=True)
+class Control:
+    """One term of `adjusting for`: a column or a group, or a column's logarithm or square."""
+
+    column: Word
+    transform: Transform | None = None
+
+    def __str__(self) -> str:
+        return f"{self.transform}({self.column.source})" if self.transform else self.column.source
 
 
 def comparisons(condition: Condition) -> Iterator[Comparison]:

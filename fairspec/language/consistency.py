@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from fairspec import registry
 from fairspec.core.text import fold
 from fairspec.diagnostics import Diagnostic, Span, listing, suggest
+from fairspec.language.bounds import limit_faults
 from fairspec.language.conditions import ORDERINGS, Chain, comparisons
 from fairspec.language.policy import Policy, Rule, Waiver
-from fairspec.language.rules import limit_faults, unsupported
+from fairspec.language.rules import unsupported
 from fairspec.language.words import Word
 
 Declared = set[tuple[str, ...]]
@@ -30,6 +31,8 @@ def inconsistencies(policy: Policy, declared: Declared | None) -> Iterator[Diagn
             yield from _unknown("value", group.reference, group.declared_values)
     yield from _protected_inputs(policy)
     yield from _unlisted_owners(policy)
+    for name in policy.wording.statistics:
+        yield from _unknown("criterion", name, registry.supplied("criteria"))
     if declared is None:
         return
     for name in policy.protected:
@@ -42,9 +45,12 @@ def inconsistencies(policy: Policy, declared: Declared | None) -> Iterator[Diagn
     rules = {fold(rule.name): rule for rule in policy.rules}
     for waiver in policy.waivers:
         if fold(waiver.rule) in rules:
-            yield from _waiver_faults(waiver, rules[fold(waiver.rule)])
+            yield from _waiver_faults(waiver, rules[fold(waiver.rule)], policy)
         elif ("rule", fold(waiver.rule)) not in declared:
             yield from _unknown("rule", waiver.rule, [rule.name for rule in policy.rules])
+    for name in policy.wording.rules:
+        if ("rule", fold(name)) not in declared:
+            yield from _unknown("rule", name, [rule.name for rule in policy.rules])
 
 
 def named_labels(policy: Policy) -> Iterator[Word]:
@@ -70,6 +76,7 @@ def _unknown(what: str, name: Word, known: Iterable[str]) -> Iterator[Diagnostic
 
 def _unknown_values(policy: Policy) -> Iterator[Diagnostic]:
     conditions = [rule.where for rule in policy.rules] + [prior.where for prior in policy.priors]
+    conditions += [*policy.stages.values(), policy.data.where if policy.data else None]
     for test in (test for condition in filter(None, conditions) for test in comparisons(condition)):
         group = policy.group(test.column)
         terms = group or policy.column(test.column)
@@ -116,8 +123,11 @@ def _unknown_group(name: Word, policy: Policy, declared: Declared) -> Iterator[D
 def _self_comparisons(rule: Rule, policy: Policy) -> Iterator[Diagnostic]:
     """Within one value of the compared group there is nobody to compare with."""
     splits = [("given", name) for name in rule.given]
-    if rule.per and not rule.per.period and rule.criterion.grouped:
-        splits.append(("per", rule.per.name))
+    splits += [("adjusting for", control.column) for control in rule.adjusting]
+    if rule.paired_by:
+        splits.append(("paired by", rule.paired_by))
+    if rule.criterion.grouped:
+        splits += [("per", per.name) for per in rule.splits if per.kind == "column"]
     for compared in (grouping[0] for grouping in rule.groupings if len(grouping) == 1):
         group = policy.group(compared)
         same = {fold(compared), fold(group.column if group and not group.recode else compared)}
@@ -129,6 +139,7 @@ def _self_comparisons(rule: Rule, policy: Policy) -> Iterator[Diagnostic]:
 
 def _rule_faults(rule: Rule, policy: Policy, declared: Declared) -> Iterator[Diagnostic]:
     yield from _self_comparisons(rule, policy)
+    yield from _split_faults(rule, policy)
     for name in (name for grouping in rule.groupings for name in grouping):
         yield from _unknown_group(name, policy, declared)
         if group := policy.group(name):
@@ -142,20 +153,35 @@ def _rule_faults(rule: Rule, policy: Policy, declared: Declared) -> Iterator[Dia
     data = policy.data
     if data and data.time is None:
         hint = "add `time = COLUMN` to `data`"
-        if rule.per and rule.per.period:
-            message = f"`per {rule.per.period}` needs the time of each decision"
-            column = f'write `per "{rule.per.period}"` for a column of that name'
-            yield Diagnostic("no-time", message, rule.per.name.span, f"{hint}, or {column}")
+        for per in rule.splits:
+            if per.period:
+                message = f"`per {per.period}` needs the time of each decision"
+                column = f'write `per "{per.period}"` for a column of that name'
+                yield Diagnostic("no-time", message, per.name.span, f"{hint}, or {column}")
         if rule.evidence.max_age:
             yield Diagnostic("no-time", "`max_age` needs the time of each decision", rule.span, hint)
     # With scores and no outcomes, `fit` can still enforce the rule.
     if data and rule.criterion.reads_outcomes and not (data.outcome or data.scores or data.is_totals):
-        yield no_outcome(rule)
+        waivers = [policy.waiver_of(rule, grouping) for grouping in rule.groupings]
+        if any(waiver is None or waiver.terms.applies for waiver in waivers):
+            yield no_outcome(rule)
+
+
+def _split_faults(rule: Rule, policy: Policy) -> Iterator[Diagnostic]:
+    by_kind = {per.kind: per.name for per in rule.splits}
+    if "stage" in by_kind and "candidate" in by_kind:
+        message = "stages and candidates each give the decisions, so `per` takes one of them"
+        yield Diagnostic("bad-grouping", message, by_kind["candidate"].span, "give each a rule of its own")
+    for name in policy.candidates if "candidate" in by_kind else ():
+        if fold(name) == "current":
+            message = "under `per candidate`, `current` stands for the model in `data`"
+            yield Diagnostic("declared-twice", message, name.span, "rename this candidate")
 
 
 def no_outcome(rule: Rule) -> Diagnostic:
     message = f"`{rule.criterion_name}` needs outcomes, and `data` names none"
-    return Diagnostic("no-outcome", message, rule.criterion_name.span, "add `outcome = COLUMN` to `data`")
+    hint = "add `outcome = COLUMN` to `data`; if there are none yet, add a waiver with `applies = false`"
+    return Diagnostic("no-outcome", message, rule.criterion_name.span, hint)
 
 
 def no_favourable(rule: Rule, labels: Iterable[str]) -> Diagnostic:
@@ -164,16 +190,23 @@ def no_favourable(rule: Rule, labels: Iterable[str]) -> Diagnostic:
     return Diagnostic("no-favourable", message, rule.criterion_name.span, hint)
 
 
-def _waiver_faults(waiver: Waiver, rule: Rule) -> Iterator[Diagnostic]:
+def _waiver_faults(waiver: Waiver, rule: Rule, policy: Policy) -> Iterator[Diagnostic]:
     def fault(message: str, hint: str | None = None) -> Diagnostic:
         return Diagnostic("bad-waiver", message, waiver.rule.span, hint)
 
-    if rule.limit is None:
-        yield fault(f"`{rule.name}` is a `report` rule, with no limit to waive")
-    elif not any(waiver.covers(rule, grouping) for grouping in rule.groupings):
+    covered = [grouping for grouping in rule.groupings if waiver.covers(rule, grouping)]
+    if not covered:
         choices = " or ".join(f"`across = {' * '.join(grouping)}`" for grouping in rule.groupings if grouping)
         yield fault(f"this waiver matches no grouping of `{rule.name}`", f"write {choices or 'no `across`'}")
-    elif faults := limit_faults(rule, waiver.written_limit):
+    elif any(policy.waiver_of(rule, grouping) is not waiver for grouping in covered):
+        yield fault(f"another waiver already covers this part of `{rule.name}`", "give each waiver its own `across`")
+    if (excluded := waiver.terms.exclude_below) is not None and excluded <= rule.evidence.exclude_below:
+        yield fault(f"this waiver excludes no more than the `evidence` of `{rule.name}` does")
+    if (limit := waiver.written_limit) is None:
+        return
+    if rule.limit is None:
+        yield fault(f"`{rule.name}` is a `report` rule, with no limit to waive")
+    elif faults := limit_faults(rule, limit):
         yield from faults
-    elif waiver.terms.limit <= rule.limit if rule.direction == "<=" else waiver.terms.limit >= rule.limit:
+    elif limit.number <= rule.limit if rule.direction == "<=" else limit.number >= rule.limit:
         yield fault(f"this waiver's limit is no looser than that of `{rule.name}`", "to tighten, add a rule")

@@ -6,6 +6,10 @@ from collections.abc import Collection
 from fairspec.diagnostics import suggest
 
 _REFERENCE = "write `against reference`, and name the value in its group, as in `group race { reference = white }`"
+_ORDER = (
+    "a rule's clauses come in this order: `across`; `against`, `above` or `below reference`; "
+    "one of `given`, `adjusting for` and `paired by`; `per`; `where`"
+)
 _COMMENT = "start a comment with `#`"
 _NEEDS_QUOTES = "a value with spaces or signs needs quotes"
 
@@ -14,6 +18,7 @@ _ANYWHERE = [
     (r"\d", r",\d", "write decimals with a point, as in 0.5, and thousands with no comma"),
     (r"\d", r"[/.-]\d+[/.-]\d", "write a date as 2027-06-30"),
     (r"\d/\d+", r"/\d", "write a date as 2027-06-30"),
+    (r"[^\W\d]\w*", r"\.\w", 'a name with a dot in it needs quotes, as in "yrs.service"'),
     (r"", '"', "this quote is not closed on its line"),
     (r"\s", r"//|/\*|-- ", _COMMENT),
     (r"", r";\s*$", "a statement ends with its line, and needs no `;`"),
@@ -28,31 +33,27 @@ _ANYWHERE = [
     (r"", "=", f"compare with `==`, `<=` or `>=`; {_NEEDS_QUOTES}"),
 ]
 _IN_A_RULE = [
-    (
-        r"",
-        r"(?:across|against|given|per|where)\b",
-        "a rule's clauses come once each, in this order: `across`, `against reference`, `given`, `per`, `where`",
-    ),
-    (r"\bagainst\s+", "", _REFERENCE),
+    (r"\badjusting\s+", "", "write `adjusting for` before the controls"),
+    (r"\bpaired\s+", "", "write `paired by` before the column that says which rows are one case"),
+    (r"\bpaired\s+by\s+\S+\s*", ",", "`paired by` takes one column"),
+    (r"", r"(?:across|against|above|below|given|adjusting|paired|per|where)\b", _ORDER),
+    (r"\b(?:against|above|below)\s+", "", _REFERENCE),
     (r"\blast\s+\d+\s+", r"\w", "the period comes first, as in `per month last 6`"),
     (r"", r"last\b", "`last` counts periods, so it follows `per`, as in `per month last 6`"),
-    (
-        r"\bper\s+\S+(?:\s+last\s+\d+)?\s*",
-        r"[,*]|and\b",
-        "`per` takes one period or column: move the other to `given`, or give it a rule of its own",
-    ),
 ]
 _WHERE_ACCEPTED = [
     ("AGAINST", r"(?:vs|versus|compared|relative)\b", _REFERENCE),
     ("_ACROSS", r"(?:by|between|among|for)\b", "write `across` before the groups"),
     (
         "GIVEN",
-        r"(?:controlling|adjusted|adjusting|within)\b",
-        "write `given` before the columns to compare like with like",
+        r"(?:controlling|adjusted|within)\b",
+        "write `given` to compare within strata, or `adjusting for` to compare by regression",
     ),
 ]
 _IN_A_LIST = {
     "across": "put `,` between groups to compare each, or `*` to intersect them; a name with spaces needs quotes",
+    "per": "put `,` between names; a name with spaces needs quotes",
+    "adjusting": "put `,` between controls; a name with spaces needs quotes",
     "given": "put `,` between columns; a name with spaces needs quotes",
 }
 
@@ -82,5 +83,5 @@ def syntax_hint(before: str, after: str, accepted: Collection[str], words: Colle
             return hint
     if (word := re.match(r"[^\W\d]+", after)) and (close := suggest(word[0], words)).startswith("did"):
         return close
-    clauses = re.findall(r"\b(across|given|per|where)\b", before) if is_rule else []
+    clauses = re.findall(r"\b(across|given|adjusting|per|where)\b", before) if is_rule else []
     return _IN_A_LIST.get(clauses[-1], _NEEDS_QUOTES) if clauses else _NEEDS_QUOTES

@@ -11,7 +11,7 @@ from pathlib import Path
 from fairspec import registry
 from fairspec.core import limits
 from fairspec.diagnostics import Diagnostic, InputError, Span, error, suggest
-from fairspec.language.aliases import alias_faults, resolved
+from fairspec.language.aliases import alias_faults, resolve_aliases
 from fairspec.language.analysis import Analysis
 from fairspec.language.blocks import with_home
 from fairspec.language.builder import Builder
@@ -19,6 +19,7 @@ from fairspec.language.consistency import inconsistencies
 from fairspec.language.files import Reader, read_file, read_policy, refuse_if_large
 from fairspec.language.idle import idle_evidence, idle_limits
 from fairspec.language.policy import Policy, PolicyFile
+from fairspec.language.rules import with_declared_splits
 from fairspec.language.settings import Evidence, validate
 from fairspec.language.slips import slips
 from fairspec.language.syntax import Statement, statements
@@ -65,7 +66,8 @@ class _Loader:
 
     def finish(self) -> Analysis:
         policy = self.builder.policy
-        policy.rules = [resolved(rule, self.builder.aliases) for rule in policy.rules]
+        policy.rules = [with_declared_splits(rule, self.builder.declared) for rule in policy.rules]
+        resolve_aliases(policy, self.builder.aliases)
         faults = [*self.faults, *inconsistencies(policy, set(self.builder.declared) if self.saw_every_name else None)]
         if not self.faults:
             faults += alias_faults(self.builder.aliases, self.builder.wanted, self.builder.declared)
@@ -93,9 +95,8 @@ class _Loader:
         self.statements += found
         self.faults += unread
         self.saw_every_name &= all(fault.code == "version" for fault in unread)
-        # `evidence` holds for the whole of its own file, wherever in it it stands.
         evidence = Evidence.model_construct()
-        for statement in sorted(found, key=lambda statement: not statement.is_section("evidence")):
+        for statement in sorted(found, key=_turn):
             with self._collecting(statement):
                 if statement.is_section("evidence"):
                     self.builder.declare(statement.span, "`evidence`", name)
@@ -128,6 +129,13 @@ class _Loader:
         self.imports.append((target, self.names.get(real, name)))
         if real not in self.names:
             self.add_file(path, name, chain, target.span)
+
+
+def _turn(statement: Statement) -> int:
+    """Wherever they stand, `evidence` holds for all of its file, and `wording` replaces that of the file's imports."""
+    if statement.is_section("evidence"):
+        return 0
+    return 2 if statement.is_section("wording") else 1
 
 
 @lru_cache(maxsize=limits.POLICY_FILES)

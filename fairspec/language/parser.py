@@ -19,12 +19,13 @@ from fairspec.language.words import quote
 KEYWORDS = (
     *("fairspec", "import", "data", "labels", "favourable", "utility", "group", "prior"),
     *("require", "warn", "report", "evidence", "repair", "waiver"),
-    *("about", "column", "protect", "waivers", "candidate"),
+    *("about", "column", "protect", "waivers", "candidate", "stages", "wording", "alternatives"),
 )
 SEVERITIES = ("require", "warn", "report")
 # An opening that no continued line can have: it starts a statement however it is indented.
 _OPENING = re.compile(
-    r"""\s*(?: (?:require|warn|report)\s+[\w-]+\s*: | (?:about|data|evidence|repair|prior|waivers)\s*\{
+    r"""\s*(?: (?:require|warn|report)\s+[\w-]+\s*:
+             | (?:about|alternatives|data|evidence|repair|prior|stages|waivers|wording)\s*\{
              | prior\s+uniform\b | (?:column|candidate)\s+(?:[\w-]+|"[^"]*")\s*\{
              | protect\s+(?:[\w-]+|"[^"]*")\s*(?:,|\#|$)
              | (?:group|waiver)\s+(?:[\w-]+|"[^"]*")\s*(?:\{|\#|$) | (?:labels|favourable|utility)\s*=(?!=)
@@ -32,8 +33,8 @@ _OPENING = re.compile(
     re.VERBOSE,
 )
 _NOT_CODE = re.compile(r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?|“[^”]*+”?|#.*""")
-_JOINING = ("across", "where", "if", "else", "or", "and", "not", "in", "of", "reference")
-_ALSO_NAMES = ("any", "against", "given", "per", "last", "recode")
+_JOINING = ("across", "where", "if", "else", "or", "and", "not", "in", "of", "reference", "for", "by")
+_ALSO_NAMES = ("any", "against", "above", "below", "given", "adjusting", "paired", "per", "last", "recode")
 WORDS = {f"_{word.upper()}": word for word in _JOINING} | {word.upper(): word for word in _ALSO_NAMES}
 _TERMINALS = {
     **{terminal: f"`{word}`" for terminal, word in WORDS.items()},
@@ -171,7 +172,7 @@ def _accepted(fault: UnexpectedInput) -> set[str]:
 
 def _without_names(accepted: set[str]) -> set[str]:
     """Where any name will do, the words that are also names need no mention."""
-    return accepted - set(map(str.upper, _ALSO_NAMES)) if "NAME" in accepted else accepted
+    return accepted - {"FILTER", *map(str.upper, _ALSO_NAMES)} if "NAME" in accepted else accepted
 
 
 def _expected(fault: UnexpectedInput) -> str:

@@ -14,8 +14,9 @@ from typing import Literal
 from fairspec.core.brackets import Direction
 from fairspec.core.text import fold
 from fairspec.diagnostics import Diagnostic, InputError, Span
-from fairspec.language.conditions import Condition, comparisons
+from fairspec.language.conditions import Condition, Control, comparisons
 from fairspec.language.settings import (
+    AlternativesSettings,
     Candidate,
     ColumnTerms,
     Data,
@@ -25,6 +26,7 @@ from fairspec.language.settings import (
     WaiverLimits,
     WaiverTerms,
 )
+from fairspec.language.wording import Wording
 from fairspec.language.words import Word
 from fairspec.measure.criteria import AnyLabel, Criterion
 
@@ -32,6 +34,7 @@ Grouping = tuple[Word, ...]
 """The groups that are intersected; empty for a rule about everyone."""
 
 Period = Literal["day", "week", "month", "quarter", "year"]
+Side = Literal["above", "below"]
 
 # A waiver that goes this far towards the worst possible value nearly voids its rule: a gap of 5% waived to 43%, or a
 # ratio of 80% to 48%. Where no value is the worst, it is one that moves the limit by twice its size: 0.3 to 0.9.
@@ -41,11 +44,12 @@ _VOIDING_MULTIPLE = 2
 
 @dataclass(frozen=True)
 class Per:
-    """One finding for each `period` of the data's time or, with no period, for each value of the column `name`."""
+    """One finding for each value of the column `name`, or for each `period`, stage or candidate."""
 
     name: Word
     period: Period | None = None
     last: int | None = None
+    kind: Literal["column", "period", "stage", "candidate"] = "column"
 
 
 @dataclass(frozen=True)
@@ -65,11 +69,27 @@ class Rule:
     """Those of the argument `label`."""
     span: Span
     reference: bool = False
+    side: Side | None = None
+    """If given, only the groups on this side of the reference count."""
+    strict: bool = False
+    """Whether a value that equals the limit misses it."""
     given: tuple[Word, ...] = ()
-    per: Per | None = None
+    adjusting: tuple[Control, ...] = ()
+    paired_by: Word | None = None
+    splits: tuple[Per, ...] = ()
+    """What follows `per`. Each combination gives a finding."""
     depth: int | None = None
     """K in `across any K of [...]`; the one grouping then holds the listed groups."""
     written_limit: Word | None = None
+
+    @property
+    def per(self) -> Per | None:
+        return next(iter(self.splits), None)
+
+    @property
+    def operator(self) -> str | None:
+        """The comparison with the limit, as it is written."""
+        return self.direction[0] if self.direction and self.strict else self.direction
 
     @property
     def label(self) -> str | None:
@@ -101,18 +121,22 @@ class Waiver:
     rule: Word
     terms: WaiverTerms
     span: Span
-    written_limit: Word
+    written_limit: Word | None
 
     def covers(self, rule: Rule, grouping: Grouping) -> bool:
-        return fold(self.rule) == fold(rule.name) and same_grouping(self.terms.across, grouping)
+        """A limit is for one grouping. Any other waiver that names none is for all of its rule."""
+        is_for_all = self.terms.limit is None and not self.terms.across
+        return fold(self.rule) == fold(rule.name) and (is_for_all or same_grouping(self.terms.across, grouping))
 
-    def applies(self, today: date) -> bool:
+    def in_force(self, today: date) -> bool:
         """A waiver holds through the day that it names."""
         return today <= self.terms.until
 
+    applies = in_force
+
     def nearly_voids(self, rule: Rule) -> bool:
         """Whether this waiver leaves so little of its rule that a finding must say so."""
-        if rule.limit is None:
+        if rule.limit is None or self.terms.limit is None:
             return False
         given_up = abs(self.terms.limit - rule.limit)
         least, greatest = rule.range
@@ -150,6 +174,10 @@ class Policy:
     """The names of the groups that no repair may read."""
     waiver_limits: list[WaiverLimits] = field(default_factory=list)
     candidates: dict[Word, Candidate] = field(default_factory=dict)
+    stages: dict[Word, Condition] = field(default_factory=dict)
+    """Who passes each stage, in order."""
+    alternatives: AlternativesSettings = field(default_factory=AlternativesSettings.model_construct)
+    wording: Wording = field(default_factory=Wording.model_construct)
 
     @property
     def name(self) -> str:
@@ -171,8 +199,11 @@ class Policy:
 
     def inputs(self, data: Path | None) -> list[Path]:
         """Return the paths that no output may replace."""
-        own = self.locate(self.data.path) if self.data and self.data.path else None
-        return [*(file.path for file in self.files), *filter(None, [data, own])]
+        found = [*(file.path for file in self.files), *filter(None, [data])]
+        if self.data and not self.data.connection:
+            written = [self.data.path, *(join.table for join in self.data.join)]
+            found += [self.locate(path) for path in written if path]
+        return found
 
     def group(self, name: str) -> Group | None:
         return next((group for known, group in self.groups.items() if fold(known) == fold(name)), None)
@@ -221,8 +252,24 @@ class Policy:
 
     def limit_of(self, rule: Rule, grouping: Grouping, today: date) -> Fraction | None:
         """The limit in force: a waiver's while it lasts."""
+        terms = self._waived(rule, grouping, today)
+        return rule.limit if terms is None or terms.limit is None else terms.limit
+
+    def evidence_of(self, rule: Rule, grouping: Grouping, today: date) -> Evidence:
+        """The rule's evidence, with a waiver's `exclude_below` while it lasts."""
+        terms = self._waived(rule, grouping, today)
+        if terms is None or terms.exclude_below is None:
+            return rule.evidence
+        return rule.evidence.model_copy(update={"exclude_below": terms.exclude_below})
+
+    def applies(self, rule: Rule, grouping: Grouping, today: date) -> bool:
+        """A rule applies unless a waiver that still lasts says otherwise."""
+        terms = self._waived(rule, grouping, today)
+        return terms is None or terms.applies
+
+    def _waived(self, rule: Rule, grouping: Grouping, today: date) -> WaiverTerms | None:
         waiver = self.waiver_of(rule, grouping)
-        return waiver.terms.limit if waiver and waiver.applies(today) else rule.limit
+        return waiver.terms if waiver and waiver.in_force(today) else None
 
 
 def _read_by(group: Group, header: Iterable[str]) -> list[str]:

@@ -1,14 +1,16 @@
 """A rule statement -> a Rule, by what its criterion declares."""
 
-import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, cast, get_args
 
 from fairspec import registry
 from fairspec.core.text import fold
-from fairspec.diagnostics import Diagnostic, InputError, Span, error, listing, suggest
-from fairspec.language.policy import Grouping, Per, Period, Rule
+from fairspec.diagnostics import Diagnostic, InputError, Span, error, suggest
+from fairspec.language.bounds import DIRECTIONS, bound_faults, limit_faults, side_faults
+from fairspec.language.conditions import Transform
+from fairspec.language.policy import Grouping, Per, Period, Rule, Side
 from fairspec.language.settings import Evidence, validate
 from fairspec.language.syntax import Statement, Subgroups
 from fairspec.language.values import one_or_more, plain, whole, word
@@ -16,7 +18,6 @@ from fairspec.language.words import Word, span_of
 from fairspec.measure.criteria import AnyLabel, Clause, Criterion
 
 _MOST_PERIODS = 10_000
-_LARGEST_BARE_RATIO = 2
 _ALSO_CALLED = {
     "impact_ratio": "air|(?:adverse|disparate)_impact(?:_ratio)?|four_fifths",
     "selection_gap": "(?:demographic|statistical)_parity(?:_difference)?",
@@ -34,10 +35,13 @@ _ALSO_CALLED = {
 
 
 def read_rule(statement: Statement, evidence: Evidence) -> Rule:
-    severity, name, criterion_name, arguments, bound, across, against, given, per, where = statement.parts
+    severity, name, criterion_name, arguments, bound, across, against, alike, per, where = statement.parts
     kind = _kind(criterion_name)
-    faults = list(_bound_faults(severity, criterion_name, kind, bound))
+    faults = list(bound_faults(severity, criterion_name, kind, bound))
     subgroups = across if isinstance(across, Subgroups) else None
+    operator, limit = bound or (None, None)
+    comparing = against[0] if against else None
+    likening, *controls = alike or [None]
     try:
         labels, criterion = _criterion(criterion_name, kind, arguments or {})
         rule = Rule(
@@ -45,14 +49,18 @@ def read_rule(statement: Statement, evidence: Evidence) -> Rule:
             severity=str(severity),
             criterion_name=criterion_name,
             criterion=criterion,
-            direction=bound[0] if bound else None,
-            limit=bound[1].number if bound else None,
-            written_limit=bound[1] if bound else None,
+            direction=DIRECTIONS.get(operator) if operator else None,
+            strict=operator in ("<", ">"),
+            limit=limit.number if limit else None,
+            written_limit=limit,
             groupings=(tuple(subgroups.groups),) if subgroups else across or ((),),
             depth=_depth(subgroups) if subgroups else None,
-            reference=bool(against),
-            given=given[1:] if given else (),
-            per=_per(*per[1:]) if per else None,
+            reference=bool(comparing),
+            side=cast(Side, str(comparing)) if comparing in get_args(Side) else None,
+            given=tuple(controls) if likening == "given" else (),
+            adjusting=tuple(controls) if likening == "adjusting" else (),
+            paired_by=word(controls[0]) if likening == "paired" else None,
+            splits=tuple(_per(*split) for split in per[1:]) if per else (),
             where=where,
             evidence=evidence,
             labels=labels,
@@ -60,21 +68,41 @@ def read_rule(statement: Statement, evidence: Evidence) -> Rule:
         )
     except InputError as fault:
         raise InputError(*faults, *fault.diagnostics) from None
-    if bound and not faults:
-        faults += limit_faults(rule, bound[1])
+    if limit and not faults:
+        faults += list(side_faults(rule)) or limit_faults(rule, limit)
     faults += _grouping_faults(rule)
+    faults += _control_faults(rule)
+    faults += _split_faults(rule.splits)
     clauses: list[tuple[Clause, Word | None]] = [
         ("any", subgroups.keyword if subgroups else None),
-        ("against reference", against and against[0]),
-        ("given", given and given[0]),
+        ("against reference", comparing),
+        ("one side", comparing if rule.side and criterion.supports("against reference") else None),
+        ("given", likening if rule.given else None),
+        ("adjusting for", likening if rule.adjusting else None),
+        ("paired by", likening if rule.paired_by else None),
         ("sequential", criterion_name if evidence.sequential else None),
     ]
     for clause, place in clauses:
         if place and not criterion.supports(clause):
-            faults.append(unsupported(criterion_name, f"`{clause}`", place.span, _instead(rule, clause)))
+            written = f"{place} reference" if place is comparing else clause
+            faults.append(unsupported(criterion_name, f"`{written}`", place.span, _instead(rule, clause)))
     if faults:
         raise InputError(*faults)
     return rule
+
+
+def with_declared_splits(rule: Rule, declared: Collection[tuple[str, ...]]) -> Rule:
+    """`per stage` and `per candidate` name columns, unless the policy declares stages or candidates."""
+    statements = {key[0] for key in declared}
+
+    def meant(per: Per) -> Per:
+        if per.name.is_keyword("stage") and "stages" in statements:
+            return replace(per, kind="stage")
+        if per.name.is_keyword("candidate") and "candidate" in statements:
+            return replace(per, kind="candidate")
+        return per
+
+    return replace(rule, splits=tuple(map(meant, rule.splits)))
 
 
 def unsupported(criterion_name: Word, what: str, span: Span | None, hint: str | None = None) -> Diagnostic:
@@ -86,25 +114,9 @@ def _instead(rule: Rule, clause: Clause) -> str | None:
         return "move the rule to a file whose `evidence` is not sequential"
     if rule.criterion.comparison == "level":
         return f"a level compares no groups: use `{rule.criterion_name}_gap` or `{rule.criterion_name}_ratio`"
+    if clause == "one side":
+        return "write `against reference`, which looks on both sides"
     return "use `per`, which gives a finding for each value" if clause == "given" else None
-
-
-def limit_faults(rule: Rule, limit: Word) -> list[Diagnostic]:
-    """A rule's limit, or a waiver's, is a value that the criterion can take."""
-    criterion, is_bare = rule.criterion, "%" not in limit and "/" not in limit
-    # A ratio against a reference may exceed 1, but a bare `80` is still a per cent without its sign.
-    low, high = criterion.range if is_bare and limit.number > _LARGEST_BARE_RATIO else rule.range
-    if low <= limit.number <= high:
-        return []
-    scale, sign = (100, "%") if criterion.unit == "share" else (1, "")
-    least, most = (f"{end * scale:g}{sign if end else ''}" for end in (low, high))
-    bounds = f"is not between {least} and {most}"
-    if math.isinf(low) or math.isinf(high):
-        bounds = f"is below {least}" if limit.number < low else f"is above {most}"
-    forgot_sign = sign and is_bare and low <= limit.number / 100 <= high
-    return [
-        Diagnostic("bad-limit", f"`{limit}` {bounds}", limit.span, f"did you mean `{limit}%`?" if forgot_sign else None)
-    ]
 
 
 def _kind(name: Word) -> type[Criterion]:
@@ -155,26 +167,10 @@ def _depth(subgroups: Subgroups) -> int:
 def _per(name: Word, last: Word | None, count: Word | None) -> Per:
     periods = get_args(Period)
     if name.kind == "name" and name in periods:
-        return Per(name, cast(Period, str(name)), _count(count, "last", _MOST_PERIODS) if count else None)
+        return Per(name, cast(Period, str(name)), _count(count, "last", _MOST_PERIODS) if count else None, "period")
     if last:
         raise error("bad-value", f"`last` needs a period, and `{name}` is a column", name.span, suggest(name, periods))
     return Per(word(name))
-
-
-def _bound_faults(
-    severity: Word, name: Word, kind: type[Criterion], bound: tuple[Word, Word] | None
-) -> Iterator[Diagnostic]:
-    if bound is None:
-        if severity != "report":
-            hint = f"add one, such as `{kind.directions[0]} 50%`, or use `report`"
-            yield Diagnostic("bad-limit", f"a `{severity}` rule needs a limit", name.span, hint)
-    elif severity == "report":
-        yield Diagnostic(
-            "bad-limit", "a `report` rule has no limit", bound[0].span, "use `require` or `warn` to set one"
-        )
-    elif bound[0] not in kind.directions:
-        message = f"`{name}` is bounded with {listing(kind.directions)}, not `{bound[0]}`"
-        yield Diagnostic("bad-limit", message, bound[0].span)
 
 
 def _grouping_faults(rule: Rule) -> Iterator[Diagnostic]:
@@ -185,9 +181,31 @@ def _grouping_faults(rule: Rule) -> Iterator[Diagnostic]:
         message = f"`{name}` is about everyone, so it takes no `across`"
         yield Diagnostic("bad-grouping", message, first[0].span, "use `where` for some of the people")
     if rule.depth and rule.reference:
-        yield Diagnostic("bad-grouping", "`any` compares with everyone, so it takes no `against reference`", name.span)
+        yield Diagnostic("bad-grouping", "`any` compares with everyone, so it takes no reference", name.span)
     yield from _listed_twice(rule.groupings)
+
+
+def _control_faults(rule: Rule) -> Iterator[Diagnostic]:
+    """Check `given`, `adjusting for` and `paired by`."""
+    name = rule.criterion_name
     yield from _listed_twice([(column,) for column in rule.given])
+    for transform in (None, *get_args(Transform)):
+        yield from _listed_twice([(one.column,) for one in rule.adjusting if one.transform == transform])
+    if rule.depth and (rule.adjusting or rule.paired_by):
+        clause = "adjusting for" if rule.adjusting else "paired by"
+        yield Diagnostic("bad-grouping", f"`any` takes no `{clause}`", name.span, "list the groupings after `across`")
+    elif rule.adjusting and not rule.reference and rule.criterion.grouped:
+        message = "`adjusting for` sets each group's figure beside the one expected of the reference"
+        yield Diagnostic("no-reference", message, name.span, "add `against reference` before it")
+    if getattr(rule.criterion, "needs_pairs", False) and not rule.paired_by:
+        hint = "add `paired by COLUMN`, naming the column that says which rows are one case"
+        yield Diagnostic("bad-grouping", f"`{name}` compares the rows of one case", name.span, hint)
+
+
+def _split_faults(splits: Sequence[Per]) -> Iterator[Diagnostic]:
+    yield from _listed_twice([(per.name,) for per in splits if not per.period])
+    for per in [per for per in splits if per.period][1:]:
+        yield Diagnostic("bad-grouping", "`per` takes one period", per.name.span, "give this one a rule of its own")
 
 
 def _listed_twice(groupings: Sequence[Grouping]) -> Iterator[Diagnostic]:

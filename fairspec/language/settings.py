@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
 from itertools import pairwise
@@ -12,20 +13,60 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationErr
 from fairspec.core import limits
 from fairspec.core.text import fold
 from fairspec.diagnostics import Diagnostic, InputError, Span, suggest
+from fairspec.guards.table import ACCEPTABLE
+from fairspec.language import times
 from fairspec.language.conditions import Argmax, Chain, Condition, Method
-from fairspec.language.values import boolean, choice, column_map, columns_by, number, share, whole, word, words
+from fairspec.language.values import (
+    boolean,
+    choice,
+    column_map,
+    columns_by,
+    number,
+    one_or_more,
+    share,
+    texts,
+    whole,
+    word,
+    words,
+)
 from fairspec.language.words import Word, span_of
 
 Model = TypeVar("Model", bound=BaseModel)
 
-GUARDS = (
-    *("one-decision", "one-sided", "selective-outcomes", "filtered-group", "undeclared-count"),
-    *("missing-code", "missing-marker", "other-scores", "shared-ids", "heavy-weights", "absent-value"),
-    *("adverse-favourable", "total-as-label", "same-groups", "other-side", "outliers", "known-sample"),
-    "seen-outcome",
-)
-"""The guards against a false pass, by the names that `data { accept = [...] }` takes."""
 _LONGEST_DAYS = 36_500
+
+
+@dataclass(frozen=True)
+class Join:
+    """A left join. Each of `keys` is a column on the left, and the column of `table` that it must equal."""
+
+    table: Word
+    keys: tuple[tuple[Word, Word], ...]
+
+
+def _joins(value: object) -> tuple[Join, ...]:
+    if not isinstance(value, dict):
+        raise ValueError('expected each table with its key, such as { "outcomes.csv" = loan }')
+    joins = []
+    for table, key in value.items():
+        keys = column_map(key) if isinstance(key, dict) and key else {name: name for name in one_or_more(key)}
+        joins.append(Join(word(table), tuple(keys.items())))
+    return tuple(joins)
+
+
+def _connection(value: object) -> Word:
+    if not re.fullmatch(r"\w+", name := word(value), re.ASCII):
+        raise ValueError(
+            "expected a name of letters, digits and `_`, such as `warehouse`; "
+            "its address goes in the variable FAIRSPEC_CONNECTION_WAREHOUSE, and never in a policy"
+        )
+    return name
+
+
+def _condition(value: object) -> Condition:
+    if not isinstance(value, Condition):
+        raise ValueError("expected a condition, such as `model == auto_v7`")
+    return value
 
 
 def _outcome(value: object) -> Word | Chain:
@@ -52,36 +93,8 @@ def _recode(value: object) -> dict[Word, Condition]:
 def _guards(value: object) -> tuple[Word, ...]:
     names = words(value) if isinstance(value, list) else (word(value),)
     for name in names:
-        choice(*GUARDS)(name)
+        choice(*ACCEPTABLE)(name)
     return names
-
-
-def _zone(value: object) -> str:
-    from zoneinfo import ZoneInfo
-
-    name = str(word(value))
-    try:
-        return name if name == "UTC" else ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f"no time zone is named `{name}`; {_zone_meant(name)}") from None
-
-
-def _zone_meant(name: str) -> str:
-    """A zone whose name is merely like this one can be hours away, so only a place is matched loosely."""
-    from difflib import get_close_matches
-    from zoneinfo import available_timezones
-
-    by_place = 'name a place, such as "America/New_York"'
-    if offset := re.fullmatch(r"(?:UTC|GMT)? ?([+-]) ?0?(\d\d?)(?::?00)?", name, re.IGNORECASE):
-        fixed = f"Etc/GMT{'+' if offset[1] == '-' else '-'}{offset[2]}"
-        if fixed in available_timezones():
-            return f"{by_place}, which follows summer time; or write `{fixed}`, whose sign is reversed"
-    places = {
-        zone.rpartition("/")[2].lower(): zone for zone in sorted(available_timezones()) if "/" in zone or zone == "UTC"
-    }
-    place = name.rpartition("/")[2].lower().replace(" ", "_")
-    close = [] if re.search(r"\d", name) else get_close_matches(place[:100], places, n=1, cutoff=0.85)
-    return f"did you mean `{places[close[0]]}`?" if close else by_place
 
 
 def _method(value: object) -> Word:
@@ -117,10 +130,12 @@ def _folds(value: object) -> int:
     return folds
 
 
-def _date(value: object) -> date:
-    if not isinstance(value, Word) or value.kind != "date":
-        raise ValueError("expected a date such as 2027-06-30, without quotes")
-    return date.fromisoformat(value)
+def _favourable_share(value: object) -> Fraction | str:
+    if word(value).kind != "number":
+        return choice("current", "any")(value)
+    if (found := share(value)) in (0, 1):
+        raise ValueError("with this share everyone gets the same decision; expected one such as `70%`")
+    return found
 
 
 def _grouping(value: object) -> tuple[Word, ...]:
@@ -139,6 +154,7 @@ Name = Annotated[Word, PlainValidator(word)]
 Names = Annotated[tuple[Word, ...], PlainValidator(words)]
 Share = Annotated[Fraction, PlainValidator(share)]
 Flag = Annotated[bool, PlainValidator(boolean)]
+Texts = Annotated[dict[Word, Word], PlainValidator(texts)]
 Days = Annotated[int, PlainValidator(whole(1, _LONGEST_DAYS))]
 
 
@@ -168,7 +184,11 @@ class Candidate(_Predictor):
 
 
 class Data(_Predictor):
+    connection: Annotated[Word | None, PlainValidator(_connection)] = None
     path: Name | None = None
+    table: Name | None = None
+    join: Annotated[tuple[Join, ...], PlainValidator(_joins)] = ()
+    where: Annotated[Condition | None, PlainValidator(_condition)] = None
     sheet: Name | None = None
     decimal: Annotated[str | None, PlainValidator(_decimal)] = None
     outcome: Annotated[Word | Chain | None, PlainValidator(_outcome)] = None
@@ -181,12 +201,28 @@ class Data(_Predictor):
     prediction_total: Name | None = None
     columns: Names | None = None
     time: Name | None = None
-    zone: Annotated[str, PlainValidator(_zone)] = "UTC"
+    zone: Annotated[str, PlainValidator(times.zone)] = "UTC"
+    time_format: Annotated[str | None, PlainValidator(times.time_format)] = None
+    outcome_delay: Days | None = None
     accept: Annotated[tuple[Word, ...], PlainValidator(_guards)] = ()
 
     @property
     def is_totals(self) -> bool:
         return self.label is not None
+
+    @property
+    def connection_variable(self) -> str | None:
+        """The environment variable that holds the connection's address."""
+        return self.connection and f"FAIRSPEC_CONNECTION_{self.connection.upper()}"
+
+    @model_validator(mode="after")
+    def _has_what_each_key_needs(self) -> Self:
+        if self.connection and not (self.table or self.path):
+            raise ValueError("`connection` needs a `table`, or the `path` of a file in an object store")
+        for key in ("time_format", "outcome_delay"):
+            if key in self.model_fields_set and self.time is None:
+                raise ValueError(f"`{key}` needs `time`, the column that dates each row")
+        return self
 
     @model_validator(mode="after")
     def _has_one_shape(self) -> Self:
@@ -194,8 +230,8 @@ class Data(_Predictor):
         if totals & self.model_fields_set:
             if missing := sorted(totals - self.model_fields_set):
                 raise ValueError(f"totals need `{missing[0]}` too")
-            of_any_shape = {"path", "sheet", "decimal", "columns", "time", "zone", "accept"}
-            if mixed := sorted(self.model_fields_set - totals - of_any_shape):
+            of_rows = {"outcome", "prediction", "scores", "id", "weight", "count", "total"}
+            if mixed := sorted(self.model_fields_set & of_rows):
                 raise ValueError(f"totals have no `{mixed[0]}`")
         if isinstance(self.count, dict):
             if mixed := sorted(self.model_fields_set & {"prediction", "scores"}):
@@ -228,6 +264,7 @@ class ColumnEntry(ColumnTerms):
 class Group(ColumnTerms):
     column: Name
     bins: Annotated[tuple[Fraction, ...], PlainValidator(_bins)] = ()
+    quantiles: Annotated[int | None, PlainValidator(whole(2, limits.LABELS))] = None
     reference: Name | None = None
     recode: Annotated[dict[Word, Condition], PlainValidator(_recode)] = {}
     """The value of the first condition that holds; otherwise the column's own."""
@@ -241,6 +278,8 @@ class Group(ColumnTerms):
     def _is_consistent(self) -> Self:
         if self.bins and self.values is not None:
             raise ValueError("a group has `bins` or `values`, not both")
+        if self.quantiles and (mixed := sorted(self.model_fields_set & {"bins", "values", "recode", "probabilities"})):
+            raise ValueError(f"a group has `quantiles` or `{mixed[0]}`, not both")
         if self.probabilities is None:
             if extra := sorted(self.model_fields_set & {"known", "estimator"}):
                 raise ValueError(f"`{extra[0]}` goes with `probabilities`")
@@ -251,11 +290,18 @@ class Group(ColumnTerms):
     @property
     def declared_values(self) -> tuple[str, ...] | None:
         """Every value that the group can have, if the policy says."""
+        if self.quantiles:
+            return self.band_names
         if self.bins:
             return (*self.bin_names, *self.recode)
         if self.values is None and isinstance(self.probabilities, dict):
             return tuple(self.probabilities)
         return None if self.values is None else (*self.values, *self.recode)
+
+    @property
+    def band_names(self) -> tuple[str, ...]:
+        """The bands of equal size that `quantiles` gives, the lowest first."""
+        return tuple(f"Q{band + 1}" for band in range(self.quantiles or 0))
 
     @property
     def bin_names(self) -> tuple[str, ...]:
@@ -271,6 +317,15 @@ class Evidence(Block):
     sequential: Flag = False
     max_age: Days | None = None
     hide_below: Annotated[int, PlainValidator(whole(0, 10**9))] = 5
+    census: Flag = False
+    """Whether the data is everyone, and not a sample of them."""
+
+    @model_validator(mode="after")
+    def _has_sampling_error_to_judge(self) -> Self:
+        if self.census and (self.confidence or self.sequential):
+            key = "confidence" if self.confidence else "sequential"
+            raise ValueError(f"a `census` has no sampling error, so it goes with no `{key}`")
+        return self
 
 
 class RepairSettings(Block):
@@ -288,6 +343,27 @@ class RepairSettings(Block):
     """`model_fields_set` holds it only if the policy names it."""
     arguments: Annotated[dict[str, Any], PlainValidator(_no_arguments)] = {}
     """The method's, as plain values."""
+    rising: Names = ()
+    falling: Names = ()
+    reasons: Names = ()
+    """The columns that hold the model's own reason codes."""
+    wording: Texts = {}
+    """What to tell a person for whom one of `sees`, or `scores`, is a reason."""
+
+    @model_validator(mode="after")
+    def _names_only_what_it_sees(self) -> Self:
+        seen = set(map(fold, self.sees or ()))
+        worded = [name for name in self.wording if name != "scores"]
+        for key, names in (("rising", self.rising), ("falling", self.falling), ("wording", worded)):
+            if unseen := [name for name in names if fold(name) not in seen]:
+                raise ValueError(f"`{unseen[0]}` is in `{key}`, so it must be in `sees` too")
+        if both := set(map(fold, self.rising)) & set(map(fold, self.falling)):
+            raise ValueError(f"`{min(both)}` is in both `rising` and `falling`")
+        return self
+
+
+class AlternativesSettings(Block):
+    favourable_share: Annotated[Fraction | Literal["current", "any"], PlainValidator(_favourable_share)] = "current"
 
 
 class WaiverLimits(Block):
@@ -297,10 +373,20 @@ class WaiverLimits(Block):
 
 class WaiverTerms(Block):
     across: Annotated[tuple[Word, ...], PlainValidator(_grouping)] = ()
-    limit: Annotated[Fraction, PlainValidator(number)]
-    until: Annotated[date, PlainValidator(_date)]
+    limit: Annotated[Fraction | None, PlainValidator(number)] = None
+    exclude_below: Share | None = None
+    applies: Flag = True
+    until: Annotated[date, PlainValidator(times.day)]
     owner: Name
     reason: Name
+
+    @model_validator(mode="after")
+    def _waives_something(self) -> Self:
+        if self.applies and self.limit is None and self.exclude_below is None:
+            raise ValueError("a waiver needs `limit`, `exclude_below` or `applies = false`")
+        if not self.applies and (extra := sorted(self.model_fields_set & {"limit", "exclude_below"})):
+            raise ValueError(f"a rule that does not apply has no `{extra[0]}`")
+        return self
 
 
 def validate(model: type[Model], entries: Mapping[Any, Any], what: str, span: Span | None) -> Model:

@@ -9,7 +9,17 @@ from lark import Token, Tree
 
 from fairspec.core.text import fold
 from fairspec.diagnostics import Diagnostic, InputError, Span, error
-from fairspec.language.conditions import ORDERINGS, Argmax, Chain, Comparison, Condition, Logic, Method
+from fairspec.language.conditions import (
+    ORDERINGS,
+    Argmax,
+    Chain,
+    Comparison,
+    Condition,
+    Control,
+    Logic,
+    Method,
+    Transform,
+)
 from fairspec.language.parser import Passage, parse_passage, passages
 from fairspec.language.words import Kind, Percentile, Word, unquote
 
@@ -70,6 +80,12 @@ def _read(node: Tree[Token] | Token | None, passage: Passage) -> Any:
             return _percentile(parts[0], rank)
         case "call", [name, _]:
             raise error("unknown-function", "the only functions are `argmax(scores)` and `percentile(90)`", name.span)
+        case "control", [column]:
+            return Control(column)
+        case "control", [("log" | "square") as transform, column]:
+            return Control(column, cast(Transform, str(transform)))
+        case "control", [name, _]:
+            raise error("unknown-function", "a control is a column, `log(COLUMN)` or `square(COLUMN)`", name.span)
         case "method", [name, arguments]:
             return Method(name, arguments)
         case "subgroups", [keyword, depth, groups]:

@@ -93,6 +93,12 @@ def column_map(entries: dict[Word, Word]) -> dict[Word, Word]:
     return entries
 
 
+def texts(value: object) -> dict[Word, Word]:
+    if not isinstance(value, dict):
+        raise ValueError('expected some words for each name, such as { apr = "Interest rate" }')
+    return {word(name): word(text) for name, text in value.items()}
+
+
 def choice(*choices: str) -> Callable[[object], str]:
     def read(value: object) -> str:
         if word(value) not in choices:

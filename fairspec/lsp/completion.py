@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from fairspec import registry
 from fairspec.core.text import fold
 from fairspec.diagnostics import Span
-from fairspec.language import settings
+from fairspec.guards.table import ACCEPTABLE
 from fairspec.language.analysis import Analysis
 from fairspec.language.blocks import BLOCKS, keys_of
 from fairspec.language.consistency import named_labels
@@ -168,7 +168,7 @@ class _Completer:
             case _, "label" if head in SEVERITIES:
                 return self._labels()
             case "data", "accept":
-                return _names("guard", settings.GUARDS)
+                return _names("guard", ACCEPTABLE)
             case "repair", "backend":
                 return _names("backend", registry.supplied("backends"))
             case "repair", "method":

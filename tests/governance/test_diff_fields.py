@@ -135,8 +135,10 @@ def changed(thing, kind, change):
     """Return a copy in which `change` has been applied to everything of this kind."""
     if type(thing) is kind:
         return change(thing)
-    if type(thing) is list:
-        return [changed(item, kind, change) for item in thing]
+    if type(thing) in (list, tuple):
+        return type(thing)(changed(item, kind, change) for item in thing)
+    if type(thing) is settings.Data:
+        return thing.model_copy(update={"join": changed(thing.join, kind, change)})
     if type(thing) is dict:
         return {key: changed(item, kind, change) for key, item in thing.items()}
     if type(thing).__module__ == model.__name__:
@@ -152,7 +154,7 @@ KINDS = [
     # A policy holds a `ColumnEntry` as `ColumnTerms` and as the names in its rules.
     if name not in ("PolicyFile", "Block", "ColumnEntry") and not name.startswith("_")
 ]
-FULL = BASE + "prior { yes = 1 }\n"
+FULL = BASE.replace("time = t", 'time = t, join = { "o.csv" = id }') + "prior { yes = 1 }\n"
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)

@@ -52,7 +52,7 @@ def test_each_clause_is_read():
     a, b, c, d, e, f = policy.rules
     assert (f.depth, f.groupings, a.depth) == (2, (("sex", "race"),), None)
     assert (a.reference, a.given, a.per, b.reference) == (True, ("product", "band"), None, False)
-    assert [rule.per for rule in (b, c, d)] == [Per("day"), Per("product"), Per("quarter", "quarter", 4)]
+    assert [rule.per for rule in (b, c, d)] == [Per("day"), Per("product"), Per("quarter", "quarter", 4, "period")]
     assert [policy.label_of(rule).members for rule in (a, b)] == [("yes", "maybe"), ("yes", "1")]
     assert (c.criterion.of, c.limit, e.limit) == ("2020", Fraction(3, 2), -3)
 

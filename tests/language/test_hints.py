@@ -84,8 +84,11 @@ RULE = "require r: selection_gap <= 5% across sex"
 @pytest.mark.parametrize(
     ("text", "hint"),
     [
-        (f"{RULE} per month, race", "`per` takes one"),
-        (f"{RULE} per month last 6, race", "`per` takes one"),
+        (f"{RULE} per month, year", "`per` takes one period"),
+        (f"{RULE} given yrs.service", "a name with a dot in it needs quotes"),
+        (f"{RULE} against reference adjusting income", "`adjusting for`"),
+        (f"{RULE} paired by a, b", "takes one column"),
+        (f"{RULE} given a adjusting for b", "one of `given`"),
         (f"{RULE} last 6", "`per month last 6`"),
         (f"{RULE} per month last 6 months", "the period comes first"),
         (f"{RULE} and race", "`,` between groups"),

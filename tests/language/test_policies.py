@@ -94,7 +94,7 @@ def test_all_mistakes_are_reported_at_once_and_in_order():
     [
         ("require s: tpr_gap <= 2 across sex", "did you mean `2%`?"),
         ("require s: impact_ratio <= 80% across sex", "bounded with `>=`"),
-        ("require s: tpr_gap < 2% across sex", "bounded with `<=`"),
+        ("require s: tpr_gap > 2% across sex", "bounded with `<=`"),
         ("require s: tpr_gap across sex", "needs a limit"),
         ("report s: tpr_gap <= 2% across sex", "has no limit"),
         ("require s: tpr_gap <= 2%", "add `across`"),

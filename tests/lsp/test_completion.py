@@ -18,6 +18,7 @@ protect age
 waivers { owners = ["Model risk"] }
 require parity: selection_gap <= 5% across sex
 """
+CLAUSES = {"against", "above", "below", "given", "adjusting", "paired", "per", "where"}
 GROUPS, COLUMNS = {"sex", "age"}, {"sex", "z", "years", '"home region"', "reason"}
 
 
@@ -34,7 +35,7 @@ def offered(text):
         ("warn w: dcp <= 5% across ‸", GROUPS | {"any"}),
         ("warn w: dcp <= 5% across sex *\n  a‸", GROUPS),
         ("warn w: dcp <= 5% across any 2 of [sex, ‸]", GROUPS),
-        ("warn w: dcp <= 5% across sex ‸", {"against", "given", "per", "where"}),
+        ("warn w: dcp <= 5% across sex ‸", CLAUSES),
         ("warn w: dcp <= 5% across sex against ‸", {"reference"}),
         ("warn w: dcp <= 5% across sex given z, ‸", GROUPS | COLUMNS),
         ("warn w: dcp <= 5% across sex per ‸", GROUPS | COLUMNS | {"day", "week", "month", "quarter", "year"}),

@@ -34,10 +34,11 @@ def test_the_keywords_and_marks_are_exactly_the_grammars():
         if "name" in pattern and (words := re.search(r"\(\?:([a-z|]+)\)", pattern["match"]))
     }
     assert listed["keyword.control.fair"] == set(filter(str.isalpha, literals)) == set(KEYWORDS)
-    assert set(WORDS) == {
+    assert {*WORDS, "FILTER"} == {
         terminal.name for terminal in lark().terminals if re.match(r"[a-z]+\(", terminal.pattern.value)
     }
     clauses = scopes("across any 2 of [a] against reference given b per week last 4 where if else or and not in")
+    clauses |= scopes("above reference below reference adjusting for a paired by b")
     coloured = {word for text, scope in clauses.items() if "operator.word" in scope for word in text.split()}
     assert coloured == set(WORDS.values()) - {"recode"}
     assert all(scopes(literal) for literal in literals)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import product
 from math import inf
 
 from fairspec.core.text import fold
@@ -15,6 +16,20 @@ from fairspec.language.review.changes import Change, Effect, Note, from_to, rank
 from fairspec.language.review.meanings import UNSET, Meaning, differences, exactly, meaning, meanings, shown
 
 _SEVERITIES = ("report", "warn", "require")
+_RANKED = (
+    "name",
+    "severity",
+    "direction",
+    "strict",
+    "limit",
+    "written_limit",
+    "evidence",
+    "reference",
+    "side",
+    "depth",
+)
+_CLAUSES = {"adjusting": "adjusting for", "paired_by": "paired by"}
+_WAIVED = ("limit", "exclude_below", "applies", "until")
 # Whether a higher value is looser.
 _EVIDENCE = {
     "min_size": False,
@@ -40,17 +55,15 @@ class _Demand:
         """All that decides which number is measured, but for the clauses that `_clause_changes` ranks."""
         rule = self.rule
         by_default = self.policy.favourable if rule.criterion.favourable_by_default else ()
-        ranked_apart = ("name", "severity", "direction", "limit", "written_limit", "evidence", "reference", "depth")
-        clauses = meanings(rule, *ranked_apart, "criterion", "criterion_name", "labels", "groupings", "per")
-        clauses |= {f"per {key}": value for key, value in meanings(rule.per, "name", "period", "last").items()}
-        per = rule.per and Meaning((fold(rule.per.name), rule.per.period), f"`{rule.per.name.source}`")
+        clauses = meanings(rule, *_RANKED, "criterion", "criterion_name", "labels", "groupings", "splits")
+        splits = frozenset((fold(per.name), *meanings(per, "name", "last").values()) for per in rule.splits)
         return {
             "the criterion": exactly(rule.criterion_name),
             **{f"the argument `{key}`": value for key, value in meanings(rule.criterion, "label").items()},
             "the label": meaning(rule.labels or by_default or None),
             "`across`": meaning(None if rule.depth else self.grouping),
-            "`per`": per or meaning(None),
-            **{f"`{key}`": value for key, value in clauses.items()},
+            "`per`": Meaning(splits, shown(", ".join(per.name.source for per in rule.splits) or None)),
+            **{f"`{_CLAUSES.get(key, key)}`": value for key, value in clauses.items()},
         }
 
     @cached_property
@@ -108,12 +121,14 @@ def _compare(before: _Demand, after: _Demand) -> Iterator[Note]:
         weaker = _SEVERITIES.index(new.severity) < _SEVERITIES.index(old.severity)
         yield ranked(weaker), from_to(f"`{old.severity}`", f"`{new.severity}`")
     if old.limit is not None and new.limit is not None:
-        bounds = from_to(f"{old.direction} {_limit(old.limit, old)}", f"{new.direction} {_limit(new.limit, new)}")
+        bounds = from_to(f"{old.operator} {_limit(old.limit, old)}", f"{new.operator} {_limit(new.limit, new)}")
         if old.direction != new.direction:
             yield "looser", f"the limit {bounds}"
         elif old.limit != new.limit:
             yield ranked(_is_looser(new.limit, old.limit, old)), f"the limit {bounds}"
-        yield from _waiver_changes(before.waiver, after.waiver, old)
+        elif old.strict != new.strict:
+            yield ranked(old.strict), f"the limit {bounds}"
+    yield from _waiver_changes(before.waiver, after.waiver, old, new)
     yield from _clause_changes(before, after)
     yield from _evidence_changes(old, new)
 
@@ -121,16 +136,20 @@ def _compare(before: _Demand, after: _Demand) -> Iterator[Note]:
 def _clause_changes(before: _Demand, after: _Demand) -> Iterator[Note]:
     old, new = before.rule, after.rule
     if new.reference and not old.reference:
-        yield "looser", "`against reference` was added, so the other groups are not compared with each other"
+        yield "looser", f"`{_comparison(new)}` was added, so the other groups are not compared with each other"
     elif old.reference and not new.reference:  # a ratio to the reference may be held above 1, which no other can
-        yield "unranked", "`against reference` was dropped"
+        yield "unranked", f"`{_comparison(old)}` was dropped"
     elif new.reference:
+        if old.side != new.side:
+            # A side leaves groups out of a gap. Beside a ratio, it vouches for the direction, which lifts a guard.
+            yield ranked(new.side is not None), from_to(f"`{_comparison(old)}`", f"`{_comparison(new)}`")
         for name, was, now in differences(before.references, after.references):
             yield "unranked", f"the reference of {name} {from_to(was, now)}"
-    if old.per and new.per and old.per.period == new.per.period and old.per.last != new.per.last:
-        # With no `last`, more periods are judged, but recent ones no longer have to be there.
-        effect = ranked(new.per.last < (old.per.last or inf)) if new.per.last else "unranked"
-        yield effect, f"`last` {from_to(_setting(old.per.last), _setting(new.per.last))}"
+    for earlier, later in product(old.splits, new.splits):
+        if earlier.period == later.period and earlier.last != later.last:
+            # With no `last`, more periods are judged, but recent ones no longer have to be there.
+            effect = ranked(later.last < (earlier.last or inf)) if later.last else "unranked"
+            yield effect, f"`last` {from_to(_setting(earlier.last), _setting(later.last))}"
     if old.depth != new.depth:
         effect = ranked(new.depth < old.depth) if old.depth and new.depth else "unranked"
         yield effect, f"K in `any K` {from_to(_setting(old.depth), _setting(new.depth))}"
@@ -141,30 +160,56 @@ def _clause_changes(before: _Demand, after: _Demand) -> Iterator[Note]:
         yield effect, f"the list of groups {from_to(shown(before.grouping), shown(after.grouping))}"
 
 
-def _waiver_changes(old: Waiver | None, new: Waiver | None, old_rule: Rule) -> Iterator[Note]:
+def _comparison(rule: Rule) -> str:
+    return f"{rule.side or 'against'} reference"
+
+
+def _waiver_changes(old: Waiver | None, new: Waiver | None, old_rule: Rule, new_rule: Rule) -> Iterator[Note]:
     """No date is taken for today, so the answer holds on every day."""
     if new is None:
         if old:
             yield "stricter", f"the waiver {_terms(old, old_rule)} was removed"
         return
-    assert old_rule.limit is not None
-    opens = _is_looser(new.terms.limit, old_rule.limit, old_rule)
+    opens = _allows_more(new, None, old_rule, new_rule)
     if old is None:
         yield "looser" if opens else "neutral", f"a waiver {_terms(new, old_rule)} was added"
         return
     was, now = old.terms, new.terms
     message = f"the waiver {_terms(old, old_rule)} is now {_terms(new, old_rule)}"
-    if (was.limit, was.until) != (now.limit, now.until):
-        extends = now.until > was.until or _is_looser(now.limit, was.limit, old_rule)
-        yield ranked(opens and extends), message
+    extends = opens and (now.until > was.until or _allows_more(new, old, old_rule, new_rule))
+    if any(getattr(was, key) != getattr(now, key) for key in _WAIVED):
+        yield ranked(extends), message
+    elif extends:
+        yield "looser", f"the waiver {_terms(new, old_rule)} now allows more, as its rule has changed"
     elif (was.owner, was.reason) != (now.owner, now.reason):
         yield "neutral", message
     for name, before, after in differences(_other_terms(old), _other_terms(new)):
         yield "unranked", f"the waiver's `{name}` {from_to(before, after)}"
 
 
+def _allows_more(new: Waiver, old: Waiver | None, old_rule: Rule, new_rule: Rule) -> bool:
+    """Whether the new waiver could let through what the old rule stopped, on a day when both waivers last."""
+    if old and not old.terms.applies:
+        return False
+    if not new.terms.applies:
+        return True
+    # A waiver with no `exclude_below` leaves the rule's own, whose changes are ranked apart.
+    excluded = old.terms.exclude_below if old else None
+    if new.terms.exclude_below != excluded:
+        was = old_rule.evidence.exclude_below if excluded is None else excluded
+        now = new.terms.exclude_below or new_rule.evidence.exclude_below
+        if now > was or (now < was and not new_rule.criterion.worsens_with_groups):
+            return True
+    limit = old.terms.limit if old and old.terms.limit is not None else old_rule.limit
+    if limit is None or new.terms.limit is None:
+        return False
+    if new.terms.limit == limit:
+        return old_rule.strict and not new_rule.strict
+    return _is_looser(new.terms.limit, limit, old_rule)
+
+
 def _other_terms(waiver: Waiver) -> dict[str, Meaning]:
-    terms = meanings(waiver.terms, "across", "limit", "until", "owner", "reason")
+    terms = meanings(waiver.terms, *_WAIVED, "across", "owner", "reason")
     return meanings(waiver, "rule", "terms", "written_limit") | terms
 
 
@@ -191,7 +236,12 @@ def _is_looser(limit: Fraction, than: Fraction, rule: Rule) -> bool:
 
 def _terms(waiver: Waiver, rule: Rule) -> str:
     terms = waiver.terms
-    return f"to {_limit(terms.limit, rule)} until {terms.until} ({terms.owner}: {terms.reason})"
+    allowed = [] if terms.applies else ["of the whole rule"]
+    if terms.limit is not None:
+        allowed.append(f"to {_limit(terms.limit, rule)}")
+    if terms.exclude_below is not None:
+        allowed.append(f"of the groups under {_setting(terms.exclude_below)}")
+    return f"{' and '.join(allowed)} until {terms.until} ({terms.owner}: {terms.reason})"
 
 
 def _limit(limit: Fraction, rule: Rule) -> str:

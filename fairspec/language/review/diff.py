@@ -32,12 +32,12 @@ from fairspec.language.words import Word
 Item = TypeVar("Item")
 DATA_PATH = "data.path"
 _NO_MEANING = ("files", "folder")
-_RANKED = ("rules", "waivers", "groups", "candidates", "protected", "waiver_limits", "about")
+_RANKED = ("rules", "waivers", "groups", "candidates", "protected", "waiver_limits", "about", "wording")
 
 
 def diff(old: Policy, new: Policy) -> list[Change]:
     """Return the changes of meaning, the loosenings first."""
-    kinds = rule_changes, _groups, _declarations, _candidates, _safeguards, _waiver_limits, _about
+    kinds = rule_changes, _groups, _declarations, _candidates, _safeguards, _waiver_limits, _about, _wording
     return worst_first(change for kind in kinds for change in kind(old, new))
 
 
@@ -55,7 +55,7 @@ def _declarations(old: Policy, new: Policy) -> Iterator[Change]:
 
 def _declared(policy: Policy) -> dict[str, Meaning]:
     """Return, by name, all that has no order from strict to loose."""
-    found = meanings(policy, *_NO_MEANING, *_RANKED, "data", "repair", "columns", "utility", "priors")
+    found = meanings(policy, *_NO_MEANING, *_RANKED, "data", "repair", "alternatives", "columns", "utility", "priors")
     if len(policy.favourable) < 2:
         found["favourable"] = meaning(next(iter(policy.favourable), None))
     found["utility"] = meaning({label: weight for label, weight in policy.utility.items() if weight != 1} or None)
@@ -68,7 +68,8 @@ def _declared(policy: Policy) -> dict[str, Meaning]:
         found[DATA_PATH] = Meaning(data_location(policy), f"`{os.path.normpath(policy.locate(policy.data.path))}`")
     for name, terms in policy.columns.items():
         found[f"column {fold(name)}"] = Meaning(meanings(terms), shown(terms))
-    return found | _within("repair.", meanings(policy.repair))
+    found |= _within("alternatives.", meanings(policy.alternatives))
+    return found | _within("repair.", meanings(policy.repair, "wording"))
 
 
 def _within(prefix: str, found: Mapping[str, Meaning]) -> dict[str, Meaning]:
@@ -106,7 +107,7 @@ def _groups(old: Policy, new: Policy) -> Iterator[Change]:
         elif before is None:
             plain = Group.model_construct(column=name)
             reshapes = meanings(after, "reference") != meanings(plain, "reference")
-            if reshapes and fold(name) in mentioned([old.rules, old.priors, old.data, old.groups, old.candidates]):
+            if reshapes and fold(name) in mentioned(_readers(old)):
                 yield Change("unranked", subject, "was added, and redefines a name in use", name.span)
             else:
                 yield Change("neutral", subject, "was added", name.span)
@@ -115,6 +116,11 @@ def _groups(old: Policy, new: Policy) -> Iterator[Change]:
                 # A reference shows on the rules that use it. Those of a shared file may lie in its importers.
                 harmless = key == "reference" and (old.data or before.reference is None)
                 yield Change("neutral" if harmless else "unranked", subject, f"`{key}` {from_to(was, now)}", name.span)
+
+
+def _readers(policy: Policy) -> list[object]:
+    """Return all that can name a group or a column."""
+    return [policy.rules, policy.priors, policy.data, policy.groups, policy.candidates, policy.stages, policy.repair]
 
 
 def _candidates(old: Policy, new: Policy) -> Iterator[Change]:
@@ -171,3 +177,13 @@ def _about(old: Policy, new: Policy) -> Iterator[Change]:
     for name, before, after in _paired(old.about, new.about):
         if before != after:
             yield Change("neutral", f"about.{name}", from_to(shown(before), shown(after)), name.span)
+
+
+def _wording(old: Policy, new: Policy) -> Iterator[Change]:
+    before, after = (
+        _within("wording.", {key: exactly(words or None) for key, words in policy.wording})
+        | {"repair.wording": exactly(policy.repair.wording or None)}
+        for policy in (old, new)
+    )
+    for name, was, now in differences(before, after):
+        yield Change("neutral", name, from_to(was, now))

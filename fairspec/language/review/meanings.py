@@ -13,15 +13,16 @@ from pydantic import BaseModel
 
 from fairspec.core.text import fold
 from fairspec.diagnostics import Span
-from fairspec.language.conditions import Argmax, Chain, Comparison, Condition, Logic
+from fairspec.language.conditions import Argmax, Chain, Comparison, Condition, Control, Logic
 from fairspec.language.words import Percentile, Word
 
 UNSET = "not set"
-_IN_ANY_CASE = {"columns", "recode"}
+_IN_ANY_CASE = {"columns", "recode", "stages"}
 _IN_ANY_CASE_AND_ORDER = {
     *("outcome", "prediction", "scores", "id", "weight", "count", "total", "time", "labels", "favourable"),
     *("label", "outcome_total", "prediction_total", "where", "given", "sees", "backend", "method"),
     *("column", "values", "unknown", "reference", "probabilities", "known"),
+    *("adjusting", "paired_by", "rising", "falling", "connection"),
 }
 
 
@@ -122,6 +123,8 @@ def _key(value: object) -> Hashable:
             numeric = all(item.kind == "number" or item.is_keyword("blank") for item in values)
             operands = frozenset(_operand(item, numeric) for item in values)
             return fold(column), "in" if operator == "==" else operator, operands
+        case Control():
+            return _key(parts(value))
         case Logic():
             return value.operator, frozenset(map(_key, _flattened(value)))
     return value
@@ -155,7 +158,7 @@ def _text(value: object) -> str:
             return str(value).lower()
         case Fraction():
             return f"{float(value):.12g}"
-        case Chain() | Comparison() | Logic() | Argmax():
+        case Chain() | Comparison() | Logic() | Argmax() | Control():
             return str(value)
     if _has_fields(value):
         return _text({name: item for name, item in parts(value).items() if item not in (None, (), {})})
