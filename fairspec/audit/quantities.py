@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from fairspec.audit.bins import ScoreBins, ScoreRanges, choose_bins
 from fairspec.audit.fences import Fences, choose_fences
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
-from fairspec.binding.fields import Numbers
+from fairspec.binding.fields import Flaw, Numbers
 from fairspec.binding.names import index_of
 from fairspec.binding.scores import Scores
 from fairspec.core.expressions import Expr, lift
@@ -32,6 +34,10 @@ class Quantity:
     def keys(self) -> tuple[Expr, ...]:
         parts = *self.numbers, self.scores, self.bins, self.fences
         return tuple(key for part in parts if part for key in part.keys)
+
+    def blank_c(self, cells: Cells) -> BoolArray:
+        """Return the cells that have no number to measure."""
+        return np.logical_or.reduce([~cells.all_c, *(one.flaws(cells) == Flaw.BLANK for one in self.numbers)])
 
     def read(self, cells: Cells, among_c: BoolArray) -> Coded | None:
         """Refuse what is no number, and return the score's bins if there are any."""

@@ -189,10 +189,7 @@ class Binder:
             own = self._category(Category(found, "group", values, f"the `values` of group `{name}`"))
         if not group.recode:
             return own
-        # Inside a `recode`, every name is a column's.
-        plain = replace(
-            self, groups={known: other.model_copy(update={"recode": {}}) for known, other in self.groups.items()}
-        )
+        plain = replace(self, groups={known: _in_recode(other, other is group) for known, other in self.groups.items()})
         return Chained(tuple(group.recode), tuple(map(plain.test, group.recode.values())), own)
 
     def _inferred(self, name: str, group: Group, probabilities: Word | Mapping[Word, Word]) -> Inferred:
@@ -292,6 +289,16 @@ class Binder:
     def kept_c(self, cells: Cells) -> BoolArray:
         """Return the cells that `where` keeps."""
         return self.kept.read(cells, cells.all_c) if self.kept else cells.all_c
+
+
+def _in_recode(group: Group, is_own: bool) -> Group:
+    """Inside a `recode` every name is a column's, so what another group calls unknown is a value like any other.
+
+    Otherwise declaring `ethnicity` would take the race from everyone who did not state an ethnicity.
+    """
+    if is_own or group.bins:
+        return group.model_copy(update={"recode": {}})
+    return group.model_copy(update={"recode": {}, "unknown": (), "values": (*(group.values or ()), *group.unknown)})
 
 
 def names_in(source: object) -> Iterator[Word]:

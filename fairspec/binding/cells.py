@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairspec import guards
 from fairspec.core.expressions import ONE, Column, Expr
 from fairspec.core.queries import Source
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
 from fairspec.core.tallies import Coded, Tally
-from fairspec.diagnostics import error, listing
+from fairspec.diagnostics import InputError, error, listing
 
 _ROWS_NAMED = 5
 
@@ -46,16 +47,29 @@ class Cells:
 
     def refuse(self, bad_c: BoolArray, code: str, column: Column | None, problem: str, hint: str | None = None) -> None:
         """If any cell is bad, raise an error that names the file, the column and the first rows at fault."""
-        if not bad_c.any():
-            return
+        if bad_c.any():
+            raise error(code, self._fault(bad_c, column, problem), hint=hint)
+
+    def object_to(
+        self, bad_c: BoolArray, guard: guards.Guard, column: Column | None, problem: str, fix: str | None = None
+    ) -> None:
+        """Like `refuse`, on behalf of a guard, which the policy may have accepted."""
+        if bad_c.any() and guard.is_on(self.accepted):
+            raise InputError(guard.found(self._fault(bad_c, column, problem), fix).diagnostic)
+
+    def _fault(self, bad_c: BoolArray, column: Column | None, problem: str) -> str:
         first = self.source.examples(self.tally.take(bad_c), column, _ROWS_NAMED)
         rows = int(self.rows_c[bad_c].sum())
-        place = f"{rows:,} row{'s' * (rows > 1)}"
+        noun = "row" if rows == 1 else "rows"
+        place = f"{rows:,} {noun}"
         if (people := self.tally.sums.get(self.people, self.rows_c)[bad_c].sum()) > rows:
             place = f"{people:,.0f} people in {place}"
         if self.source.ordered:
-            place += f": data row{'s' * (rows > 1)} {', '.join(str(n) for n, _ in first)}{', …' * (rows > len(first))}"
+            numbers = [str(number) for number, _ in first]
+            if rows > len(first):
+                numbers.append("…")
+            place += f": data {noun} {', '.join(numbers)}"
         values = dict.fromkeys(value[:40] for _, value in first if value and value.strip())
         found = f"; found {listing(values)}" if values else ""
         subject = "" if column is None else f"column `{column.name}` "
-        raise error(code, f"{self.source.name}: {subject}{problem} ({place}{found})", hint=hint)
+        return f"{self.source.name}: {subject}{problem} ({place}{found})"

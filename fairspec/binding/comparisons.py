@@ -14,14 +14,15 @@ from functools import cached_property
 
 import numpy as np
 
+from fairspec import guards
 from fairspec.binding.cells import Cells
 from fairspec.binding.fields import Field, Flaw, Numbers
 from fairspec.binding.names import YES_AND_NO, meaning, skeleton, unique
 from fairspec.core.expressions import Blank, Day, Expr, call, case, first_of
 from fairspec.core.tables import IntArray
 from fairspec.core.text import fold, tidy
-from fairspec.core.wording import way_past
-from fairspec.diagnostics import error, suggest
+from fairspec.diagnostics import suggest
+from fairspec.guards.table import ABSENT_VALUE, NEAR_TWINS
 from fairspec.language.conditions import ORDERINGS, Comparison
 from fairspec.language.words import Word, spell
 
@@ -58,19 +59,21 @@ class Judge(ABC):
     def _require_met(self, cells: Cells, met: Sequence[bool], found: Collection[str]) -> None:
         """Stop at a value that is neither in the column nor declared: a comparison with it could never hold."""
         for value, is_met in zip(self.values, met):
-            if not (is_met or fold(value) in self.field.declared or "absent-value" in cells.accepted):
+            if not (is_met or fold(value) in self.field.declared):
                 message = f"{cells.source.name}: column `{self.field.column.name}` never has the value `{value}`"
-                raise error("absent-value", message, value.span, self._hint(value, unique(found)))
+                concern = ABSENT_VALUE.found(message, self._fix(value, unique(found)), value.span)
+                guards.refuse([concern], cells.accepted)
 
-    def _hint(self, value: str, found: Sequence[str]) -> str:
+    def _fix(self, value: str, found: Sequence[str]) -> str:
         if twin := next((other for other in found if skeleton(other) == skeleton(value)), None):
             return f"write `{spell(twin)}`, as the data spells it"
-        listed = f"`column {spell(self.field.column.name)} {{ values = [{', '.join(map(spell, [*found, value]))}] }}`"
-        way = f"declare {listed}" if 0 < len(found) < _MOST_VALUES_LISTED else way_past("absent-value")
         if not found:
-            return f"if it may be absent, {way}"
-        suggestion = str(suggest(value, found))
-        return f"{suggestion}{'.' if suggestion.endswith('`') else ''} If it may be absent, {way}"
+            return "correct the value"
+        suggestion = suggest(value, found)
+        if len(found) >= _MOST_VALUES_LISTED:
+            return suggestion
+        stop = "" if suggestion.endswith("?") else "."
+        return f"{suggestion}{stop} If it may be absent, declare `{self.field.declaration([*found, value])}`"
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ class OfText(Judge):
         def verdict(text: str) -> int:
             if text in wanted:
                 return TRUE
-            is_twin = skeleton(text) in twins and text not in self.field.declared and "near-twins" not in cells.accepted
+            is_twin = skeleton(text) in twins and text not in self.field.declared and NEAR_TWINS.is_on(cells.accepted)
             return self.field.flaw(text, cells.accepted) or (Flaw.TWIN if is_twin else FALSE)
 
         return coded.each(list(map(verdict, texts)))
@@ -140,7 +143,7 @@ class OfNumber(Judge):
         self._require_met(cells, [at in cells[self._key].values for at in range(len(self.values))], found)
         # A word is not the number, unless it is how another program writes 1 or 0.
         twin_c = words.each([meaning(word) in YES_AND_NO for word in words.values]) if words else False
-        other_c = np.where(twin_c & bool(self.values and "near-twins" not in cells.accepted), Flaw.TWIN, FALSE)
+        other_c = np.where(twin_c & bool(self.values and NEAR_TWINS.is_on(cells.accepted)), Flaw.TWIN, FALSE)
         flaw_c = np.where(flaw_c == Flaw.MALFORMED, other_c, flaw_c)
         return np.where(holds_c, TRUE, flaw_c if self.values else np.where(flaw_c == Flaw.BLANK, flaw_c, FALSE))
 

@@ -33,11 +33,17 @@ class Test:
     def keys(self) -> tuple[Expr, ...]:
         return tuple(key for judge in self.judges.values() for key in judge.keys)
 
-    def read(self, cells: Cells, among_c: BoolArray) -> BoolArray:
-        """Return the cells among `among_c` where the condition holds."""
+    def read(self, cells: Cells, among_c: BoolArray, idle_c: BoolArray | None = None) -> BoolArray:
+        """Return the cells among `among_c` where the condition holds.
+
+        `idle_c` are cells with nothing to measure. Leaving those out hides nothing, so a doubt about them is no error.
+        """
         verdicts = {text: judge.verdicts(cells) for text, judge in self.judges.items()}
         surely_c, possibly_c = _evaluate(self.condition, verdicts)
-        if (doubtful_c := among_c & possibly_c & ~surely_c).any():
+        doubtful_c = among_c & possibly_c & ~surely_c
+        if idle_c is not None:
+            doubtful_c &= ~idle_c
+        if doubtful_c.any():
             for text, judge in self.judges.items():
                 judge.field.refuse(cells, verdicts[text], doubtful_c, judge.expected)
         return among_c & surely_c

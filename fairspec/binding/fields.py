@@ -1,25 +1,26 @@
 """A column with what the policy says of it, and the one judgement of which of its values are sound."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from fairspec.binding.cells import Cells
 from fairspec.binding.names import MARKERS, is_numeral, meaning
-from fairspec.core.expressions import Blank, Column, Expr, Number, Text, case
+from fairspec.core.expressions import Blank, Column, Expr, Number, Operand, Text, case
 from fairspec.core.tables import BoolArray, IntArray
-from fairspec.core.wording import way_past
 from fairspec.diagnostics import listing
+from fairspec.guards import codes
+from fairspec.guards.table import MISSING_CODE, MISSING_MARKER, NEAR_TWINS
 from fairspec.language.words import spell
 
-# Numbers that surveys and old systems write for "not known". One is suspect where nothing of its size is ordinary.
-_CODES = (99, 777, 888, 996, 997, 998, 999, 1111, 7777, 8888, 9998, 9999, 88888, 99999, 999999, 9999999, 99999999)
-_NEGATIVE_CODES = (-1, -7, -8, -9, -77, -88, -99, -999, -9999, -99999)
-_SIZES = (50, 500, 5_000, 50_000, 500_000, 5_000_000)
-_NEGATIVE, _NO_NUMBER, _EMPTY = len(_SIZES) + 2, len(_SIZES) + 3, len(_SIZES) + 4  # after the sizes, below any code
+# Each range of ordinary numbers is known by a number in it that is no code.
+_VERY_NEGATIVE, _NEGATIVE, _UP_TO_ONE, _SMALL = -codes.SIZES[0], -2, 0, 2
+# These two states are no number at all.
+_NO_NUMBER, _EMPTY = 3, 4
 
 
 class Flaw(IntEnum):
@@ -48,6 +49,10 @@ class Field:
     def text(self) -> Text:
         return Text(self.column)
 
+    def declaration(self, values: Iterable[str]) -> str:
+        """Return the statement that lists these as the column's values."""
+        return f"column {spell(self.column.name)} {{ values = [{', '.join(map(spell, values))}] }}"
+
     def flaw(self, text: str, accepted: Collection[str]) -> Flaw:
         """Judge a value's `meaning`."""
         if not text or text in self.unknown:
@@ -56,51 +61,32 @@ class Field:
             return Flaw.NONE
         if self.values is not None:
             return Flaw.UNDECLARED
-        return Flaw.MARKER if text in MARKERS and "missing-marker" not in accepted else Flaw.NONE
+        return Flaw.MARKER if text in MARKERS and MISSING_MARKER.is_on(accepted) else Flaw.NONE
 
     def refuse(self, cells: Cells, flaw_c: IntArray, among_c: BoolArray, expected: str = "a number") -> None:
         """Stop at the first kind of flaw among some cells."""
         name = spell(self.column.name)
         as_unknown = f"declare it with `column {name} {{ unknown = [...] }}`, which makes it a blank"
-        for flaw, code, problem, hint in (
-            (
-                Flaw.MARKER,
-                "missing-marker",
-                "seems to mark a missing value",
-                f"{as_unknown}; if it is a real value, {way_past('missing-marker')}",
-            ),
-            (
-                Flaw.CODE,
-                "missing-code",
-                "has a number that seems to be a code for a missing value",
-                f"{as_unknown}; if it is a real number, {way_past('missing-code')}",
-            ),
-            (
-                Flaw.MALFORMED,
-                "bad-value",
-                f"is not {expected}",
-                f"rewrite it as one or, if it stands for a missing value, {as_unknown}",
-            ),
-            (
-                Flaw.UNDECLARED,
-                "unknown-value",
-                "has a value that its `column` statement does not list",
-                f"it lists {listing(self.values or ())}",
-            ),
-            (
-                Flaw.TWIN,
-                "near-twins",
-                "has another spelling of a value that the policy names",
-                f"spell them alike or, if they do differ, list both in `column {name} {{ values = [...] }}`",
-            ),
-            (
-                Flaw.BLANK,
-                "blank",
-                "is blank",
-                f"to leave such rows out, add `{name} != blank` to each rule's `where`, or to --where",
-            ),
-        ):
-            cells.refuse(among_c & (flaw_c == flaw), code, self.column, problem, hint)
+        among = {flaw: among_c & (flaw_c == flaw) for flaw in Flaw}
+        column = self.column
+
+        cells.object_to(among[Flaw.MARKER], MISSING_MARKER, column, "seems to mark a missing value", as_unknown)
+        problem = "has a number that seems to be a code for a missing value"
+        cells.object_to(among[Flaw.CODE], MISSING_CODE, column, problem, as_unknown)
+
+        hint = f"rewrite it as one or, if it stands for a missing value, {as_unknown}"
+        cells.refuse(among[Flaw.MALFORMED], "bad-value", column, f"is not {expected}", hint)
+
+        problem = "has a value that its `column` statement does not list"
+        cells.refuse(among[Flaw.UNDECLARED], "unknown-value", column, problem, f"it lists {listing(self.values or ())}")
+
+        hint = f"spell them alike or, if they do differ, list both in `column {name} {{ values = [...] }}`"
+        cells.object_to(
+            among[Flaw.TWIN], NEAR_TWINS, column, "has another spelling of a value that the policy names", hint
+        )
+
+        hint = f"to leave such rows out, add `{name} != blank` to each rule's `where`, or to --where"
+        cells.refuse(among[Flaw.BLANK], "blank", column, "is blank", hint)
 
 
 @dataclass(frozen=True)
@@ -112,18 +98,20 @@ class Numbers:
 
     @cached_property
     def _state(self) -> Expr:
-        """A suspect code itself, or else a small number for the value's size or its lack."""
+        """A possible code itself, or else the range that the number is in, or why there is no number."""
         number = self.number
         column = self.field.column
         unknown = [
             column.rounded(float(text)) for text in sorted(self.field.unknown) if is_numeral(text) and "," not in text
         ]
-        steps = [(number.equals(*unknown), _EMPTY)] if unknown else []
-        steps += [(number < 0, case([(number.equals(*_NEGATIVE_CODES), number)], _NEGATIVE)), (number <= 1, 0)]  # type: ignore[list-item]
-        # Most numbers are below every code, and are spared the search.
-        steps += [(number < _SIZES[0], 1), (number < min(_CODES), 2), (number.equals(*_CODES), number)]  # type: ignore[list-item]
-        steps += [(number < size, at) for at, size in enumerate(_SIZES[1:], 2)]
-        return case([*steps, (~number.missing, len(_SIZES) + 1), (Blank(column), _EMPTY)], _NO_NUMBER)
+        negative = case(
+            [(number.equals(*codes.NEGATIVE), number), (number <= _VERY_NEGATIVE, _VERY_NEGATIVE)], _NEGATIVE
+        )
+        steps: list[tuple[Expr, Operand]] = [(number.equals(*unknown), _EMPTY)] if unknown else []
+        steps += [(number < 0, negative), (number <= 1, _UP_TO_ONE), (number < codes.SIZES[0], _SMALL)]
+        steps.append((number.equals(*codes.POSITIVE), number))
+        steps += [(number < end, start) for start, end in pairwise(codes.SIZES)]
+        return case([*steps, (~number.missing, codes.SIZES[-1]), (Blank(column), _EMPTY)], _NO_NUMBER)
 
     @cached_property
     def word(self) -> Expr | None:
@@ -148,17 +136,22 @@ class Numbers:
     def _judge(self, state: float, states: Collection[float], accepted: Collection[str]) -> Flaw:
         if state in (_NO_NUMBER, _EMPTY):
             return Flaw.BLANK if state == _EMPTY else Flaw.MALFORMED
-        if 0 <= state <= _NEGATIVE or "missing-code" in accepted or f"{state:.0f}" in self.field.declared:
+        if not MISSING_CODE.is_on(accepted) or f"{state:.0f}" in self.field.declared:
             return Flaw.NONE
-        largest = max((size for size in states if 0 <= size < _NEGATIVE), default=None)
-        if state < 0:  # beside nothing above 1, −1 is a class or a sign
-            return Flaw.NONE if _NEGATIVE in states or (state == -1 and not largest) else Flaw.CODE
-        own_size = 1 + sum(state >= size for size in _SIZES)
-        return Flaw.CODE if largest is not None and largest < own_size else Flaw.NONE
+        ordinary = set(states) - {_NO_NUMBER, _EMPTY, *codes.POSITIVE, *codes.NEGATIVE}
+        is_code = codes.is_code(state, min(ordinary, default=0), max(ordinary, default=state))
+        return Flaw.CODE if is_code else Flaw.NONE
 
     def mostly_above_one(self, cells: Cells) -> bool:
         state_c = cells.codes(self._state)
-        return bool(cells.rows_c[(state_c > 0) & (state_c < _NEGATIVE)].sum() > cells.rows_c.sum() / 2)
+        above_c = (state_c >= _SMALL) & (state_c != _NO_NUMBER) & (state_c != _EMPTY)
+        return bool(cells.rows_c[above_c].sum() > cells.rows_c.sum() / 2)
 
     def validate(self, cells: Cells, among_c: BoolArray) -> None:
+        """Refuse whatever is not a sound number."""
         self.field.refuse(cells, self.flaws(cells), among_c)
+
+    def refuse_codes(self, cells: Cells, among_c: BoolArray) -> None:
+        """Refuse only the numbers that seem to be codes for a missing value."""
+        flaw_c = self.flaws(cells)
+        self.field.refuse(cells, flaw_c, among_c & (flaw_c == Flaw.CODE))

@@ -18,8 +18,9 @@ from fairspec.core import limits
 from fairspec.core.expressions import Column, Expr, bin_of
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.core.text import fold
-from fairspec.core.wording import way_past
 from fairspec.diagnostics import InputError, error, listing, suggest
+from fairspec.guards import Guard
+from fairspec.guards.table import MISSING_MARKER, NEAR_TWINS, SCORES_AS_LABELS, TOTALS_ROW
 from fairspec.language.words import spell
 
 
@@ -95,26 +96,23 @@ class Category(Variable):
         if len(found) > self.most:
             raise self.too_many(cells.source.name)
 
-        def refuse(suspects: Sequence[str], code: str, problem: str, hint: str) -> None:
+        def refuse(suspects: Sequence[str], guard: Guard, problem: str, hint: str) -> None:
             if suspects := [name for name in suspects if fold(name) not in self.field.declared]:
-                cells.refuse(
-                    among_c & named.having(name in suspects for name in named.names), code, self.column, problem, hint
-                )
+                suspect_c = among_c & named.having(name in suspects for name in named.names)
+                cells.object_to(suspect_c, guard, self.column, problem, hint)
 
         if markers := [name for name in found if self.field.flaw(fold(name), cells.accepted) == Flaw.MARKER]:
             unknown = f"`column {spell(self.column.name)} {{ unknown = [{', '.join(map(spell, markers))}] }}`"
-            hint = f"declare {unknown} to make it a blank; "
-            hint += f"if it is a real {self.role}, list it in {self.declare} or {way_past('missing-marker')}"
-            refuse(markers, "missing-marker", "seems to mark a missing value", hint)
+            hint = f"declare {unknown} to make it a blank, or list it in {self.declare} as a real {self.role}"
+            refuse(markers, MISSING_MARKER, "seems to mark a missing value", hint)
         if self.role == "group" or found[1:]:
             hint = f"delete it, or leave it out with `--where`; if it is a real {self.role}, list it in {self.declare}"
-            refuse(list(filter(is_total, found)), "totals-row", "seems to have a row of totals", hint)
+            refuse(list(filter(is_total, found)), TOTALS_ROW, "seems to have a row of totals", hint)
         if self.role == "label":
             hint = f"cut them, as in `yes if {spell(self.column.name)} >= 0.5 else no`, or list them in `labels`"
             fractions = [name for name in found if is_numeral(name) and not fold(name).lstrip("-").isdigit()]
-            refuse(fractions, "scores-as-labels", "holds scores or measurements, not labels", hint)
-        if "near-twins" not in cells.accepted:
-            self._refuse_twins(cells, named, among_c)
+            refuse(fractions, SCORES_AS_LABELS, "holds scores or measurements, not labels", hint)
+        self._refuse_twins(cells, named, among_c)
 
     def _refuse_twins(self, cells: Cells, named: Named, among_c: BoolArray) -> None:
         seen: dict[str, str] = {}
@@ -123,7 +121,7 @@ class Category(Variable):
                 pair = [among_c & named.having(other == one for other in named.names) for one in (twin, name)]
                 rarer_c = min(pair, key=lambda some_c: cells.rows_c[some_c].sum())
                 hint = f"spell them alike or, if they do differ, list both in {self.declare}"
-                cells.refuse(rarer_c, "near-twins", self.column, f"has both `{twin}` and `{name}`", hint)
+                cells.object_to(rarer_c, NEAR_TWINS, self.column, f"has both `{twin}` and `{name}`", hint)
 
 
 @dataclass(frozen=True)
