@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 __all__ = ["AnyLabel", "Clause", "Context", "Criterion", "Form", "GroupRate", "Measurement", "Needs", "Unit"]
 
 Form = Literal["level", "gap", "ratio"]
-Clause = Literal["across", "against reference", "given", "any", "probabilities", "sequential"]
+Clause = Literal[
+    "across", "against reference", "one side", "given", "adjusting for", "paired by", "any", "probabilities",
+    "sequential",
+]  # fmt: skip
 
 
 class AnyLabel(str):
@@ -73,6 +76,16 @@ class Criterion(BaseModel):
     comparison: ClassVar[Form | None] = None
     worsens_with_groups: ClassVar[bool] = False
     """Whether the value is that of the worst group or pair, so that comparing one more group cannot improve it."""
+    same_for_both_labels: ClassVar[bool] = False
+    """Whether the scores of either of two labels give the same value, so that a rule need not choose."""
+
+    @property
+    def term(self) -> str:
+        """What a report calls each group's figure, with no label and no article, such as "selection rate".
+
+        It is the statistic's `words`, if it has any.
+        """
+        return getattr(self, "words", "")
 
     @property
     def range(self) -> tuple[float, float]:

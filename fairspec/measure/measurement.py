@@ -11,8 +11,10 @@ from fairspec.core.brackets import Direction, Number
 
 if TYPE_CHECKING:
     from fairspec.core.solving import Backend
+    from fairspec.guards import Concern
 
 Unit = Literal["share", "number"]
+WhyNot = Literal["nobody", "too-few", "no-counterpart", "no-estimate", "excluded"]
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,17 @@ class Context:
     direction: Direction | None = None
     """That of the rule's limit. A level across groups is the worst group's in this direction."""
     limit: Number | None = None
-    """The limit in force. It chooses the pairs that `p_value` and `noise_floor` speak of, and never the value."""
+    """The limit in force. It chooses the pair that `noise_floor` speaks of, and never the value."""
     accepted: frozenset[str] = frozenset()
     """The guards that the policy lifts with `accept`."""
+    side: Literal["above", "below"] | None = None
+    """Under `above reference` or `below reference`, the side on which a group counts."""
+    favourable: tuple[str, ...] = ()
+    """The policy's favourable labels. Where two labels give the same value, a finding speaks of this one."""
+    census: bool = False
+    """Whether the data is everyone, and so has no sampling error."""
+    paired: bool = False
+    """Under `paired by`, the tally's `persons` are the cases."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +84,35 @@ class GroupRate:
     """Whether the people are so few that every figure is left out."""
     difference: float | None = None
     """In a gap, the figure minus that of the group `against`; for `smd`, in standard deviations of everyone."""
+    against_rate: float | None = None
+    """The figure that `ratio` or `difference` is taken against. Under `given`, each group has its own."""
+    comparison_interval: tuple[float, float] | None = None
+    """The interval of `ratio` or `difference`, for this one pair alone."""
+    label: str | None = None
+    """The label that the figure is of, if any."""
+    people: float | None = None
+    """How many distinct people the figure rests on, whatever their weights and rows."""
+    why_not: WhyNot | None = None
+    """Why the group is not `compared`."""
+    expected: float | None = None
+    """Under `adjusting for`, the figure that the group's members would have in the reference group."""
+    odds_ratio: float | None = None
+    """Under `adjusting for`, the group's odds over the reference's, for people with the same controls."""
+    odds_ratio_interval: tuple[float, float] | None = None
+    rounded_to: float | None = None
+    """The step to which a report has rounded the figures, so that they give no hidden one away."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    """What sets the value, among the groups that were measured. A level has nobody to be `against`."""
+
+    of: str
+    group: str
+    against: str | None
+    value: float
+    interval: tuple[float, float] | None = None
+    """That of the value among those groups."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +132,11 @@ class Measurement:
     """Plain JSON values, shown under the finding's `details`."""
     p_value: float | None = None
     """How often chance alone gives such a difference between equal groups, allowing for all pairs and labels."""
+    pair: Pair | None = None
+    unmeasured: tuple[str, ...] = ()
+    """The groups that leave the bracket open."""
+    concerns: tuple[Concern, ...] = ()
+    """What the guards of the measurement itself found. Any that the policy does not accept keeps a pass back."""
 
     def within(self, least: float, most: float) -> Measurement:
         """Close each open end at that of the criterion's range."""

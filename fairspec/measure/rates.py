@@ -21,6 +21,8 @@ class RateStatistic(Statistic):
     """With no `label`, the value is that of the worst label."""
 
     label: Label | None = None
+    words: ClassVar[str] = ""
+    """What a sentence calls the rate, such as "selection rate"."""
     is_mean: ClassVar[bool] = True
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 from fairspec.core.brackets import ROUNDING, Direction, Number
 from fairspec.measure.criteria import AnyLabel, Clause, Criterion, Needs
-from fairspec.measure.measurement import Context, GroupRate, Measurement, Unit
+from fairspec.measure.measurement import Context, GroupRate, Measurement, Pair, Unit
 
 __all__ = [
     "ROUNDING",
@@ -15,5 +15,6 @@ __all__ = [
     "Measurement",
     "Needs",
     "Number",
+    "Pair",
     "Unit",
 ]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class SelectionRate(RateStatistic):
     """The share that is given a label."""
 
+    words: ClassVar[str] = "selection rate"
     favourable_by_default: ClassVar[bool] = True
 
     def rate(self, cells: Cells, label: Label) -> Rate:
@@ -29,6 +30,8 @@ class SelectionRate(RateStatistic):
 class Tpr(RateStatistic):
     """How often people get the label that is truly theirs (sensitivity)."""
 
+    words: ClassVar[str] = "true positive rate"
+
     def rate(self, cells: Cells, label: Label) -> Rate:
         return Rate(of=cells.prediction == label, among=cells.outcome == label)
 
@@ -36,6 +39,7 @@ class Tpr(RateStatistic):
 class Fpr(RateStatistic):
     """How often people get a label that is not theirs."""
 
+    words: ClassVar[str] = "false positive rate"
     worst: ClassVar[Direction] = "<="
 
     def rate(self, cells: Cells, label: Label) -> Rate:
@@ -45,6 +49,7 @@ class Fpr(RateStatistic):
 class Fnr(RateStatistic):
     """How often people miss the label that is truly theirs."""
 
+    words: ClassVar[str] = "false negative rate"
     worst: ClassVar[Direction] = "<="
 
     def rate(self, cells: Cells, label: Label) -> Rate:
@@ -54,12 +59,16 @@ class Fnr(RateStatistic):
 class Tnr(RateStatistic):
     """How often people are spared a label that is not theirs (specificity)."""
 
+    words: ClassVar[str] = "specificity"
+
     def rate(self, cells: Cells, label: Label) -> Rate:
         return Rate(of=cells.prediction != label, among=cells.outcome != label)
 
 
 class Precision(RateStatistic):
     """How often a label that is given is right."""
+
+    words: ClassVar[str] = "precision"
 
     def rate(self, cells: Cells, label: Label) -> Rate:
         return Rate(of=cells.outcome == label, among=cells.prediction == label)
@@ -68,6 +77,8 @@ class Precision(RateStatistic):
 class Npv(RateStatistic):
     """How often it is right to withhold a label (negative predictive value)."""
 
+    words: ClassVar[str] = "negative predictive value"
+
     def rate(self, cells: Cells, label: Label) -> Rate:
         return Rate(of=cells.outcome != label, among=cells.prediction != label)
 
@@ -75,6 +86,7 @@ class Npv(RateStatistic):
 class Accuracy(RateStatistic):
     """The share of correct predictions."""
 
+    words: ClassVar[str] = "accuracy"
     label: None = None
 
     def rate(self, cells: Cells, label: Label) -> Rate:
@@ -84,6 +96,7 @@ class Accuracy(RateStatistic):
 class SelectionGap(RateGap):
     """The spread between groups of the share that is given a label: demographic parity."""
 
+    words: ClassVar[str] = "selection rate"
     rate = SelectionRate.rate
 
 
@@ -93,6 +106,8 @@ class ImpactRatio(SelectionRate, RateRatio):
 
 class OddsGap(Tpr, RateGap):
     """The spread between groups of how often people with each outcome get each label: equalized odds."""
+
+    words: ClassVar[str] = "rate of each decision for each outcome"
 
     def rates(self, labels: tuple[Label, ...]) -> Iterator[Rate]:
         for true_positives in super().rates(labels):
@@ -117,6 +132,8 @@ class ScoreStatistic(Statistic):
 class Auc(ScoreStatistic):
     """How often a person with a label outscores one without it (the area under the ROC curve)."""
 
+    words: ClassVar[str] = "AUC"
+    same_for_both_labels: ClassVar[bool] = True
     figure_unit: ClassVar[Unit] = "number"
 
     def series(self, tally: "Tally") -> Iterable["Series"]:
@@ -128,6 +145,7 @@ class Auc(ScoreStatistic):
 class CalibrationError(ScoreStatistic):
     """How far scores lie from the share who have the label, averaged over equal ranges of the score."""
 
+    words: ClassVar[str] = "calibration error"
     bins: int = Field(10, ge=1, le=100)
     worst: ClassVar[Direction] = "<="
 
