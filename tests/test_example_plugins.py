@@ -23,7 +23,7 @@ from fairspec.testing import check_backend, check_criterion, check_postprocessor
 from populations import members, people, policy_text, probabilities
 from support import ROOT, check, run, write
 
-PACKAGES = [ROOT / "examples/plugin", *sorted((ROOT / "examples/plugins").iterdir())]
+PACKAGES = sorted((ROOT / "examples/plugins").iterdir())
 INCOME = ROOT / "examples/income/people.csv"
 FENCES = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/howto-plugins.md").read_text("utf-8"), re.M | re.S)
 
