@@ -21,3 +21,15 @@ policy=$examples/income/income.fair
 fairspec fit "$policy" --where 'split == fit' -o blind.json -o blind.html
 fairspec check "$policy" --where 'split == test' --repair blind.json -o report.html
 grep -q parity report.html
+
+printf '\n== Every other command\n\n'
+fairspec validate "$examples"
+fairspec fmt --check "$policy"
+fairspec diff "$policy" "$policy"
+fairspec plugins
+fairspec compile "$examples/adult/marital.fair" --where 'id <= 500' -o model.lp
+fairspec sweep "$examples/adult/marital.fair" --limits 10%,20% -o curve.csv
+fairspec regions "$examples/parity/income.fair"
+fairspec alternatives "$policy" -o record.html
+fairspec init "$examples/income/people.csv" -o draft.fair
+fairspec check "$examples/dcp/totals.fair" || test $? -eq 1

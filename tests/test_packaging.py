@@ -27,7 +27,7 @@ def call(*command, **options):
 
 def install(route):
     """Install a copy of the source into `site`, and delete the copy."""
-    for part in ("fairspec", "plugins", "grammars"):
+    for part in ("fairspec", "plugins", "grammars", "schemas"):
         shutil.copytree(ROOT / part, f"source/{part}", ignore=shutil.ignore_patterns("__pycache__"))
     for part in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / part, "source")
@@ -45,6 +45,7 @@ def install(route):
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_an_installed_copy_checks_repairs_and_checks_again(route):
     install(route)
+    assert Path("site/fairspec/schemas/report.schema.json").is_file()
     # With -S, Python reads no .pth file, so it finds the dependencies and not the checkout.
     libraries = [sysconfig.get_path("purelib"), *(path for path in sys.path if path.endswith("site-packages"))]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(["site", *libraries])}
@@ -94,5 +95,6 @@ def test_the_classifier_names_the_extra_that_it_lacks():
 
 def test_every_dependency_has_a_floor_for_make_lowest():
     floors = call(sys.executable, ROOT / "scripts" / "floors.py").splitlines()
-    assert len(floors) == len(PROJECT["dependencies"])
+    extras = [lines for name, lines in PROJECT["optional-dependencies"].items() if name not in ("dev", "benchmarks")]
+    assert len(floors) == len(PROJECT["dependencies"]) + sum(map(len, extras))
     assert not [line for line in floors if "==" not in line.partition(";")[0] and not line.startswith("tzdata")]
