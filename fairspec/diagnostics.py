@@ -88,9 +88,17 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def named(name: object) -> str:
+    """Set a user's text apart in a sentence. As in Markdown, text that holds backticks gets a longer fence."""
+    text = str(name) or " "
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * (longest + 1)
+    return f"{fence} {text} {fence}" if longest else f"`{text}`"
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Quote names for a sentence: "`a`, `b` and `c`", or "`a`, `b` and 7 more"."""
-    quoted = [f"`{name}`" for name in names]
+    quoted = [named(name) for name in names]
     if len(quoted) > most:
         quoted[most:] = [f"{len(quoted) - most:,} more"]
     return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]])) or "none"
