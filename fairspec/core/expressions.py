@@ -11,13 +11,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
-from typing import Literal, SupportsFloat
+from typing import Any, Literal, SupportsFloat
 
 Kind = Literal["text", "integer", "float32", "float64", "date", "instant", "other"]
 """A `date` may have a time of day. An `instant` is a moment, whose day depends on the zone."""
 Function = Literal[
     "+", "-", "*", "/", "%", "<", "<=", ">", ">=", "=", "and", "or", "not",
-    "in", "missing", "abs", "floor", "ln", "least", "greatest",
+    "in", "missing", "abs", "floor", "ln", "exp", "least", "greatest",
 ]  # fmt: skip
 
 BLANK_SPELLINGS = ("", "nan", "NaN")  # after trimming; the last two are what a missing float becomes as text
@@ -27,6 +27,7 @@ WHOLE_ID = "^(0|-?[1-9][0-9]*)([.,]0+)?$"  # `7.0` is how a column of floats is 
 TIME_OF_DAY = "[ Tt]+[0-9][0-9]?:.*"
 WITH_OFFSET = "^[0-9][0-9][0-9][0-9]-.*:[0-9.]+ ?(Z|UTC|[-+][0-9][0-9](:?[0-9][0-9])?)$"
 _LARGEST_FLOAT32 = 3.4e38
+_LARGEST_POWER = 300  # of e, whose square is still a float; a database refuses an overflow
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,9 @@ class Expr:
 
     def __invert__(self) -> Expr:
         return call("not", self)
+
+    def __neg__(self) -> Expr:
+        return call("-", 0, self)
 
     def __abs__(self) -> Expr:
         return call("abs", self)
@@ -184,6 +188,28 @@ class Case(_Branch):
     __hash__ = _Branch.__hash__
 
 
+@dataclass(frozen=True)
+class Shared(_Branch):
+    """The same value as `inner`, which an engine computes once for each row however often it is used."""
+
+    inner: Expr
+    __hash__ = _Branch.__hash__
+
+
+@dataclass(frozen=True)
+class Lookup(_Branch):
+    """The result that is listed for the values of some keys, or else missing. `Tally.lookup` makes one.
+
+    An engine joins the rows to this list, which may change their order.
+    """
+
+    keys: tuple[Expr, ...]
+    cells: tuple[tuple[Any, ...], ...]
+    """Distinct combinations of the keys' values."""
+    results: tuple[int | float, ...]
+    __hash__ = _Branch.__hash__
+
+
 ONE, NOTHING = Constant(1), Constant(None)
 Leaf = Text | Blank | Number | Day | Person
 
@@ -211,9 +237,25 @@ def total(terms: Sequence[Expr]) -> Expr:
     return reduce(Expr.__add__, terms)
 
 
-def bin_of(number: Number, edges: Sequence[Fraction | float]) -> Expr:
-    """The position of a number's bin. An edge belongs to the bin above it. A missing number is in the last."""
-    return first_of(*(number < number.column.rounded(edge) for edge in edges))
+def log(number: Expr) -> Expr:
+    """The natural logarithm, which is missing unless the number is above 0."""
+    return case([(number > 0, call("ln", number))])
+
+
+def exp(power: Expr) -> Expr:
+    power = Shared(power)
+    return call(
+        "exp", case([(power > _LARGEST_POWER, _LARGEST_POWER), (power < -_LARGEST_POWER, -_LARGEST_POWER)], power)
+    )
+
+
+def logistic(log_odds: Expr) -> Expr:
+    return lift(1.0) / (exp(-log_odds) + 1)
+
+
+def bin_of(number: Number, edges: Sequence[Fraction | float], upper: bool = False) -> Expr:
+    """The position of a number's bin. A bin holds its lower edge, or else its `upper`. Missing is in the last."""
+    return first_of(*(call("<=" if upper else "<", number, number.column.rounded(edge)) for edge in edges))
 
 
 def argmax(numbers: Sequence[Expr]) -> Expr:
@@ -222,12 +264,32 @@ def argmax(numbers: Sequence[Expr]) -> Expr:
     return first_of(*(number.equals(highest) for number in numbers[:-1]))
 
 
-def leaves(expr: Expr) -> Iterator[Leaf]:
-    if isinstance(expr, Leaf):
-        yield expr
-    elif isinstance(expr, Call | Signature):
-        for argument in expr.arguments if isinstance(expr, Call) else expr.keys:
-            yield from leaves(argument)
-    elif isinstance(expr, Case):
-        for part in (*(part for step in expr.steps for part in step), expr.last):
-            yield from leaves(part)
+def branches(expr: Expr) -> tuple[Expr, ...]:
+    """Return the expressions that this one is directly made of."""
+    match expr:
+        case Call(_, parts) | Signature(parts) | Lookup(parts):
+            return parts
+        case Case(steps, last):
+            return *(part for step in steps for part in step), last
+        case Shared(inner):
+            return (inner,)
+    return ()
+
+
+def walk(*expressions: Expr) -> list[Expr]:
+    """Return every expression within these, once, each after those that it is made of."""
+    seen: dict[Expr, None] = {}
+
+    def visit(expr: Expr) -> None:
+        if expr not in seen:
+            for branch in branches(expr):
+                visit(branch)
+            seen[expr] = None
+
+    for expr in expressions:
+        visit(expr)
+    return list(seen)
+
+
+def leaves(*expressions: Expr) -> Iterator[Leaf]:
+    return (expr for expr in walk(*expressions) if isinstance(expr, Leaf))

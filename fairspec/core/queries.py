@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fairspec.core.expressions import ONE, Column, Expr, Kind
+from fairspec.core.quantiles import Found, Quantiles
 from fairspec.core.streams import Stream
 from fairspec.core.tallies import Tally
 
@@ -24,11 +25,20 @@ class Query:
     by: tuple[Expr, ...]
     sums: tuple[Expr, ...] = ()
     cluster: Expr | None = None
+    followed: tuple[Expr, ...] | None = None
+    """The sums that `persons` must have, or None for all. The cost grows with the square of their number."""
 
     @classmethod
-    def of(cls, by: Collection[Expr], sums: Collection[Expr] = (), cluster: Expr | None = None) -> "Query":
+    def of(
+        cls,
+        by: Collection[Expr],
+        sums: Collection[Expr] = (),
+        cluster: Expr | None = None,
+        followed: Collection[Expr] | None = None,
+    ) -> "Query":
         """Drop what is repeated."""
-        return cls(tuple(dict.fromkeys(by)), tuple(dict.fromkeys([ONE, *sums])), cluster)
+        personal = None if followed is None else tuple(dict.fromkeys(followed))
+        return cls(tuple(dict.fromkeys(by)), tuple(dict.fromkeys([ONE, *sums])), cluster, personal)
 
 
 class Source(ABC):
@@ -47,7 +57,7 @@ class Source(ABC):
 
     @abstractmethod
     def head(self, fields: Sequence[Expr], rows: int) -> list[tuple[Any, ...]]:
-        """Return some expressions' values on the first rows."""
+        """Return some expressions' values on the first rows, for a preview. No verdict may depend on them."""
 
     @abstractmethod
     def variety(self, keys: Collection[Expr]) -> Mapping[Expr, int]:
@@ -64,6 +74,18 @@ class Source(ABC):
     def stream(self, fields: Mapping[str, Expr], rows: int) -> Stream[Any]:
         """Return some named fields of every row, in Arrow batches of about `rows`. Only an engine can."""
         raise NotImplementedError
+
+    def distinct(self, key_sets: Sequence[Sequence[Expr]]) -> list[int]:
+        """Return exactly how many combinations of values each set of keys has. Missing is a value."""
+        return list(map(len, self.run(list(map(Query.of, key_sets)))))
+
+    def quantiles(self, requests: Sequence[Quantiles]) -> list[Found]:
+        """Return exact quantiles, over all the rows. Only an engine can."""
+        raise NotImplementedError
+
+    def repeats(self, person: Expr) -> bool:
+        """Whether two rows have the same person. A row with none is a person of its own."""
+        return False
 
     def percentile(self, number: Expr, share: Fraction, weight: Expr, cells: Tally | None) -> float | None:
         """Return the value with this share of the weight below it, among the rows of some cells or else of all.

@@ -27,6 +27,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": abs,
     "floor": math.floor,
     "ln": math.log,
+    "exp": math.exp,
 }
 _KINDS: list[tuple[Any, Kind]] = [
     (str, "text"),
@@ -56,6 +57,12 @@ def evaluator(expr: Expr) -> Callable[[Row], Any]:
         case ex.Signature(keys):
             parts = list(map(evaluator, keys))
             return lambda row: hash(repr([part(row) for part in parts]))
+        case ex.Shared(inner):
+            return evaluator(inner)
+        case ex.Lookup(keys, cells, results):
+            parts = list(map(evaluator, keys))
+            listed = dict(zip(cells, results))
+            return lambda row: listed.get(tuple(part(row) for part in parts))
         case ex.Call(function, arguments):
             parts = list(map(evaluator, arguments))
             return lambda row: _call(function, [part(row) for part in parts])

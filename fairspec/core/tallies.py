@@ -1,4 +1,4 @@
-"""Sums on named axes. Suffixes: c is a cell, and n one person's part of one cell.
+"""Sums on named axes. Suffixes: c is a cell, n an entry of `Persons`, l a link between two, and o an owner.
 
 A tally lists only the cells that hold somebody. A source names its axes and sums by expressions; a criterion gets
 them named by `Axis` and `Sum`.
@@ -7,13 +7,14 @@ them named by `Axis` and `Sum`.
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from fairspec.core.expressions import NOTHING, Expr, Lookup, lift
 from fairspec.core.tables import BoolArray, Counts, FloatArray, IntArray, sums_by
 
 _DENSE_PLACES = 1 << 22  # up to here, marking the places that occur is quicker than sorting
@@ -29,6 +30,8 @@ class Axis(StrEnum):
     """Under `given`: the strata within which like is compared with like."""
     SCORE = auto()
     """Bins of a score, rising, each as (least, greatest). The two are equal if the bin holds one value."""
+    DISTRIBUTION = auto()
+    """Each group's quantiles of the value, as one object."""
 
 
 class Sum(StrEnum):
@@ -43,11 +46,19 @@ class Sum(StrEnum):
     VALUE_SQUARED = "w·x²"
     SQUARE_VALUE = "w²·x"
     SQUARE_VALUE_SQUARED = "w²·x²"
+    VALUE_CUBED = "w·x³"
+    VALUE_FOURTH = "w·x⁴"
+    CUBE = "w³"
+    CUBE_VALUE = "w³·x"
+    CUBE_VALUE_SQUARED = "w³·x²"
+    CUBE_VALUE_CUBED = "w³·x³"
 
 
 FIRST = Sum.WEIGHT, Sum.VALUE, Sum.VALUE_SQUARED
 SECOND = Sum.SQUARE, Sum.SQUARE_VALUE, Sum.SQUARE_VALUE_SQUARED
 """The sums of w and of w², each times the value to the powers 0, 1 and 2."""
+THIRD = Sum.CUBE, Sum.CUBE_VALUE, Sum.CUBE_VALUE_SQUARED, Sum.CUBE_VALUE_CUBED
+"""The sums of w³ times the value to the powers 0 to 3, which tell the skewness."""
 
 
 @dataclass(frozen=True)
@@ -68,25 +79,147 @@ class Coded:
         return np.array(results)[self.code_c]
 
 
+Factors = Mapping[Any, FloatArray | float]
+"""A person's amount in a cell: the total of their sums there, each times its factor for that cell."""
+
+
+@dataclass(frozen=True)
+class Links:
+    """For two entries of one profile, or one entry twice: Σ over its people of (a − mean a) · (b − mean b).
+
+    `products` is by the names of the sums a and b. Two different entries are linked in both orders.
+    """
+
+    first_l: IntArray = field(default_factory=lambda: np.empty(0, np.intp))
+    second_l: IntArray = field(default_factory=lambda: np.empty(0, np.intp))
+    products: Mapping[tuple[Any, Any], FloatArray] = field(default_factory=dict)
+
+    def among(self, kept_n: BoolArray) -> Links:
+        """Return the links between some entries, which are numbered anew."""
+        kept_l = kept_n[self.first_l] & kept_n[self.second_l]
+        place_n = np.cumsum(kept_n) - 1
+        products = {names: product_l[kept_l] for names, product_l in self.products.items()}
+        return Links(place_n[self.first_l[kept_l]], place_n[self.second_l[kept_l]], products)
+
+
 @dataclass(frozen=True)
 class Persons:
-    """The same sums, person by person. A person may have several entries in one cell, and is numbered from 0."""
+    """How the rows of a tally's cells belong to people, with no figure for any one person.
+
+    People who have the same numbers of rows in the same cells share a *profile*. An entry is one profile's part of one
+    cell. It holds the mean of their sums, and `links` hold the scatter about those means. That is enough for any sum
+    of squares over people. An *owner* is a profile within one part of the cells; a cell in no part has the part −1.
+    """
 
     cell_n: IntArray
     person_n: IntArray
     sums: Mapping[Any, FloatArray]
+    people_n: Any = None
+    rows_n: Any = None
+    """Of each one of those people."""
+    links: Links = field(default_factory=Links)
+
+    def __post_init__(self) -> None:
+        for name in ("people_n", "rows_n"):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, np.ones(len(self.cell_n)))
+
+    @classmethod
+    def of(cls, cell_i: IntArray, person_i: IntArray, sums: Mapping[Any, FloatArray]) -> Persons:
+        """Make them from each row's cell, person and terms. Everyone has a profile of their own."""
+        return cls(cell_i, person_i, sums, np.ones(len(cell_i)), np.ones(len(cell_i)))
+
+    def renamed(self, names: Mapping[Any, Any]) -> Persons:
+        """Give the sums new names: `names` maps each to its old one. Those that were not followed are left out."""
+        sums = {new: self.sums[old] for new, old in names.items() if old in self.sums}
+        products = {
+            (a, b): self.links.products[names[a], names[b]]
+            for a in sums
+            for b in sums
+            if (names[a], names[b]) in self.links.products
+        }
+        return replace(self, sums=sums, links=replace(self.links, products=products))
 
     def moved(self, cell_c: IntArray) -> Persons:
         """Put each old cell's entries in a new cell, or drop them where that is −1."""
         cell_n = cell_c[self.cell_n]
         if (kept_n := cell_n >= 0).all():
             return replace(self, cell_n=cell_n)
-        return Persons(cell_n[kept_n], self.person_n[kept_n], {name: s[kept_n] for name, s in self.sums.items()})
+        return Persons(
+            cell_n[kept_n],
+            self.person_n[kept_n],
+            {name: sum_n[kept_n] for name, sum_n in self.sums.items()},
+            self.people_n[kept_n],
+            self.rows_n[kept_n],
+            self.links.among(kept_n),
+        )
 
-    def totals(self, amount_n: FloatArray, part_c: IntArray) -> FloatArray:
-        """Return, for each entry, its person's total amount within the same part of the cells."""
-        owner_n, _ = combine([self.person_n, part_c[self.cell_n]], len(amount_n))
-        return sums_by(owner_n, amount_n)[owner_n]
+    def heads(self, part_c: IntArray, parts: int) -> FloatArray:
+        """Return the number of people who have a row in each part."""
+        own = self.moved(part_c)
+        _, entry_o = combine([own.person_n, own.cell_n], len(own.cell_n))
+        return sums_by(own.cell_n[entry_o], own.people_n[entry_o], parts)
+
+    def rows(self, part_c: IntArray, parts: int) -> tuple[FloatArray, FloatArray]:
+        """Return a table of the rows that a person of each profile has in each part, and each profile's people."""
+        return self._by_profile(self.rows_n, part_c, parts)
+
+    def squares(self, factors: Factors, part_c: IntArray, parts: int, shared: float = 1.0) -> FloatArray:
+        """Return Σ over people of (their amount in a part)². One who is in another part too counts `shared` times."""
+        part_n = part_c[self.cell_n]
+        inside_n = part_n >= 0
+        owner_n, entry_o = combine([self.person_n, part_n], len(part_n))
+        parts_of_profile = sums_by(self.person_n[entry_o], inside_n[entry_o])
+        times_n = np.where(parts_of_profile[self.person_n] > 1, shared, 1.0)
+        return sums_by(part_n[inside_n], (self._square_n(factors, owner_n) * times_n)[inside_n], parts)
+
+    def squares_by_cell(self, factors: Factors, part_c: IntArray) -> FloatArray:
+        """Return Σ over people of (their amount in a cell) · (their amount in its part)."""
+        owner_n, _ = combine([self.person_n, part_c[self.cell_n]], len(self.cell_n))
+        return sums_by(self.cell_n, self._square_n(factors, owner_n), len(part_c))
+
+    def products(self, factors: Factors, part_c: IntArray, parts: int, others: Factors | None = None) -> FloatArray:
+        """Return the table of Σ over people of (their amount in part i) · (their amount by `others` in part j)."""
+        others = factors if others is None else others
+        first, people = self._by_profile(self._mean_n(factors), part_c, parts)
+        second, _ = self._by_profile(self._mean_n(others), part_c, parts)
+        first_l = part_c[self.cell_n[self.links.first_l]]
+        second_l = part_c[self.cell_n[self.links.second_l]]
+        inside_l = (first_l >= 0) & (second_l >= 0)
+        scatter = sums_by((first_l * parts + second_l)[inside_l], self._scatter_l(factors, others)[inside_l], parts**2)
+        return (first.T * people) @ second + scatter.reshape(parts, parts)
+
+    def _by_profile(self, amount_n: FloatArray, part_c: IntArray, parts: int) -> tuple[FloatArray, FloatArray]:
+        part_n = part_c[self.cell_n]
+        inside = np.flatnonzero(part_n >= 0)
+        profile, entry = combine([self.person_n[inside]], len(inside))
+        table = sums_by(profile * parts + part_n[inside], amount_n[inside], len(entry) * parts)
+        return table.reshape(len(entry), parts), self.people_n[inside[entry]]
+
+    def _square_n(self, factors: Factors, owner_n: IntArray) -> FloatArray:
+        """Return Σ over an entry's people of (their amount in it) · (their amount in all its owner's entries)."""
+        mean_n = self._mean_n(factors)
+        first_l = self.links.first_l
+        scatter_l = self._scatter_l(factors, factors) * (owner_n[first_l] == owner_n[self.links.second_l])
+        return self.people_n * mean_n * sums_by(owner_n, mean_n)[owner_n] + sums_by(first_l, scatter_l, len(mean_n))
+
+    def _mean_n(self, factors: Factors) -> FloatArray:
+        mean_n = np.zeros(len(self.cell_n))
+        for name, factor_c in factors.items():
+            mean_n += _at(factor_c, self.cell_n) * self.sums[name]
+        return mean_n
+
+    def _scatter_l(self, factors: Factors, others: Factors) -> FloatArray:
+        first_l, second_l = self.cell_n[self.links.first_l], self.cell_n[self.links.second_l]
+        scatter_l = np.zeros(len(first_l))
+        for (a, b), product_l in self.links.products.items():
+            if a in factors and b in others:
+                scatter_l += _at(factors[a], first_l) * _at(others[b], second_l) * product_l
+        return scatter_l
+
+
+def _at(factor_c: FloatArray | float, cells: IntArray) -> FloatArray | float:
+    return factor_c[cells] if isinstance(factor_c, np.ndarray) else factor_c
 
 
 @dataclass(frozen=True)
@@ -138,8 +271,19 @@ class Tally:
         """Return `Sum.SQUARE` as if a person's rows in one part were one row, shared out among their cells."""
         if self.persons is None:
             return self.sums[Sum.SQUARE]
-        weight_n = self.persons.sums[Sum.WEIGHT]
-        return sums_by(self.persons.cell_n, weight_n * self.persons.totals(weight_n, part_c), len(self))
+        return self.persons.squares_by_cell({Sum.WEIGHT: 1.0}, part_c)
+
+    def lookup(self, result_c: np.ndarray) -> Expr:
+        """Return an expression for the result of each row's cell. It is missing for NaN, and outside these cells.
+
+        The axes must be named by their keys, as a source names them.
+        """
+        result_c = result_c.astype(int) if result_c.dtype == bool else result_c
+        known_c = ~np.isnan(result_c)
+        listed = dict(zip(self.take(known_c).combinations(), result_c[known_c].tolist()))
+        if not listed:
+            return NOTHING
+        return Lookup(tuple(self.axes), tuple(listed), tuple(listed.values())) if self.axes else lift(listed[()])
 
     def counts(self) -> Counts:
         """View the tally as group × outcome × decision. Its effective sizes count people, not rows."""

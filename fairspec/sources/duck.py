@@ -32,8 +32,6 @@ if TYPE_CHECKING:
 
 Connection = duckdb.DuckDBPyConnection
 BATCH_ROWS = 1 << 17  # of a file that is being rewritten: enough to hide the cost of a query, and a few MB
-# In each cell, the rows whose persons have the least hashes are looked at for repeats.
-_WITNESSES, _WITNESSES_IN_A_CELL = 40_000, (3, 64)
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"], "integer"),
     **{"VARCHAR": "text", "FLOAT": "float32", "DOUBLE": "float64", "TIMESTAMP WITH TIME ZONE": "instant"},
@@ -233,6 +231,9 @@ class DuckSource(SqlSource):
     def signature(self, values: Sequence[str]) -> str:
         return f"CAST(hash({', '.join(values)}) >> 1 AS BIGINT)"
 
+    def hex_to_text(self, digits: str) -> str:
+        return f"decode(from_hex('{digits}'))"
+
     def hex_to_integer(self, digits: str) -> str:
         return f"CAST('0x' || {digits} AS BIGINT)"
 
@@ -248,13 +249,8 @@ class DuckSource(SqlSource):
             return f"CAST({self.in_utc(instant)} AS DATE)"
         return f"CAST(timezone({literal(zone)}, {instant}) AS DATE)"
 
-    def distinct(self, value: str, exact: bool) -> str:
-        return f"count(DISTINCT {value})" if exact else f"approx_count_distinct({value})"
-
-    def witness(self, person: str, cells: int) -> tuple[str, bool]:
-        fewest, most = _WITNESSES_IN_A_CELL
-        least = f"min(hash({person}), {min(most, max(fewest, _WITNESSES // cells))})"
-        return f"list_filter({least}, lambda h: h <> hash(NULL))", False  # quicker than a test on each row
+    def count_values(self, value: str) -> str:
+        return f"approx_count_distinct({value})"
 
     def originals(self) -> Iterator[RecordBatch]:
         """Yield the user's own columns, as they were given. There is one batch at least, which may be empty."""

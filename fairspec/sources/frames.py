@@ -26,7 +26,6 @@ _PLAIN_KINDS: dict[str, Kind] = {
     **dict.fromkeys(["string", "large_string", "string_view"], "text"),
     **{"float": "float32", "double": "float64", "bool": "other"},
 }  # these spare a query
-_HELD_IDS = 4_000_000  # of a relation, which may be larger than memory
 
 
 class FrameSource(ColumnarSource):
@@ -88,10 +87,6 @@ class FrameSource(ColumnarSource):
         names = self._column(key.column.index).chunk(0).dictionary
         named = Coded.of([None if code is None else names[code].as_py() for code in axis.values])
         return Coded(named.code_c[axis.code_c], named.values)
-
-    def whole_ids(self, column: int) -> np.ndarray | None:
-        ids = self._column(column)
-        return np.asarray(ids.drop_null()) if pa.types.is_integer(ids.type) else None
 
     def _column(self, column: int) -> Any:
         """Return a column in Arrow's form. Most are not copied, and none more than once."""
@@ -164,12 +159,6 @@ class RelationSource(DuckSource):
         return self.numbered.query(self.view, self.bound(sql, columns))
 
     query = relation
-
-    def whole_ids(self, column: int) -> np.ndarray | None:
-        if self.kind(column) != "integer":
-            return None
-        (ids,) = self.fetch_columns(f"SELECT c{column} FROM source LIMIT {_HELD_IDS}", [column])
-        return ids.value_r[ids.known_r] if len(ids.value_r) < _HELD_IDS else None
 
     def extended_sql(
         self, fields: str, source: str, extension: Extension, schema: Any, columns: Collection[int]

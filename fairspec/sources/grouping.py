@@ -6,7 +6,7 @@ Past that, the keys are packed into several grouping sets, so that cells add up 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -14,17 +14,16 @@ from typing import Any
 import numpy as np
 
 from fairspec.core import limits
-from fairspec.core.expressions import Column, Expr, Signature, Text, leaves
+from fairspec.core.expressions import Expr, Signature, leaves
 from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.core.tallies import Coded, Tally
 from fairspec.sources.sql import Dialect, Statement
 
 _FEW_CELLS = 50_000  # about as costly to fetch as one more grouping set is on ten million rows
-_FEW_VALUES = 200  # in a column's first rows; even a sorted column then has few in all
-KeySets = tuple[tuple[Expr, ...], ...]
+KeySet = tuple[Expr, ...]
 
 
-def pack(sets: Sequence[Sequence[Expr]], variety: Mapping[Expr, int] | None) -> KeySets:
+def pack(sets: Sequence[Sequence[Expr]], variety: Mapping[Expr, int] | None) -> tuple[KeySet, ...]:
     """Return sets of keys such that each of `sets` is within one. With no `variety`, cross no more than that takes."""
     packed: list[dict[Expr, None]] = []
     for keys in sorted(sets, key=len, reverse=True):
@@ -38,83 +37,35 @@ def pack(sets: Sequence[Sequence[Expr]], variety: Mapping[Expr, int] | None) -> 
     return tuple(map(tuple, packed))
 
 
-def worth_deferring(keys: Iterable[Expr]) -> set[Column]:
-    """Return the columns that some key computes from, and that may have few values."""
-    read = {leaf.column for key in keys if not isinstance(key, Text) for leaf in leaves(key)}
-    return {column for column in read if column.kind in ("text", "integer")}
-
-
-@dataclass(frozen=True)
-class Deferral:
-    """Keys to compute once for each value of their columns, such as the bins of an age, and not once for each row."""
-
-    keys: tuple[Expr, ...] = ()
-    cells: int = 1
-    """About how many cells the rows are first grouped into."""
-
-    @classmethod
-    def of(cls, sets: KeySets, variety: Mapping[Expr, int]) -> Deferral:
-        keys = list(dict.fromkeys(key for keys in sets for key in keys))
-        few = {column for column in worth_deferring(keys) if variety.get(Text(column), _FEW_CELLS) <= _FEW_VALUES}
-        late = tuple(key for key in keys if {leaf.column for leaf in leaves(key)} <= few)
-        early = [*map(Text, few), *(key for key in keys if key not in late)]
-        cells = prod(max(1, variety.get(key, _FEW_CELLS)) for key in early)
-        return cls(late, cells) if few and cells <= _FEW_CELLS else cls()
-
-
 class Grouping:
     """The statement that sums some terms by each set of keys, and the reading of its columns.
 
-    They are the number of a row's set, every key, the terms, a sample of persons, and its signature.
+    They are the number of a row's set, every key, the terms, and the signature of the set's keys.
     """
 
-    def __init__(
-        self, dialect: Dialect, sets: KeySets, sums: Sequence[Expr], cluster: Expr | None, deferral: Deferral
-    ) -> None:
-        self.sets, self.sums, self.cluster, self.late = sets, sums, cluster, deferral.keys
+    def __init__(self, dialect: Dialect, sets: Sequence[KeySet], sums: Sequence[Expr]) -> None:
+        self.sets, self.sums = sets, sums
         self.names = {key: f"k{at}" for at, key in enumerate(dict.fromkeys(key for keys in sets for key in keys))}
-        self.early = [key for key in self.names if key not in self.late]
-        self.statement = Statement(dialect, [*self.early, *sums, *filter(None, [cluster])])
-        self.deferred = Statement(dialect, self.late)
-        self.columns = sorted({*self.statement.columns, *self.deferred.columns})
-        self.witness, self.witness_is_key = dialect.witness("person", deferral.cells) if cluster else ("0", False)
+        self.statement = Statement(dialect, [*self.names, *sums])
 
     def sql(self) -> str:
-        sql, names = self.statement, self.names
-        raw = [f"c{column}" for column in self.deferred.columns]
-        fields = [*raw, *(f"{sql(key)} AS {names[key]}" for key in self.early)]
-        fields += [f"{sql(term)} AS t{at}" for at, term in enumerate(self.sums) if at]
-        fields.append(f"{sql.likeness(self.cluster) if self.cluster else 0} AS person")
-        keyed = f"SELECT {', '.join(fields)} FROM {sql.rows()}"
-        sampled = ["w"] * self.witness_is_key
-        keyed = f"SELECT *, {self.witness} AS w FROM ({keyed}) AS unsampled" if sampled else keyed
-        totals = ["count(*) AS t0", *(f"sum(t{at}) AS t{at}" for at in range(1, len(self.sums)))]
-        totals.append("w" if sampled else f"{self.witness} AS w")
-        if self.late:
-            first = [*raw, *(names[key] for key in self.early)]
-            by_value = (
-                f"SELECT {', '.join(first + totals)} FROM ({keyed}) AS unsummed GROUP BY {', '.join(first + sampled)}"
-            )
-            late = ", ".join(f"{self.deferred(key)} AS {names[key]}" for key in self.late)
-            keyed = f"SELECT *, {late} FROM {self.deferred.rows(f'({by_value}) AS by_value')}"
-            totals[0] = "CAST(sum(t0) AS BIGINT) AS t0"
-            totals[-1] = "flatten(list(w)) AS w" if self.cluster and not sampled else totals[-1]
-        return self._by_sets(keyed, totals, sampled)
-
-    def _by_sets(self, keyed: str, totals: list[str], sampled: list[str]) -> str:
+        sql = self.statement
         members = [[self.names[key] for key in keys] for keys in self.sets]
         # A constant key for each set says which set a row is of: it is NULL in the others.
         marks = [f"m{at}" for at in range(len(self.sets))]
-        marked = f"SELECT *, {', '.join(f'{at} AS {mark}' for at, mark in enumerate(marks))} FROM ({keyed}) AS keyed"
+        fields = [f"{at} AS {mark}" for at, mark in enumerate(marks)]
+        fields += [f"{sql(key)} AS {name}" for key, name in self.names.items()]
+        fields += [f"{sql(term)} AS t{at}" for at, term in enumerate(self.sums) if at]
         if self.sets[1:]:
-            listed = ", ".join(f"({', '.join([mark, *keys, *sampled])})" for mark, keys in zip(marks, members))
+            listed = ", ".join(f"({', '.join([mark, *keys])})" for mark, keys in zip(marks, members))
             which, by = f"coalesce({', '.join(marks)})", f"GROUPING SETS ({listed})"
         else:
-            which, by = "0", ", ".join([*members[0], *sampled]) or marks[0]
+            which, by = "0", ", ".join(members[0]) or marks[0]
+        totals = ["count(*) AS t0", *(f"sum(t{at}) AS t{at}" for at in range(1, len(self.sums)))]
         outputs = [f"{which} AS part", *self.names.values(), *totals]
-        grouped = f"SELECT {', '.join(outputs)} FROM ({marked}) AS marked GROUP BY {by}"
-        signatures = [self.statement.dialect.signature(keys or ["0"]) for keys in members]
-        signed = " ".join(f"WHEN {at} THEN {signature}" for at, signature in enumerate(signatures))
+        keyed = f"SELECT {', '.join(fields)} FROM {sql.rows()}"
+        grouped = f"SELECT {', '.join(outputs)} FROM ({keyed}) AS keyed GROUP BY {by}"
+        signed = " ".join(f"WHEN {at} THEN {sql.dialect.signature(keys or ['0'])}" for at, keys in enumerate(members))
         return f"SELECT *, CASE part {signed} END AS signed FROM ({grouped}) AS cells LIMIT {limits.COMBINATIONS + 1}"
 
     def tallies(self, found: Sequence[Values]) -> list[Tally]:
@@ -130,14 +81,10 @@ class Grouping:
             tallies.append(tally)
         return tallies
 
-    def repeats(self, found: Sequence[Values]) -> bool:
-        """Whether some sampled person has several rows."""
-        sampled_r = (found[0].value_r == 0) & found[-2].known_r
-        witnesses = found[-2].value_r[sampled_r]
-        if self.witness_is_key:
-            return len(set(witnesses)) < found[1 + len(self.names)].numbers(sampled_r).sum()
-        persons = np.sort(np.concatenate([np.empty(0, np.uint64), *witnesses]))
-        return bool((persons[1:] == persons[:-1]).any())
+    def widest(self, found: Sequence[Values]) -> str:
+        """Return the name of the column whose key has the most values."""
+        sizes = {key: len(set(values.value_r[values.known_r].tolist())) for key, values in zip(self.names, found[1:])}
+        return next(leaves(max(sizes, key=sizes.__getitem__))).column.name
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from fairspec.sources.engine import Extension, SqlSource
 from fairspec.sources.grouping import Values
 from fairspec.sources.local import LocalStream
 
-_ONE_WITNESS_IN = 4096  # persons, whose rows are looked at for repeats
 # Up to this, about 100 MB, a pass on the driver takes less time than Spark needs to start one.
 _VALUES_FOR_THE_DRIVER = 12_500_000
 _KINDS: dict[str, Kind] = {
@@ -33,7 +32,6 @@ _KINDS: dict[str, Kind] = {
 
 class SparkSource(SqlSource):
     ordered = False
-    defers = False  # a second shuffle costs more than it saves
     _rows = math.inf  # until a query has counted them
 
     def __init__(self, request: Request) -> None:
@@ -76,6 +74,9 @@ class SparkSource(SqlSource):
         # Spark's hash passes over a null, whichever place it is in.
         return f"xxhash64({', '.join(f'{value}, ({value}) IS NULL' for value in values)})"
 
+    def hex_to_text(self, digits: str) -> str:
+        return f"CAST(X'{digits}' AS STRING)"
+
     def hex_to_integer(self, digits: str) -> str:
         return f"CAST(conv({digits}, 16, 10) AS BIGINT)"
 
@@ -89,11 +90,8 @@ class SparkSource(SqlSource):
         local = f"unix_micros(from_utc_timestamp({instant}, '{zone}'))"
         return f"date_from_unix_date(CAST(floor({local} / 86400000000) AS INT))"
 
-    def distinct(self, value: str, exact: bool) -> str:
+    def count_values(self, value: str) -> str:
         return f"size(collect_set({value}))"  # Spark takes longer to plan an estimate than to make the set
-
-    def witness(self, person: str, cells: int) -> tuple[str, bool]:
-        return f"CASE WHEN xxhash64({person}) % {_ONE_WITNESS_IN} = 0 THEN {person} END", True
 
     def extended_sql(
         self, fields: str, source: str, extension: Extension, schema: Any, columns: Collection[int]

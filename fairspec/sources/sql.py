@@ -1,12 +1,14 @@
-"""Expressions -> the SQL that DuckDB and Spark share.
+"""Expressions -> the SQL that the engines share.
 
-A statement reads `source`, whose columns are named by position (c0, c1, …). It holds no text from a policy or from
-the data, but for the name of a time zone, which has been looked up.
+A statement reads `source`, whose columns are named by position (c0, c1, …). It holds no text from a policy, but for
+the name of a time zone, which has been looked up. Text from the data is in it only as hexadecimal digits.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from datetime import date
 from itertools import zip_longest
+from typing import Any
 
 from fairspec.core import expressions as ex
 from fairspec.core import numbers
@@ -20,12 +22,33 @@ _FLOATS = ("float32", "float64")
 class Dialect(ABC):
     """The little that each engine spells in its own way."""
 
-    defers = True
-    """Whether it pays to group by a column's values first, and to compute keys from those."""
-
     def unpadded(self, text: str) -> str:
         """A text without the `PADDING` at its ends."""
         return f"trim(BOTH '{PADDING}' FROM {text})"
+
+    def constant(self, value: Any) -> str:
+        match value:
+            case None:
+                return "NULL"
+            case str():
+                return self.hex_to_text(value.encode().hex())
+            case date():
+                return f"DATE '{value.isoformat()}'"
+            case int():
+                return f"({value})"
+        return f"({value:.17e})"
+
+    def constants(self, columns: Sequence[Sequence[Any]]) -> str:
+        """A query that gives these columns of constants."""
+        return "VALUES " + ", ".join(f"({', '.join(map(self.constant, row))})" for row in zip(*columns))
+
+    def same(self, value: str, other: str) -> str:
+        """A test to join on, which two NULLs pass."""
+        return f"({value} IS NOT DISTINCT FROM {other})"
+
+    @abstractmethod
+    def hex_to_text(self, digits: str) -> str:
+        """The text that has these bytes in UTF-8."""
 
     @abstractmethod
     def signature(self, values: Sequence[str]) -> str:
@@ -48,16 +71,8 @@ class Dialect(ABC):
         """The DATE of a moment in a zone, whatever the session's own zone is."""
 
     @abstractmethod
-    def distinct(self, value: str, exact: bool) -> str:
-        """An aggregate of some thousands of rows: about how many values they have, or exactly."""
-
-    @abstractmethod
-    def witness(self, person: str, cells: int) -> tuple[str, bool]:
-        """Return SQL for a sample of the persons that does not depend on their rows, and whether it is a key.
-
-        A key gives a sampled person or NULL. Otherwise it is an aggregate that lists a sampled person for each row.
-        The rows fall into about this many `cells`.
-        """
+    def count_values(self, value: str) -> str:
+        """An aggregate of some thousands of rows: about how many values they have."""
 
 
 class Statement:
@@ -65,27 +80,53 @@ class Statement:
 
     def __init__(self, dialect: Dialect, expressions: Iterable[Expr]) -> None:
         self.dialect = dialect
-        leaves = dict.fromkeys(leaf for expr in expressions for leaf in ex.leaves(expr))
-        self.columns = sorted({leaf.column.index for leaf in leaves})
-        self._numbers = {leaf: f"x{at}" for at, leaf in enumerate(leaves) if isinstance(leaf, ex.Number)}
+        within = ex.walk(*expressions)
+        self.columns = sorted({expr.column.index for expr in within if isinstance(expr, ex.Leaf)})
+        named = [expr for expr in within if isinstance(expr, ex.Number | ex.Shared | ex.Lookup)]
+        self._names: dict[Expr, str] = {expr: f"x{at}" for at, expr in enumerate(named)}
 
     def rows(self, source: str = "source") -> str:
         # Each step has a query of its own, or an engine would repeat it wherever the next one names it.
-        steps = [_number(n, self._text(n.column), name, self.dialect) for n, name in self._numbers.items()]
+        numbers = [(expr, name) for expr, name in self._names.items() if isinstance(expr, ex.Number)]
+        steps = [_number(number, self._text(number.column), name, self.dialect) for number, name in numbers]
         for fields in zip_longest(*steps):
             source = f"(SELECT *, {', '.join(filter(None, fields))} FROM {source}) AS parsed"
+        joins: dict[tuple[Any, ...], list[ex.Lookup]] = {}  # lookups of the same cells share a join
+        for lookup in (expr for expr in self._names if isinstance(expr, ex.Lookup)):
+            joins.setdefault((lookup.keys, lookup.cells), []).append(lookup)
+        first_of_join = {lookups[0]: lookups for lookups in joins.values()}
+        for expr, name in self._names.items():
+            if isinstance(expr, ex.Shared):
+                source = f"(SELECT *, {self(expr.inner)} AS {name} FROM {source}) AS parsed"
+            elif isinstance(expr, ex.Lookup) and expr in first_of_join:
+                source = f"(SELECT * FROM {source} LEFT JOIN {self._listed(first_of_join[expr])}) AS parsed"
         return source
+
+    def _listed(self, lookups: Sequence[ex.Lookup]) -> str:
+        """Return the right side of some lookups' join, and its condition."""
+        columns: dict[str, Sequence[Any]] = {self._names[lookup]: lookup.results for lookup in lookups}
+        first = lookups[0]
+        tests = []
+        for at, (key, values) in enumerate(zip(first.keys, zip(*first.cells))):
+            if all(value is None for value in values):  # such a column would have no type
+                tests.append(self(key.missing))
+                continue
+            name = f"{self._names[first]}k{at}"
+            columns[name] = values
+            tests.append(self.dialect.same(self(key), name))
+        table = self.dialect.constants(list(columns.values()))
+        return f"({table}) AS listed({', '.join(columns)}) ON {' AND '.join(tests)}"
 
     def __call__(self, expr: Expr) -> str:
         match expr:
             case ex.Constant(value):
-                return "NULL" if value is None else f"({value})" if isinstance(value, int) else f"({value:.17e})"
+                return self.dialect.constant(value)
             case ex.Text(column):  # an integer is quicker to group than its digits
                 return f"c{column.index}" if column.kind == "integer" else self._text(column)
             case ex.Blank(column):
                 return self._blank(column)
-            case ex.Number():
-                return self._numbers[expr]
+            case ex.Number() | ex.Shared() | ex.Lookup():
+                return self._names[expr]
             case ex.Day(column, zone):
                 return self._day(column, zone)
             case ex.Person(column):
@@ -97,13 +138,6 @@ class Statement:
         assert isinstance(expr, ex.Case)
         steps = " ".join(f"WHEN {self(test)} THEN {self(result)}" for test, result in expr.steps)
         return f"(CASE {steps} ELSE {self(expr.last)} END)"
-
-    def likeness(self, person: Expr) -> str:
-        """A number that one person's rows share, and that is quicker to find. Now and then two people share it too."""
-        if not (isinstance(person, ex.Person) and person.column.kind == "text"):
-            return self(person)
-        own = f"c{person.column.index}"
-        return f"coalesce(TRY_CAST({own} AS BIGINT), CASE WHEN {own} <> '' THEN {self.dialect.signature([own])} END)"
 
     def _text(self, column: Column) -> str:
         own = f"c{column.index}"

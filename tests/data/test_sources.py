@@ -14,10 +14,8 @@ import pytest
 
 import fairspec
 from fairspec.core import expressions as ex
-from fairspec.core import limits
 from fairspec.core.queries import Query
-from fairspec.core.rows import RowSource
-from fairspec.sources import grouping, open_source
+from fairspec.sources import open_source
 from populations import people, policy, policy_text
 from support import run, write
 
@@ -194,33 +192,10 @@ def test_the_command_line_reads_a_path_relative_to_the_policy():
     assert run("check", "models/p.fair", "--format", "json").json["rows"]["read"] == len(TABLE)
 
 
-@pytest.mark.parametrize("repeated", [False, True])
-def test_keys_that_are_computed_for_each_value_give_the_same_tally(repeated, monkeypatch):
-    monkeypatch.setattr(limits, "PROBED_ROWS", 500)
-    random = np.random.default_rng(0)
-    columns = {
-        "id": (np.arange(2000) % (1000 if repeated else 2000)).tolist(),
-        "age": random.choice(["17", "25,5", "61", "", "old", None], 2000).tolist(),
-        "day": random.choice(["2027-01-31 09:00", "2027-01-31T23:00-05:00"], 2000).tolist(),
-        "p": random.random(2000).tolist(),
-    }
-    source, plain = open_source(pa.table(columns)), RowSource("rows", list(columns), list(zip(*columns.values())))
-    person, age, day, p = (ex.Column(at, "", source.kind(at)) for at in range(4))
-    years = ex.Number(age, ",")
-    keys = [ex.bin_of(years, [25, 60]), ex.Blank(age), ex.Day(day), ex.Number(p) > 0.5, ex.Number(p) * 99 > years]
-    query = Query.of(keys, [years, ex.Number(p)], ex.Person(person))
-    (ours,), (expected,) = source.run([query]), plain.run([query])
-    assert grouping.Deferral.of((query.by,), source.variety([*keys, ex.Text(age), ex.Text(day)])).keys == query.by[:3]
-    assert ours.combinations() == expected.combinations()
-    assert all(np.allclose(ours.sums[term], expected.sums[term]) for term in query.sums)
-    assert (ours.persons is not None) == repeated
-
-
 @pytest.mark.parametrize(("last", "people"), [("7.0", 2999), ("x7", 2999), ("007", None), (None, None), ("nan", None)])
-def test_a_late_repeat_of_a_text_id_is_noticed_and_no_other(last, people, monkeypatch):
-    monkeypatch.setattr(limits, "PROBED_ROWS", 500)
+def test_a_late_repeat_of_a_text_id_is_noticed_and_no_other(last, people):
     first = {"7.0": "7", "007": "7"}.get(last, last)
     table = pa.table({"id": [*map(str, range(10, 3008)), first, last], "g": ["a"] * 2998 + ["b"] * 2})
     query = Query.of([ex.Text(ex.Column(1, "g", "text"))], cluster=ex.Person(ex.Column(0, "id", "text")))
     (tally,) = open_source(table).run([query])
-    assert (tally.persons and len(set(tally.persons.person_n))) == people
+    assert (tally.persons and tally.persons.heads(np.zeros(2, int), 1)[0]) == people

@@ -12,6 +12,7 @@ import pytest
 
 import fairspec
 from fairspec.core import expressions as ex
+from fairspec.core.quantiles import Quantiles
 from fairspec.core.queries import Query
 from fairspec.sources import grouping, open_source
 from populations import people, policy
@@ -125,8 +126,21 @@ def test_grouping_sets_and_people_with_several_rows(spark, doubled, monkeypatch)
     for ours, local in zip(*(open_source(data).run(queries) for data in (spark.createDataFrame(table), table))):
         assert ours.combinations() == local.combinations()
         assert all((ours.sums[term] == local.sums[term]).all() for term in local.sums)
-        assert (ours.persons and len(set(ours.persons.person_n))) == (45_000 if doubled else None)
-        assert not doubled or (np.bincount(ours.persons.cell_n) == local.sums[ex.ONE]).all()
+        assert (ours.persons and ours.persons.heads(np.zeros(len(ours), int), 1)[0]) == (45_000 if doubled else None)
+        if doubled:
+            factors, cells = {ex.Number(outcome): 1.0}, np.arange(len(ours))
+            expected = local.persons.products(factors, cells, len(cells))
+            assert ours.persons.products(factors, cells, len(cells)) == pytest.approx(expected)
+
+
+def test_quantiles_by_a_lookup_are_as_they_are_locally(spark):
+    table = pa.table({"g": ["a'{", "é", None, "b"] * 25, "x": np.random.default_rng(0).normal(size=100)})
+    group, number = ex.Text(ex.Column(0, "g", "text")), ex.Number(ex.Column(1, "x", "float64"))
+    found = []
+    for source in (open_source(spark.createDataFrame(table)), open_source(table)):
+        part = source.run([Query.of([group])])[0].lookup(np.array([0, 1, 0, 2]))
+        found.append(source.quantiles([Quantiles(number, [0, 0.5, 0.9], by=(part,))]))
+    assert found[0] == found[1]
 
 
 def test_a_platform_that_keeps_nothing_is_read_again(frame, monkeypatch):
