@@ -5,8 +5,8 @@ from datetime import date
 
 import numpy as np
 
+from fairspec.binding import dates
 from fairspec.binding.cells import Cells
-from fairspec.binding.comparisons import OfDate, day_of
 from fairspec.binding.fields import Field, Flaw
 from fairspec.core.expressions import Day, Expr
 from fairspec.core.tables import BoolArray, IntArray
@@ -20,6 +20,7 @@ _DAYS = {"day": 1, "week": 7}
 class Time:
     field: Field
     zone: str
+    time_format: str | None = None
 
     @property
     def keys(self) -> tuple[Expr, ...]:
@@ -28,9 +29,9 @@ class Time:
     def read(self, cells: Cells, among_c: BoolArray) -> IntArray:
         """Return each cell's day as an ordinal, or its flaw."""
         coded = cells[self.keys[0]]
-        days = [day_of(value, self.field, cells.accepted) for value in coded.values]
+        days = dates.days_of(coded.values, self.field, self.time_format, cells)
         day_c = coded.each([day if isinstance(day, Flaw) else day.toordinal() for day in days])
-        self.field.refuse(cells, day_c, among_c, OfDate.expected)
+        self.field.refuse(cells, day_c, among_c, dates.EXPECTED)
         return day_c
 
 

@@ -170,13 +170,13 @@ def test_a_number_typed_as_text_in_a_workbook_could_be_read_two_ways():
         rates("data.xlsx")
 
 
-def test_a_day_first_date_is_refused():
+def test_a_date_whose_order_is_open_is_refused():
     result = check(
         "group,day,z; A,01/02/2027,1",
         "require r: selection_gap <= 0 across group where day > 2027-01-15",
         "prediction = z",
     )
-    assert "not a date written year first" in result.err
+    assert (result.code, "time_format" in result.err) == (2, True)
 
 
 @pytest.mark.parametrize(
