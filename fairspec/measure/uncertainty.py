@@ -1,5 +1,4 @@
-"""How a sample was drawn, and how often it is looked at. Axes: c is a cell, p a part of the cells, n one person's
-entry in a cell, and o one person within one part.
+"""How a sample was drawn, and how often it is looked at. Axes: c is a cell, and p a part of the cells.
 
 Independent rows: a mean's variance is Σ (w · (x − mean))² / (Σ w)².
 Several rows for a person: each person's residuals are summed before they are squared.
@@ -18,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairspec.core.tables import FloatArray, IntArray, effective_size, sums_by
-from fairspec.core.tallies import Axis, Persons, Sum, Tally, combine
+from fairspec.core.tallies import Axis, Persons, Sum, Tally
 from fairspec.measure.measurement import Context
 from fairspec.measure.series import Series, quotient
 
@@ -106,10 +105,7 @@ class Sample(ABC):
     def of(tally: Tally, part_c: IntArray, parts: int) -> Sample:
         if (persons := tally.persons) is None:
             return Independent(tally, part_c, parts)
-        part_n = part_c[persons.cell_n]
-        owner_n, first_o = combine([persons.person_n, part_n], len(part_n))
-        person_o = persons.person_n[first_o]
-        return Clustered(tally, part_c, parts, persons, owner_n, part_n[first_o], np.bincount(person_o)[person_o] > 1)
+        return Clustered(tally, part_c, parts, persons)
 
     def total(self, amount_c: FloatArray) -> FloatArray:
         return sums_by(self.part_c, amount_c, self.parts)
@@ -157,25 +153,16 @@ class Independent(Sample):
 @dataclass(frozen=True)
 class Clustered(Sample):
     persons: Persons
-    owner_n: IntArray
-    part_o: IntArray
-    shared_o: np.ndarray
-    """Whether the person is in another part too."""
 
     def heads(self) -> FloatArray:
-        return np.bincount(self.part_o, minlength=self.parts).astype(float)
+        return self.persons.heads(self.part_c, self.parts)
 
     def square(self, scale_c: FloatArray | float = 1.0) -> FloatArray:
-        return sums_by(self.part_o, self._by_person(self.persons.sums[Sum.WEIGHT], scale_c) ** 2, self.parts)
+        return self.persons.squares({Sum.WEIGHT: scale_c}, self.part_c, self.parts)
 
     def scatter(self, series: Series, centre_c: FloatArray, scale_c: FloatArray | float = 1.0) -> FloatArray:
-        cell_n, sums = self.persons.cell_n, self.persons.sums
-        residual_n = (series.amount_c - centre_c)[cell_n] * sums[Sum.WEIGHT]
+        residual = {Sum.WEIGHT: (series.amount_c - centre_c) * scale_c}
         if series.slope_c is not None:
-            residual_n += series.slope_c[cell_n] * sums[Sum.VALUE]
+            residual[Sum.VALUE] = series.slope_c * scale_c
         # (a − b)² ≤ 2a² + 2b², so counting a shared person twice covers any covariance between two parts.
-        return sums_by(self.part_o, self._by_person(residual_n, scale_c) ** 2 * (1 + self.shared_o), self.parts)
-
-    def _by_person(self, amount_n: FloatArray, scale_c: FloatArray | float) -> FloatArray:
-        scale_n = scale_c[self.persons.cell_n] if isinstance(scale_c, np.ndarray) else scale_c
-        return sums_by(self.owner_n, amount_n * scale_n, len(self.part_o))
+        return np.maximum(self.persons.squares(residual, self.part_c, self.parts, shared=2), 0)
