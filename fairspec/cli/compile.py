@@ -6,7 +6,6 @@ import click
 import fairspec
 from fairspec.cli import common
 from fairspec.cli.common import PATH
-from fairspec.cli.starting import prepare_to_fit
 from fairspec.core.saving import refuse_overwrite
 
 
@@ -18,7 +17,6 @@ from fairspec.core.saving import refuse_overwrite
 @common.today_option
 def command(path: Path, data: Path | None, where: str | None, output: Path, today: date | None) -> None:
     """Write the full row-level LP, for any solver."""
-    prepare_to_fit()
     from fairspec.fitting.compiling import compile_policy
     from fairspec.fitting.lp.export import format_of
 

@@ -7,7 +7,6 @@ import click
 import fairspec
 from fairspec.cli import jobs
 from fairspec.cli.common import Exit
-from fairspec.cli.starting import prepare_to_fit
 from fairspec.core.saving import save_text
 
 
@@ -21,7 +20,6 @@ def command(job: jobs.Job, outputs: Sequence[Path], shown: str) -> Exit:
     """Find the best repair that meets every `require` rule."""
     from fairspec.reports import fits
 
-    prepare_to_fit()
     job.check_outputs(outputs)
     repair = job.run(fairspec.fit)
     for output in outputs:

@@ -7,7 +7,6 @@ import click
 
 import fairspec
 from fairspec.cli import jobs
-from fairspec.cli.starting import prepare_to_fit
 from fairspec.core.saving import save_text
 from fairspec.diagnostics import error, require_extra
 from fairspec.language.words import Word
@@ -23,7 +22,6 @@ def command(job: jobs.Job, rule: str | None, limits: str | None, shown: str, out
     """Show what each limit of one rule costs in utility."""
     from fairspec.reports import curves
 
-    prepare_to_fit()
     job.check_outputs(outputs, [".csv", ".png", ".svg"])
     if any(output.suffix.lower() != ".csv" for output in outputs):
         require_extra("matplotlib", "plots", "a .png or .svg plot")

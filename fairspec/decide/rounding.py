@@ -7,13 +7,13 @@ What is rounded is the odds of a probability, which keeps both ends of the scale
 level joins two levels of the next finer rounding, so counts that were made with more digits can be merged later.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairspec.core.tables import FloatArray
+from fairspec.core.tables import FloatArray, IntArray
 
 MOST_DIGITS = 23  # those of a 32-bit float, so that scores get the same levels whether they are held in 32 or 64 bits
 _LEAST_SHARE = np.float32(1e-6)  # a calibration does not tell smaller probabilities apart either
@@ -61,11 +61,14 @@ class Rounding:
 
     def leaving(self, most: int, level_i: Levels) -> Self:
         """Return the finest rounding, no finer than this one, that leaves at most so many of these levels apart."""
-        rising_i = np.sort(level_i)
-        for digits in range(self.digits, -1, -1):
-            rounding = type(self)(self.probabilities, digits)
-            rising_i = rounding.coarsened(rising_i)
-            rising_i = rising_i[np.r_[True, rising_i[1:] != rising_i[:-1]]]
-            if len(rising_i) <= most:
-                break
-        return rounding
+        if len(level_i) <= most:
+            return self
+        # Two neighbours stay apart until the highest bit in which their levels differ is dropped.
+        rising_i = np.sort(level_i) - np.uint32(1)
+        differences = np.partition(rising_i[1:] ^ rising_i[:-1], -most)
+        dropped = int(differences[-most]).bit_length()
+        return replace(self, digits=max(0, min(self.digits, MOST_DIGITS - dropped)))
+
+    def places(self, level_i: Levels) -> IntArray:
+        """Number some levels in order, with small numbers."""
+        return ((level_i - level_i.min()) // np.uint32(self._width)).astype(np.intp)

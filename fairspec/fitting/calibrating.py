@@ -5,11 +5,11 @@ held back by a ridge penalty: a large group gets its own calibration, and a smal
 Axes: y is the label, d a feature, j an input, b a bin and i a row.
 """
 
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import minimize
 
 from fairspec.core.tables import FloatArray, IntArray
 from fairspec.decide.rows import Rows
@@ -22,8 +22,8 @@ _SLOPE_RIDGE = 10.0
 _INTERCEPT_RIDGE = 1.0
 _LOG_LIKELIHOOD_STEP = 0.1  # a gradient this small is a small part of one standard error
 _MOST_STEPS = 100
-_REMEMBERED_STEPS = 10
 _SWEEPS = 3  # over several inputs, each fitted to what the others leave
+_LEAST_SPREAD = 0.1
 _DIGITS = 6
 
 
@@ -43,7 +43,9 @@ class _Evidence:
 def calibrate(scorer: Scorer, rows: Rows, outcome_i: IntArray, weight_i: FloatArray, bins_j: Sequence[int]) -> Scorer:
     """`bins_j` is empty for one calibration for everyone."""
     raw_di = scorer.features(rows.score_ki)
-    centre_d, spread_d = raw_di.mean(axis=1), np.maximum(raw_di.std(axis=1), 0.1)
+    share_i = weight_i / weight_i.sum() if weight_i.any() else np.full(len(rows), 1 / len(rows))
+    centre_d = raw_di @ share_i
+    spread_d = np.maximum(np.sqrt((raw_di - centre_d[:, None]) ** 2 @ share_i), _LEAST_SPREAD)
     standardise = np.eye(len(raw_di) + 1)
     standardise[:-1] = np.c_[np.diag(1 / spread_d), -centre_d / spread_d]
     feature_di = standardise @ np.vstack([raw_di, np.ones(len(rows))])
@@ -85,27 +87,6 @@ def _regress(evidence: _Evidence, ridge_d: FloatArray) -> FloatArray:
         slope_yd = share_yi @ weighted_di.T - observed_yd + change_yd * ridge_d
         return value + np.vdot(change_yd * ridge_d, change_yd) / 2, (slope_yd @ whiten.T).ravel()
 
-    return _minimise(loss, observed_yd.size).reshape(observed_yd.shape) @ whiten
-
-
-def _minimise(loss: Callable[[FloatArray], tuple[float, FloatArray]], size: int) -> FloatArray:
-    """L-BFGS from 0, for a strictly convex loss. Importing SciPy's takes longer than the rest of a small fit."""
-    point = np.zeros(size)
-    (value, slope), steps = loss(point), deque[tuple[FloatArray, FloatArray]](maxlen=_REMEMBERED_STEPS)
-    for _ in range(_MOST_STEPS):
-        if np.abs(slope).max() <= _LOG_LIKELIHOOD_STEP:
-            break
-        direction, parts = -slope, []
-        for step, turn in reversed(steps):
-            parts.append(step @ direction / (step @ turn))
-            direction = direction - parts[-1] * turn
-        direction *= steps[-1][0] @ steps[-1][1] / (steps[-1][1] @ steps[-1][1]) if steps else 0.5
-        for (step, turn), part in zip(steps, reversed(parts)):
-            direction += (part - turn @ direction / (step @ turn)) * step
-        while (found := loss(point + direction))[0] > value + 1e-4 * (slope @ direction):
-            direction /= 2
-        if direction @ (found[1] - slope) <= 0:  # only rounding is left
-            break
-        steps.append((direction, found[1] - slope))
-        point, (value, slope) = point + direction, found
-    return point
+    options = {"gtol": _LOG_LIKELIHOOD_STEP, "ftol": 0, "maxiter": _MOST_STEPS}
+    found = minimize(loss, np.zeros(observed_yd.size), jac=True, method="L-BFGS-B", options=options)
+    return found.x.reshape(observed_yd.shape) @ whiten

@@ -31,9 +31,10 @@ def compile_policy(policy: Policy, data: object, path: Path, where: str | None, 
     linear = [
         tightened(one, margin) if margin else one for scope, one in rules.requirements.items() if scope not in iterative
     ]
-    with people_of(problem) as people, people.training(None, calibrated=False) as population:
-        counting = sparse.hstack(list(population.pieces.gather(lambda piece: piece.by_scores)), "csr") * people.unit
-        even_syz = np.repeat(population.mass_sy[:, :, None] / labels, labels, axis=2)
-        estimate = Trainer(problem, settings, population, problem.auditor.context).table(even_syz)
+    people = people_of(problem)
+    population = people.training(None, calibrated=False)
+    counting = sparse.hstack([piece.by_scores for piece in population.pieces], "csr") * people.unit
+    even_syz = np.repeat(population.mass_sy[:, :, None] / labels, labels, axis=2)
+    estimate = Trainer(problem, settings, population, problem.auditor.context).table(even_syz)
     write_full(Model(linear, problem.utility_y, estimate), counting, path)
     return left_out

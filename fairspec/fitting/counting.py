@@ -4,7 +4,6 @@ Each count comes twice: by the scores, and by the true outcomes. A row with no o
 All amounts are multiples of 2⁻²⁸, so that their sums are exact in any order.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -131,15 +130,15 @@ class Scored:
 
 @dataclass(frozen=True)
 class Preparation:
-    """Rows -> `Scored`. `unit` is a typical row's weight. It travels to Spark's workers."""
+    """Rows -> `Scored`. `unit` is a typical row's weight."""
 
     scorer: Scorer
     outcome_c: IntArray | None
     strata: Strata
     unit: float
 
-    def __call__(self, rows: Rows) -> Iterator[Scored]:
+    def __call__(self, rows: Rows) -> Scored:
         mass_i = None if rows.mass_i is None else _exact(rows.mass_i / self.unit)
         outcome_i: Any = None if self.outcome_c is None else self.outcome_c.astype(np.int16)[rows.cell_i]
         inputs = self.scorer(rows.score_ki, rows.bin_ji)
-        yield Scored(inputs, rows.cell_i, mass_i, outcome_i, self.strata, self.strata.shares(rows))
+        return Scored(inputs, rows.cell_i, mass_i, outcome_i, self.strata, self.strata.shares(rows))

@@ -17,6 +17,7 @@ from fairspec.decide.scoring import Scorer
 from fairspec.fitting.people import People, people_of
 from fairspec.fitting.problem import pose
 from fairspec.fitting.summary import Summary
+from fairspec.fitting.threads import one_blas_thread
 from fairspec.fitting.training import Trainer
 from fairspec.fitting.trials import cross_validate
 from fairspec.fitting.verifying import verify
@@ -42,16 +43,17 @@ def fit(
     """
     problem = pose(policy, data, where, today, backend, progress)
     requirements = list(problem.rules.requirements.values())
-    with people_of(problem) as people:
-        refuse_copies(people)
-        with people.training(None, problem.calibrated) as population:
-            trainer = Trainer(problem, policy.repair, population, problem.auditor.context)
-            solved = trainer.solve(requirements, insist=True)
-            scorer, decider = population.preparation.scorer, trainer.decider()
-            fitted = verify(people, trainer, solved, decider)
-            proxies = proxy_figures(people, population)
-        judged = problem.labelled.outcome_c is not None
-        trials = cross_validate(people, policy.repair, [requirements])[0] if judged else []
+    people = people_of(problem)
+    refuse_copies(people)
+    with one_blas_thread():
+        population = people.training(None, problem.calibrated)
+        trainer = Trainer(problem, policy.repair, population, problem.auditor.context)
+        solved = trainer.solve(requirements, insist=True)
+        scorer, decider = population.preparation.scorer, trainer.decider()
+        fitted = verify(people, trainer, solved, decider)
+        proxies = proxy_figures(people, population)
+        del population, trainer  # each fold needs as much memory again
+        (trials,) = cross_validate(people, policy.repair, [requirements])
     summary = Summary(problem, solved, decider, fitted, trials, proxies, copied_groups(people)).to_dict()
     return Repair(sealed(_content(people, scorer, decider) | {"summary": _rounded(plain(summary))}))
 
@@ -71,6 +73,9 @@ def _content(people: People, scorer: Scorer, decider: Decider) -> dict[str, Any]
     columns = {
         fold(label): column.name for label, column in zip(view.reading.scores.labels, view.reading.scores.columns)
     }
+    calibration = scorer.calibration
+    if calibration and people.rows.rounding:  # the tally's scores were rounded already, and new ones must be too
+        calibration = calibration.model_copy(update={"digits": people.rows.rounding.digits})
     plainly = {
         "policy": {"name": policy.files[0].path.name, "sha256": policy.sha256},
         "method": {"name": problem.method.name, "arguments": dict(problem.method.arguments)},
@@ -89,10 +94,10 @@ def _content(people: People, scorer: Scorer, decider: Decider) -> dict[str, Any]
         "groups": view.sight.groups,
         "inputs": list(view.entries),
         "scale": scorer.scale,
-        "calibration": scorer.calibration,
+        "calibration": calibration,
         "decider": DeciderEntry.of(decider),
         "profile": _profile(people),
-        "fitted_rows": people.fitted_rows,
+        "fitted_rows": people.rows.fitted_rows,
     }
 
 

@@ -24,11 +24,11 @@ def content(columns: Iterable[np.ndarray]) -> Bits:
     return hashing.mix(content_i)
 
 
-def persons(content_i: Bits) -> Bits:
+def persons(content_i: Bits, kind_i: IntArray | None = None) -> Bits:
     """Return stand-ins for the ids of all the rows of a table that has none.
 
-    Rows with the same content are numbered, so that they fall in different blocks as different people would. It does
-    not matter which of them gets which number.
+    Rows with the same content are numbered, so that they fall in different blocks as different people would. They
+    are numbered in the order of `kind_i`, which is anything else that tells them apart.
     """
     rising_i = np.sort(content_i)
     new_i = np.r_[True, rising_i[1:] != rising_i[:-1]]
@@ -37,7 +37,8 @@ def persons(content_i: Bits) -> Bits:
     place_i = np.arange(len(content_i))
     repeat_i = place_i - np.maximum.accumulate(place_i * new_i)
     person_i = np.empty_like(content_i)
-    person_i[np.argsort(content_i)] = rising_i + repeat_i.astype(np.uint64)
+    order = np.argsort(content_i) if kind_i is None else np.lexsort([kind_i, content_i])
+    person_i[order] = rising_i + repeat_i.astype(np.uint64)
     return person_i
 
 

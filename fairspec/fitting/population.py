@@ -15,11 +15,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from fairspec.core.streams import Stream
 from fairspec.core.tables import FloatArray, IntArray
 from fairspec.diagnostics import error
 from fairspec.fitting.counting import BY_OUTCOMES, BY_SCORES, Preparation, Scored
-from fairspec.fitting.ranking import Keys, Ranked, keys_of
 from fairspec.methods.deciders import Decider, Input, Inputs, certain
 from fairspec.methods.postprocessors import Examples
 from fairspec.methods.tilting import decide, whole_tilting
@@ -72,17 +70,15 @@ class RowPopulation:
     """`typical_sy` is the mean square weight of a person over the mean weight: a mass over it is an effective size.
 
     `few` are a sample's pieces, if the rows are many. A sample is stretched to the masses of what it is `like`.
-    `rankable` rows suit `Ranked`.
     """
 
     labels: Sequence[str]
     inputs: Sequence[Input]
-    pieces: Stream[Scored]
+    pieces: list[Scored]
     preparation: Preparation
     typical_sy: FloatArray
     make_examples: Callable[[FloatArray], Examples]
-    rankable: bool
-    few: Stream[Scored] | None = None
+    few: list[Scored] | None = None
     like: "RowPopulation | None" = None
 
     @property
@@ -99,27 +95,11 @@ class RowPopulation:
 
     @cached_property
     def sample(self) -> "RowPopulation | None":
-        if self.few is None or self._ranked:
-            return None
-        return replace(self, pieces=hold(list(self.few.gather(lambda piece: piece))), few=None, like=self)
-
-    @cached_property
-    def _ranked(self) -> list[Ranked] | None:
-        """Each stratum, if it can be counted with no pass over its rows."""
-        if not self.rankable:
-            return None
-        parts_s: list[list[Keys]] = [[np.empty(0, np.int32)] for _ in self.typical_sy]
-        for stratum, key_i in list(self.pieces.gather(lambda piece: (piece.stratum, keys_of(piece)))):
-            if key_i is None:
-                return None
-            parts_s[stratum].append(key_i)
-        return list(hold([np.concatenate(parts) for parts in parts_s]).gather(Ranked.of))
+        return None if self.few is None else replace(self, pieces=self.few, few=None, like=self)
 
     @cached_property
     def _masses(self) -> FloatArray:
         """By scores and by outcomes, shape (2, s, y)."""
-        if self._ranked:
-            return self._count(*self._in_each(np.eye(2))).sum(axis=3)
         return self._tally(lambda inputs: np.ones((1, len(inputs))), self.by_scores or self._may_blend)[..., 0]
 
     @property
@@ -146,7 +126,7 @@ class RowPopulation:
             return piece.tally(shares(piece.inputs), scores_too)
 
         counts = np.zeros((2, *self.typical_sy.shape, len(self.labels)))
-        for strata, part in self.pieces.gather(count):
+        for strata, part in hold(self.pieces).gather(count):
             counts[:, strata, :, : part.shape[3]] += part
         return counts * self.preparation.unit
 
@@ -172,17 +152,13 @@ class RowPopulation:
     def _count(self, stratum_j: IntArray, tilting_jyz: FloatArray) -> FloatArray:
         """By scores and by outcomes, shape (2, j, y, z)."""
         counts = np.zeros((2, *tilting_jyz.shape))
-        if self._ranked:
-            for j, stratum in enumerate(stratum_j):
-                counts[:, j] = self._ranked[stratum].count(tilting_jyz[j])
-            return counts * self.preparation.unit
         order = np.argsort(stratum_j, kind="stable")
         starts = np.searchsorted(stratum_j[order], np.arange(len(self.typical_sy) + 1))
 
         def count(piece: Scored) -> list[tuple[int, FloatArray]]:
             return [(j, piece.count(tilting_jyz[j])) for j in order[starts[piece.stratum] : starts[piece.stratum + 1]]]
 
-        for j, part in itertools.chain.from_iterable(self.pieces.gather(count) if len(stratum_j) else ()):
+        for j, part in itertools.chain.from_iterable(hold(self.pieces).gather(count) if len(stratum_j) else ()):
             counts[:, j] += part
         return counts * self.preparation.unit
 

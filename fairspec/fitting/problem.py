@@ -18,7 +18,6 @@ from fairspec.audit.scopes import Scope, scopes
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.binding.intersections import refuse_too_many
-from fairspec.binding.names import index_of
 from fairspec.core import limits
 from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.decide.inputs import InputEntry
@@ -32,6 +31,7 @@ from fairspec.fitting.method import Method
 from fairspec.fitting.priors import prior_tests, priors_of
 from fairspec.fitting.seeing import Sight
 from fairspec.fitting.strata import Strata, refuse_undefined
+from fairspec.fitting.utility import worth
 from fairspec.language.policy import Policy
 from fairspec.measure.criteria import Context
 
@@ -74,6 +74,11 @@ class Problem:
     @property
     def labels(self) -> tuple[str, ...]:
         return self.labelled.labels
+
+    @property
+    def folds(self) -> int:
+        """With no outcomes there is nothing to learn from holding people out."""
+        return 0 if self.labelled.outcome_c is None else self.policy.repair.folds
 
     @property
     def calibrated(self) -> bool:
@@ -138,9 +143,7 @@ def pose(
     for scope in enforced:
         if scope.question.outcome and not scope.question.inferred:
             refuse_undefined(scope, labelled.labels)
-    utility_y = np.ones(len(labelled.labels))
-    for label, weight in policy.utility.items():
-        utility_y[index_of(label, labelled.labels)] = float(weight)
+    utility_y = worth(policy, labelled.labels)
     rules = Rules(every, requirements, {scope: obstacle for scope, obstacle in obstacles.items() if obstacle})
     prior_sz = priors_of(policy.priors, tests, cells, strata, view.entries, labelled.labels)
     return Problem(policy, binder, cells, auditor, method, labelled, strata, rules, view, prior_sz, utility_y)

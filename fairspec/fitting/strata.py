@@ -6,7 +6,7 @@ one. Otherwise each grouping has its own, so that the program grows with their s
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -69,10 +69,6 @@ class Strata:
         firsts = np.cumsum([0, *(code_c.max() + 1 for code_c in partitions)])
         stratum_pc = np.array([np.where(among_c, code_c + first, -1) for code_c, first in zip(partitions, firsts)])
         return cls(stratum_pc, False, tuple(divisions.values()), starts)
-
-    def for_workers(self) -> Self:
-        """Leave out what holds the source."""
-        return replace(self, starts={})
 
     @cached_property
     def size(self) -> int:

@@ -15,6 +15,7 @@ from fairspec.fitting.lp.model import Requirement
 from fairspec.fitting.people import People, people_of
 from fairspec.fitting.population import Unruled
 from fairspec.fitting.problem import Problem, pose
+from fairspec.fitting.threads import one_blas_thread
 from fairspec.fitting.training import Trainer
 from fairspec.fitting.trials import cross_validate, mean_and_error, trial, utility
 from fairspec.fitting.watching import refuse_copies
@@ -78,8 +79,9 @@ def sweep(
     swept = [scope for scope in swept if requirements[scope].limit == float(own.limit or 0)] or swept
     grid = _grid(requirements[swept[0]], limits)
     held_out = problem.labelled.outcome_c is not None and policy.repair.folds > 0
-    with people_of(problem) as people:
-        refuse_copies(people)
+    people = people_of(problem)
+    refuse_copies(people)
+    with one_blas_thread():
         sweeper = _Sweeper(people, swept, grid)
         unrepaired, points = (sweeper.held_out if held_out else sweeper.fitted)(policy.repair)
         if all(point.utility is None for point in points):
@@ -151,24 +153,22 @@ class _Sweeper:
     def fitted(self, settings: RepairSettings) -> tuple[Point, list[Point]]:
         people, problem, points = self.people, self.people.problem, []
         judged, highest = problem.labelled.outcome_c is not None, Unruled(utility=[1.0] * len(problem.labels))
-        with people.training(None, calibrated=settings.calibration != "none") as population:
-            trainer = Trainer(problem, settings, population, problem.auditor.context)
-            for limit, requirements in zip(self.grid, self.variants):
-                try:
-                    count_syz = trainer.solve(requirements, insist=False).plan.count_syz
-                except NoRepairError:
-                    points.append(Point(limit))
-                    continue
-                if judged:
-                    tried = trial(
-                        people, None, population.preparation, trainer.decider(draft=settings.calibration != "none")
-                    )
-                points.append(
-                    self._point(limit, [tried.after]) if judged else self._by_scores(limit, trainer, count_syz)
-                )
+        population = people.training(None, calibrated=settings.calibration != "none")
+        trainer = Trainer(problem, settings, population, problem.auditor.context)
+        for limit, requirements in zip(self.grid, self.variants):
+            try:
+                count_syz = trainer.solve(requirements, insist=False).plan.count_syz
+            except NoRepairError:
+                points.append(Point(limit))
+                continue
             if judged:
-                return self._point(None, [trial(people, None, population.preparation, highest).before]), points
-            return self._by_scores(None, trainer, population.tally(highest)), points
+                tried = trial(
+                    people, None, population.preparation, trainer.decider(draft=settings.calibration != "none")
+                )
+            points.append(self._point(limit, [tried.after]) if judged else self._by_scores(limit, trainer, count_syz))
+        if judged:
+            return self._point(None, [trial(people, None, population.preparation, highest).before]), points
+        return self._by_scores(None, trainer, population.tally(highest)), points
 
     def _by_scores(self, limit: float | None, trainer: Trainer, count_syz: FloatArray) -> Point:
         requirements = self.people.problem.rules.requirements

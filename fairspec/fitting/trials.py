@@ -19,12 +19,13 @@ from fairspec.decide.rows import Rows
 from fairspec.diagnostics import NoRepairError
 from fairspec.fitting.counting import BY_SCORES, Preparation
 from fairspec.fitting.lp.model import Requirement
-from fairspec.fitting.people import People, Split
+from fairspec.fitting.people import People, split
 from fairspec.fitting.problem import Problem
 from fairspec.fitting.training import Trainer
 from fairspec.language.settings import RepairSettings
 from fairspec.methods.deciders import Decider, certain
 from fairspec.methods.tilting import decide
+from fairspec.sources.local import hold
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def trial(people: People, fold: int | None, preparation: Preparation, decider: D
     unrepaired = people.scorer if problem.view.reading.probabilities else scorer
 
     def summarise(rows: Rows) -> tuple[CellSums, list[tuple[slice, FloatArray]]]:
-        (scored,) = preparation(rows)
+        scored = preparation(rows)
         if before_c is None:
             own = scored.inputs if unrepaired is scorer else unrepaired(rows.score_ki, rows.bin_ji)
             before_i = decide(np.eye(labels), own.score_yi)
@@ -73,8 +74,8 @@ def trial(people: People, fold: int | None, preparation: Preparation, decider: D
             before_i = before_c.astype(np.uint8)[rows.cell_i]
         after_zi = decider.probabilities(scored.inputs)
         # Splitting each cell by the decision before gives the other figures for nothing.
-        split = replace(rows, cell_i=rows.cell_i * labels + before_i)
-        split_n, total_nx = chances.sums(split, [*after_zi, after_zi.max(axis=0) < 1 - ROUNDING])
+        parted = replace(rows, cell_i=rows.cell_i * labels + before_i)
+        split_n, total_nx = chances.sums(parted, [*after_zi, after_zi.max(axis=0) < 1 - ROUNDING])
         after_ntz, randomised_nt1 = np.split(total_nx.reshape(len(split_n), chances.size, -1), [labels], axis=2)
         was_n1z = np.eye(labels)[split_n % labels, None]
         changed_nt = (after_ntz * (1 - was_n1z)).sum(axis=2)
@@ -84,7 +85,7 @@ def trial(people: People, fold: int | None, preparation: Preparation, decider: D
         both = (certain(before_i, labels), after_zi) if by_scores else ()
         return (split_n // labels, figures.reshape(len(split_n), -1)), [scored.tally(one, True) for one in both]
 
-    parts = list(people.rows.expand(Split(fold, held_out=True)).gather(summarise))
+    parts = list(hold(split(people.rows.pieces, fold, held_out=True)).gather(summarise))
     total_cx = add_up((sums for sums, _ in parts), (len(problem.cells), chances.size * (2 * labels + 3)))
     scored_ksyz = np.zeros((2, problem.strata.size, labels, labels))
     for k, (strata, counts) in (pair for _, both in parts for pair in enumerate(both)):
@@ -98,21 +99,21 @@ def cross_validate(
     """Return the trials of each set of requirements. A fold in which they cannot be solved has none."""
     problem, context = people.problem, people.problem.auditor.context
     trials: list[list[Trial]] = [[] for _ in variants]
-    for fold in range(settings.folds):
-        if not any(len(kept) for rows in people.sample for kept in Split(fold)(rows)):
+    for fold in range(problem.folds):
+        if not split(people.sample, fold):
             continue
         stage = f"fold {fold + 1} of {settings.folds}"
         staged = replace(context, progress=lambda message, stage=stage: context.progress(f"{stage}, {message}"))  # type: ignore[misc]
-        with people.training(fold, calibrated=settings.calibration != "none") as population:
-            trainer = Trainer(problem, settings, population, staged)
-            for found, requirements in zip(trials, variants):
-                try:
-                    trainer.solve(requirements, insist=False)
-                except (NoRepairError, SolverError):
-                    continue
-                decider = trainer.decider(drafts)
-                if (held_out := trial(people, fold, population.preparation, decider)).total_ctx.any():
-                    found.append(held_out)
+        population = people.training(fold, calibrated=settings.calibration != "none")
+        trainer = Trainer(problem, settings, population, staged)
+        for found, requirements in zip(trials, variants):
+            try:
+                trainer.solve(requirements, insist=False)
+            except (NoRepairError, SolverError):
+                continue
+            held_out = trial(people, fold, population.preparation, trainer.decider(drafts))
+            if held_out.total_ctx.any():
+                found.append(held_out)
     return trials
 
 

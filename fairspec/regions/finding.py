@@ -41,22 +41,23 @@ def find_regions(
     problem = pose(policy, data, where, today, backend, progress)
     _refuse_undrawable(problem)
     names = problem.view.entries[0].input.bins
-    with people_of(problem) as people, people.training(None, problem.calibrated) as population:
-        for name, mass_y in zip(names, population.mass_sy):
-            if absent := [label for label, mass in zip(problem.labels, mass_y) if not mass]:
-                message = f"`{name}` has no TPR for {listing(absent)}, which nobody in it has"
-                raise error("empty-cell", message, hint="add data, merge groups, or leave it out with `--where`")
-        trainer = Trainer(problem, policy.repair, population, problem.auditor.context)
-        trainer.solve(list(problem.rules.requirements.values()), insist=True)
-        decider = trainer.decider()
-        if not isinstance(decider, Tiltings):
-            message = f"the method `{problem.method.name}` does not decide by tiltings, so it has no β or q to draw"
-            raise error("no-regions", message, hint="leave `method` out")
-        measured = _measured(people, population, decider)
-        groups = []
-        for s, name in enumerate(names):
-            progress(f"tracing the region of {name}")
-            groups.append(_Stratum(population, s).region(name, decider.mixtures[s], problem.utility_y, measured[s]))
+    people = people_of(problem)
+    population = people.training(None, problem.calibrated)
+    for name, mass_y in zip(names, population.mass_sy):
+        if absent := [label for label, mass in zip(problem.labels, mass_y) if not mass]:
+            message = f"`{name}` has no TPR for {listing(absent)}, which nobody in it has"
+            raise error("empty-cell", message, hint="add data, merge groups, or leave it out with `--where`")
+    trainer = Trainer(problem, policy.repair, population, problem.auditor.context)
+    trainer.solve(list(problem.rules.requirements.values()), insist=True)
+    decider = trainer.decider()
+    if not isinstance(decider, Tiltings):
+        message = f"the method `{problem.method.name}` does not decide by tiltings, so it has no β or q to draw"
+        raise error("no-regions", message, hint="leave `method` out")
+    measured = _measured(people, population, decider)
+    groups = []
+    for s, name in enumerate(names):
+        progress(f"tracing the region of {name}")
+        groups.append(_Stratum(population, s).region(name, decider.mixtures[s], problem.utility_y, measured[s]))
     shared_ny = polytopes.intersection([np.array(group.vertices) for group in groups])
     by_scores = population.by_scores
     return Regions(problem.labels, "scores" if by_scores else "outcomes", tuple(groups), tuple(map(_tprs, shared_ny)))

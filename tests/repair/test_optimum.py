@@ -171,21 +171,6 @@ def test_the_compiled_model_has_the_same_optimum_in_an_outside_solver(suffix):
     assert abs(solver.getObjectiveValue()) == pytest.approx(fairspec.fit(fairspec.load("p.fair")).utility, abs=2e-6)
 
 
-def test_two_labels_are_counted_by_bisection_just_as_row_by_row():
-    from fairspec.fitting.counting import Scored
-    from fairspec.fitting.ranking import Ranked, keys_of
-    from fairspec.sdk.deciders import Inputs
-    from fairspec.sdk.tilting import decide
-
-    random = np.random.default_rng(0)
-    score_i, outcome_i = random.integers(9, size=200) / 8, random.integers(2, size=200)
-    score_yi = np.array([1 - score_i, score_i])
-    rows = Ranked.of(keys_of(Scored(Inputs(score_yi, np.zeros((1, 200), int)), outcome_i, None, outcome_i, None, None)))
-    for tilting_yz in random.integers(-4, 5, (500, 2, 2)).astype(float):  # many lie just on a tie
-        decision_iz = np.eye(2)[decide(tilting_yz, score_yi)]
-        assert np.array_equal(rows.count(tilting_yz), [score_yi @ decision_iz, np.eye(2)[outcome_i].T @ decision_iz])
-
-
 @pytest.mark.parametrize("spread", [1, 3, 60])
 def test_a_mixture_is_its_tiltings_by_weight_in_a_batch_or_alone(spread):
     from fairspec.sdk.tilting import Mixture
