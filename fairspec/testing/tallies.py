@@ -42,7 +42,7 @@ def tally_of(
     return Tally(
         {name: Coded(axis.code_c[first_c], axis.values) for name, axis in axes.items()},
         {name: sums_by(cell_i, sum_i) for name, sum_i in sums.items()},
-        None if person is None else Persons(cell_i, _coded(person, str).code_c, sums),
+        None if person is None else Persons.of(cell_i, _coded(person, str).code_c, sums),
     )
 
 
