@@ -22,6 +22,7 @@ from support import run, write
 
 def start(*arguments, limit=None, stdout=subprocess.PIPE, **environment):
     def restrict():
+        os.setpgid(0, 0)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
         if limit:
@@ -73,6 +74,20 @@ def test_a_kill_leaves_no_partial_output_and_no_rows(stop, suffix):
     assert process.returncode in (130, -signal.SIGKILL), error
     assert not list(Path().glob("out*"))
     assert stop == signal.SIGKILL or not [*Path().glob(".out*"), *Path("tmp").iterdir()]
+
+
+@pytest.mark.skipif(os.cpu_count() < 2, reason="policies are shared among processes only where there are cores")
+def test_workers_that_are_killed_leave_no_rows():
+    csv.write_csv(people(20_000), "in.csv")
+    Path("in.csv.gz").write_bytes(gzip.compress(Path("in.csv").read_bytes(), 1))
+    for at in range(60):
+        write(f"{at}.fair", policy_text(data='path = "in.csv.gz", outcome = y, prediction = argmax(scores)'))
+    process = start("check", ".")
+    while process.poll() is None and not list(Path("tmp").rglob("*.csv")):
+        time.sleep(0.01)
+    os.killpg(process.pid, signal.SIGTERM)
+    error = process.communicate()[1]
+    assert (process.returncode, list(Path("tmp").iterdir())) == (130, []), error
 
 
 def passing_check(*options, **how):
