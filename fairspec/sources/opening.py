@@ -57,7 +57,7 @@ def open_frame(request: Request) -> SqlSource:
     if reader is None or not hasattr(type(request.data), "columns"):
         hint = "give a path, or a pandas, Polars, Arrow, DuckDB or Spark frame"
         raise error("unknown-format", f"a {type(request.data).__name__} cannot be read as data", hint=hint)
-    return _as_source(reader(request), request)
+    return as_source(reader(request), request)
 
 
 def open_path(request: Request) -> SqlSource:
@@ -103,17 +103,18 @@ def _open_folder(request: Request) -> SqlSource:
     for key, reader in readers.items():
         if key.endswith("/") and (marker := request.data / key).is_dir():
             return _read(reader, request, sorted(file for file in marker.rglob("*") if file.is_file()))
-    return _as_source(readers[".parquet"](request), request)
+    return as_source(readers[".parquet"](request), request)
 
 
 def _read(reader: Reader, request: Request, files: list[Path]) -> SqlSource:
     stamps = Stamps.of(files)
-    source = _as_source(reader(request), request)
+    source = as_source(reader(request), request)
     source.files, source.stamps = files, stamps
     return source
 
 
-def _as_source(given: Any, request: Request) -> Any:
+def as_source(given: Any, request: Request) -> Any:
+    """Return what a reader gave as a source."""
     if isinstance(given, Source):
         return given
     from fairspec.sources.arrow import ArrowSource

@@ -1,6 +1,7 @@
 """The contract of a criterion. Axes: g is the group, y the outcome and z the prediction."""
 
 import itertools
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,7 @@ _TOLERANCE = 1e-5
 def check_criterion(criterion: Criterion, labels: tuple[str, ...] = ("a", "b", "c")) -> None:
     """Check a criterion, with its arguments filled in, on seeded random tables with these labels.
 
-    Its brackets must be sound and must not depend on the groups' order. If it is enforceable, its
+    Its brackets must be sound, must follow the data and must not depend on the groups' order. If it is enforceable, its
     constraints must admit only tables that it measures within the limit and, unless it is iterative, all of those.
     That holds against a reference and under `given` too, where it supports them.
     """
@@ -29,6 +30,7 @@ def check_criterion(criterion: Criterion, labels: tuple[str, ...] = ("a", "b", "
         criterion = criterion.model_copy(update={"label": labels[0]})
     random = np.random.default_rng(0)
     groups = tuple(f"group {g}" for g in range(3 if criterion.supports("across") else 1))
+    brackets = defaultdict(set)
     for _ in range(_TABLES):
         count_gyz = random.integers(5, 60, (len(groups), len(labels), len(labels))).astype(float)
         strata = Counts(groups, labels, labels, count_gyz, count_gyz)
@@ -36,12 +38,14 @@ def check_criterion(criterion: Criterion, labels: tuple[str, ...] = ("a", "b", "
         references = [None, groups[1]] if criterion.supports("against reference") else [None]
         for direction, reference in itertools.product(criterion.directions, references):
             context = Context(registry.find("backends", "highs"), min_size=0, direction=direction, reference=reference)
-            _check_measure(criterion, tally, context)
+            brackets[direction, reference].add(_checked_bracket(criterion, tally, context))
             requirement = Requirement("the rule", criterion, direction, 0.0, groups, np.arange(len(groups)), context)
             if criterion.enforceable:
                 _check_constraints(requirement, strata, random)
             if criterion.enforceable and criterion.supports("given"):
                 _check_constraints(*_in_two_controls(requirement, strata, random), random)
+    follows_the_data = any(len(found) > 1 for found in brackets.values())
+    require(follows_the_data, "every table gave the same value, so no data could change a rule's verdict")
 
 
 def _in_two_controls(
@@ -74,7 +78,7 @@ def _tally(needs: Needs, counts: Counts, random: np.random.Generator) -> Tally:
     return replace(tally, axes={**tally.axes, **in_order})
 
 
-def _check_measure(criterion: Criterion, tally: Tally, context: Context) -> None:
+def _checked_bracket(criterion: Criterion, tally: Tally, context: Context) -> tuple[float, float]:
     least, most = criterion.range_under(context.reference is not None)
     found = criterion.measure_tally(tally, context).within(least, most)
     require(
@@ -93,6 +97,7 @@ def _check_measure(criterion: Criterion, tally: Tally, context: Context) -> None
         other = criterion.measure_tally(replace(tally, axes={**tally.axes, Axis.GROUP: reordered}), context)
         overlap = other.lower <= found.upper + _TOLERANCE and found.lower <= other.upper + _TOLERANCE
         require(overlap, "the value depends on the order of the groups")
+    return float(found.lower), float(found.upper)
 
 
 def _check_constraints(requirement: Requirement, strata: Counts, random: np.random.Generator) -> None:
