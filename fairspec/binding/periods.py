@@ -8,7 +8,7 @@ import numpy as np
 from fairspec.binding import dates
 from fairspec.binding.cells import Cells
 from fairspec.binding.fields import Field, Flaw
-from fairspec.core.expressions import Day, Expr
+from fairspec.core.expressions import NOTHING, Day, Expr
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.language.policy import Period
 
@@ -31,6 +31,31 @@ class Time:
         coded = cells[self.keys[0]]
         days = dates.days_of(coded.values, self.field, self.time_format, cells)
         day_c = coded.each([day if isinstance(day, Flaw) else day.toordinal() for day in days])
+        self.field.refuse(cells, day_c, among_c, dates.EXPECTED)
+        return day_c
+
+    def coarsened(self, cells: Cells, calendar: "Calendar") -> "Time":
+        """Return a time that gives each row the earliest day of its period. `cells` have only this time's keys."""
+        day_c = self.read(cells, ~cells.all_c)
+        dated_n = np.flatnonzero(day_c > 0)
+        dated_n = dated_n[np.argsort(day_c[dated_n])]
+        _, first_p, period_n = np.unique(calendar.numbers(day_c[dated_n]), return_index=True, return_inverse=True)
+        day_c[dated_n] = day_c[dated_n][first_p][period_n]
+        return _LookedUpTime(self.field, self.zone, self.time_format, cells.tally.lookup(day_c))
+
+
+@dataclass(frozen=True)
+class _LookedUpTime(Time):
+    """`day` is already an ordinal, or a flaw."""
+
+    day: Expr = NOTHING
+
+    @property
+    def keys(self) -> tuple[Expr, ...]:
+        return (self.day,)
+
+    def read(self, cells: Cells, among_c: BoolArray) -> IntArray:
+        day_c = cells.codes(self.day)
         self.field.refuse(cells, day_c, among_c, dates.EXPECTED)
         return day_c
 

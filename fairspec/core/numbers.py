@@ -43,7 +43,7 @@ def parse(text: str, mark: str | None) -> float | None:
 
 def decimal_mark(values: Sequence[str], counts_people: bool, separator: str, where: str) -> str | None:
     """Return the decimal mark of a column's first values, or None if none of them needs one."""
-    if evident := _evident_mark(values):
+    if evident := evident_mark(values):
         return evident
     doubtful = [value for value in values if _AMBIGUOUS.fullmatch(value)]
     pointed = any("." in value for value in doubtful)
@@ -57,7 +57,7 @@ def decimal_mark(values: Sequence[str], counts_people: bool, separator: str, whe
     raise error("ambiguous-number", message, hint="""add `decimal = "."` or `decimal = ","` to the policy's `data`""")
 
 
-def _evident_mark(values: Iterable[str]) -> str | None:
+def evident_mark(values: Iterable[str]) -> str | None:
     """Return the decimal mark of the first value that can be read in one way only."""
     for value in values:
         if not value.isdigit():
