@@ -2,39 +2,53 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
-from functools import partial
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from fairspec import registry
 from fairspec.audit import provenance
-from fairspec.audit.decisions import Decisions, prediction_of, read_decisions
-from fairspec.audit.judging import Decide, judge_question, queries_of, tables_sha256
+from fairspec.audit.accounts import account, kept_step
+from fairspec.audit.decisions import Decisions
 from fairspec.audit.plan import Question, bind, plan
 from fairspec.audit.report import Report, derivation
-from fairspec.audit.scopes import account, kept_step
+from fairspec.audit.verdict import Decide, Plan, count, judged, observed, plan_of
 from fairspec.binding.cells import Cells
 from fairspec.core.tables import BoolArray
+from fairspec.diagnostics import error
+from fairspec.guards import Concern
+from fairspec.guards.table import FITTED_ROWS
+from fairspec.language.loader import load
 from fairspec.language.policy import Policy
 from fairspec.measure.criteria import Context
 
 if TYPE_CHECKING:
     from fairspec.applying.repair import Repair
 
-Answers = tuple[list[list[Cells]], Decide, list[str]]
-"""Each question's cells, their decisions, and any reason why no rule could have failed on them."""
+
+def policy_of(policy: Policy | str | os.PathLike[str]) -> Policy:
+    """A path serves wherever a policy does."""
+    return policy if isinstance(policy, Policy) else load(policy)
+
+
+def day_of(today: date | str | None) -> date:
+    """Read the day on which a policy is judged, which may be written as `2027-06-30`."""
+    try:
+        return date.fromisoformat(str(today or date.today())[:10])
+    except ValueError:
+        raise error("bad-date", f"`today` is `{today}`, which is not a date", hint="write it as 2027-06-30") from None
 
 
 def check(
-    policy: Policy,
+    policy: Policy | str | os.PathLike[str],
     data: object = None,
     *,
     where: str | None = None,
     repair: Repair | None = None,
-    today: date | None = None,
+    today: date | str | None = None,
     backend: str | None = None,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Report:
@@ -43,22 +57,28 @@ def check(
     `where` keeps some rows, in the policy language. With `repair`, its expected decisions are judged in place of
     the `prediction`. `today` is the day on which waivers and periods are judged. Bad input raises `InputError`.
     """
-    today = today or date.today()
+    policy = policy_of(policy)
+    today = day_of(today)
     policy.refuse_long_waivers(today)
     context = Context(registry.find("backends", backend or policy.repair.backend), progress=progress)
     binder = bind(policy, data, where, optional={"prediction"} if repair else ())
     with provenance.hashing(binder.source.files) as hashed:
         questions = plan(policy, binder)
-        answers, decide, doubts = _expected(repair, questions, today) if repair else _observed(questions)
-        judged = [
-            one
-            for question, (cells, *more_cells) in zip(questions, answers)
-            for one in judge_question(question, cells, decide, context, today, doubts, more_cells)
-        ]
+        if repair:
+            counted, decide, concerns = _expected(repair, questions, context, today)
+        else:
+            counted, decide, concerns = count(questions, context, today), observed, []
+        findings = []
+        tables = hashlib.sha256()
+        for one in judged(counted, decide, concerns):
+            findings.append(one.finding)
+            if one.table is not None:
+                provenance.add_table(tables, one.table)
         data_sha256 = hashed.result()
+    cells = counted.scopes[0].cells
     return Report(
-        findings=tuple(one.finding for one in judged),
-        rows=account(binder, answers[0][0], [kept_step(binder, answers[0][0])]),
+        findings=tuple(findings),
+        rows=account(binder, cells, [kept_step(binder, cells)]),
         where=where,
         medians=binder.percentiles,
         today=today.isoformat(),
@@ -69,29 +89,22 @@ def check(
         data={
             "name": binder.source.name,
             "sha256": data_sha256,
-            "counts_sha256": tables_sha256(judged),
+            "counts_sha256": tables.hexdigest(),
         },
-        repair={"sha256": repair.sha256, "on_fitted_rows": bool(doubts)} if repair else None,
+        repair={"sha256": repair.sha256, "on_fitted_rows": bool(concerns)} if repair else None,
         versions=provenance.versions(),
     )
 
 
-def _observed(questions: list[Question]) -> Answers:
-    binder = questions[0].binder
-    deciding = [question for question in questions if question.rule.criterion.needs.decision]
-    prediction = prediction_of(binder, questions[0].policy.name) if deciding else None
-    keys = prediction.keys if prediction else ()
-    asked = [queries_of(question, keys) for question in questions]
-    unread = iter(binder.cells([query for queries in asked for query in queries]))
-    return [list(islice(unread, len(queries))) for queries in asked], partial(read_decisions, binder, prediction), []
-
-
-def _expected(repair: Repair, questions: list[Question], today: date) -> Answers:
-    from fairspec.applying.expecting import ON_FITTED_ROWS, expect
+def _expected(
+    repair: Repair, questions: list[Question], context: Context, today: date
+) -> tuple[Plan, Decide, list[Concern]]:
+    from fairspec.applying.expecting import expect
 
     found = expect(repair.file, questions, today)
 
-    def decide(cells: Cells, among_c: BoolArray) -> Decisions:
+    def decide(question: Question, cells: Cells, among_c: BoolArray) -> Decisions:
         return replace(found.decide(cells, among_c), rows=found.rows)
 
-    return found.answers, decide, [ON_FITTED_ROWS] * found.on_fitted_rows
+    fitted = FITTED_ROWS.found("the repair was fitted on these rows, so they cannot show that it holds")
+    return plan_of(questions, found.answers, context, today), decide, [fitted] if found.on_fitted_rows else []

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ import numpy as np
 from fairspec.audit import conjunctions
 from fairspec.audit.decisions import RowShares
 from fairspec.audit.plan import Question
-from fairspec.audit.scopes import Scope, scopes
-from fairspec.binding.cells import Cells
+from fairspec.audit.scopes import Scope
 from fairspec.binding.names import BLANK
 from fairspec.core import limits
 from fairspec.core.expressions import ONE, Expr, Signature
@@ -37,6 +35,22 @@ class CodedRows:
     person_i: IntArray | None
     label_i: IntArray | None
 
+    def take(self, cell_n: IntArray, cells: int) -> "CodedRows":
+        """Return the rows of some of the cells, which are numbered anew."""
+        if len(cell_n) == cells:
+            return self
+        place_c = np.full(cells, -1)
+        place_c[cell_n] = np.arange(len(cell_n))
+        row_n = np.flatnonzero((place_c >= 0)[self.cell_i])
+        return CodedRows(
+            self.columns,
+            cell_i=place_c[self.cell_i[row_n]],
+            codes=[code_i[row_n] for code_i in self.codes],
+            amounts={name: None if amount_i is None else amount_i[row_n] for name, amount_i in self.amounts.items()},
+            person_i=None if self.person_i is None else self.person_i[row_n],
+            label_i=None if self.label_i is None else self.label_i[row_n],
+        )
+
 
 def _mark(keys: Sequence[Expr]) -> Expr:
     """A key that tells a row's cell. The sum makes it an ordinary key, which any pass can group by."""
@@ -51,16 +65,16 @@ def search_queries(question: Question, decision_keys: Sequence[Expr]) -> list[Qu
     return [replace(own, by=(*own.by, _mark(own.by))), *marked]
 
 
-def code_rows(question: Question, answers: Sequence[Cells], divider: RowShares | None, today: date) -> CodedRows:
-    """`answers` are those of `search_queries`."""
+def code_rows(scope: Scope, divider: RowShares | None) -> CodedRows:
+    """`scope` is the whole of a search, on the answers to its `search_queries`."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    cells = answers[0]
-    columns = [scopes(alone, own, today)[0] for alone, own in zip(question.searched, answers[1:])]
+    question, cells, columns = scope.question, scope.cells, scope.searched
+    answers = [cells, *(column.cells for column in columns)]
     _refuse_too_many(question, columns)
     marks = [list(own.tally.axes)[-1] for own in answers]
-    codings = [(np.arange(len(cells)), len(cells)), *((scope.group_c, len(scope.groups)) for scope in columns)]
+    codings = [(np.arange(len(cells)), len(cells)), *((column.group_c, len(column.groups)) for column in columns)]
     lookups = [_lookup(own[mark], *coding) for own, mark, coding in zip(answers, marks, codings)]
     known = [pa.array(own[mark].values, pa.int64()) for own, mark in zip(answers, marks)]
     terms = [term for term in dict.fromkeys(question.terms.values()) if term != ONE or divider]

@@ -1,7 +1,7 @@
 """The decisions that are judged: a column's, a table of counts', or a repair's expected ones."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from fairspec.binding.names import Named, is_numeral
 from fairspec.binding.variables import Category, Variable
 from fairspec.core.expressions import Expr
 from fairspec.core.queries import Query
-from fairspec.core.tables import BoolArray, FloatArray
+from fairspec.core.tables import BoolArray, FloatArray, IntArray
 from fairspec.core.text import fold
 from fairspec.diagnostics import error
 from fairspec.language.words import spell
@@ -30,6 +30,9 @@ class Observed:
     @property
     def labels(self) -> tuple[str, ...]:
         return self.named.names
+
+    def take(self, cell_n: IntArray) -> Self:
+        return replace(self, named=replace(self.named, code_c=self.named.code_c[cell_n]))
 
 
 class RowShares(Protocol):
@@ -66,6 +69,10 @@ class Shared:
     def even(cls, labels: tuple[str, ...], weight_c: FloatArray) -> Self:
         """Everyone has the same chance of each label."""
         return cls(labels, np.outer(weight_c, np.full(len(labels), 1 / len(labels))))
+
+    def take(self, cell_n: IntArray) -> Self:
+        exact = {term: sum_cz[cell_n] for term, sum_cz in self.exact.items()}
+        return replace(self, weight_cz=self.weight_cz[cell_n], exact=exact)
 
 
 Decisions = Observed | Shared

@@ -2,51 +2,62 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
 
-from fairspec.audit.report import Finding, Place, WaiverNote
+from fairspec.audit import coverage
+from fairspec.audit.inferring import chosen_estimate, measured_end
+from fairspec.audit.report import Finding, Note, Place, WaiverNote
 from fairspec.audit.scopes import Scope
-from fairspec.core.brackets import Verdict, judge
-from fairspec.core.wording import percent, roughly
-from fairspec.diagnostics import listing
+from fairspec.core.brackets import ROUNDING, Verdict, judge
+from fairspec.core.wording import roughly
 from fairspec.language.policy import Rule, Waiver
-from fairspec.language.slips import slip_sentences
-from fairspec.measure.criteria import Measurement
+from fairspec.measure.criteria import Context, Measurement
 
-_WITHIN_NOISE = "It is over the limit but within the noise floor, so it cannot fail. More data would tell."
-_ONE_OF_MANY = (
-    "Some subgroup is past the limit, but among so many that may be chance. More data would tell, or a larger "
-    "`min_size` would leave the smallest out."
+_EVERYONE_ALIVE = 10**10  # a value that would take more people than this to settle is as good as on the limit
+_WITHIN_NOISE = Note(
+    "noise-floor", "It is over the limit but within the noise floor, so it cannot fail.", "More data would tell."
 )
-_BY_CHANCE = "Chance alone could explain this: if no groups differed, {:.0%} of samples would differ as much."
-_CROSSES = {
+_ONE_OF_MANY = Note(
+    "one-of-many",
+    "Some subgroup is past the limit, but among so many that may be chance.",
+    "More data would tell, or a larger `min_size` would leave the smallest out.",
+)
+_AT_LIMIT = Note("at-limit", "The value is at the limit itself, so no amount of data like this would settle it.")
+_COULD_FLIP = {
     "pass": "It passes on this data, but its interval crosses the limit: another sample could fail.",
     "fail": "It fails on this data, but its interval crosses the limit: another sample could pass.",
 }
-_WOULD_SETTLE = "The interval crosses the limit. About {:,} more people like these would settle it as a {}."
 
 
-def find(scope: Scope, found: Measurement, doubts: Sequence[str], today: date) -> Finding:
+@dataclass(frozen=True)
+class _Ruling:
+    """What the figures alone decide. `note` says why they are undecided, or else how sure they are."""
+
+    verdict: Verdict | None
+    note: Note | None = None
+    more_people: int | None = None
+
+
+def find(scope: Scope, found: Measurement, context: Context, doubts: Sequence[Note], today: date) -> Finding:
     """`doubts` are reasons why the rule could not have failed here."""
     question = scope.question
     rule = question.rule
     rows = scope.account
     limit = question.policy.limit_of(rule, question.grouping, today)
-    level = float(rule.evidence.confidence or 0.95)
-    notes = [*found.explanation, *scope.part.notes, *_coverage(scope, today)]
-    verdict, more_people, remarks = (None, None, []) if limit is None else _verdict(rule, limit, found, rows.people)
     waiver = question.policy.waiver_of(rule, question.grouping)
-    written = waiver.written_limit if waiver and waiver.applies(today) else rule.written_limit
-    if written and rule.is_idle_at(written):
-        doubts = [*doubts, f"No value could miss a limit of `{written}`. Write it in per cent."]
-    if verdict:
-        doubts = [*doubts, *slip_sentences(question.policy, rule, found.rates)]
-    stale = list(_staleness(scope, today))
-    if (doubts and verdict == "pass") or (stale and verdict):
-        verdict = "undecided"
-        remarks = []
+    ruling = _Ruling(None) if limit is None else _rule_on(rule, limit, found, rows.people)
+    stale = list(coverage.staleness(scope, today))
+    if (doubts and ruling.verdict == "pass") or (stale and ruling.verdict):
+        ruling = _Ruling("undecided")
+    obstacles = [*coverage.unmeasured(scope, found, context), *stale]
+    remarks = list(coverage.remarks(scope, today))
+    if ruling.note:
+        (obstacles if ruling.verdict == "undecided" else remarks).append(ruling.note)
+    if ruling.verdict != "fail":
+        obstacles += doubts
     return Finding(
         rule=rule.name,
         severity=rule.severity,
@@ -57,25 +68,38 @@ def find(scope: Scope, found: Measurement, doubts: Sequence[str], today: date) -
         reference=scope.reference,
         given=rule.given,
         per=scope.part.name,
-        per_name=rule.per.name if rule.per else None,
-        per_period=bool(rule.per and rule.per.period),
+        per_name=" × ".join(question.split_names) or None,
+        per_period=bool(question.period and not question.split_by),
+        parts=scope.part.values,
         depth=rule.depth,
         where=str(rule.where) if rule.where else None,
         unit=rule.criterion.unit,
         comparison=rule.criterion.comparison,
         direction=rule.direction,
+        strict=rule.strict,
+        side=rule.side,
+        adjusting=tuple(map(str, rule.adjusting)),
+        paired_by=rule.paired_by,
+        pair=found.pair,
+        term=rule.criterion.term,
         limit=None if limit is None else float(limit),
-        verdict=verdict,
+        verdict=ruling.verdict,
+        observed=_meets(rule, limit, _value(scope, found)),
+        value=_value(scope, found),
         lower=float(found.lower),
         upper=float(found.upper),
         interval=found.interval,
-        interval_level=level,
-        confidence=level if _judges_interval(rule) else None,
+        interval_level=context.confidence,
+        confidence=context.confidence if _judges_interval(rule) else None,
         sequential=rule.evidence.sequential,
         p_value=found.p_value,
         noise_floor=found.noise_floor,
-        more_people=more_people,
-        explanation=(*notes, *remarks, *stale, *(doubts if verdict != "fail" else ())),
+        more_people=ruling.more_people,
+        explanation=tuple(dict.fromkeys([*found.explanation, *coverage.sentences([*remarks, *obstacles])])),
+        concerns=tuple(obstacles),
+        remarks=tuple(remarks),
+        min_size=context.min_size,
+        hide_below=context.hide_below,
         rates=found.rates,
         excluded=tuple(itertools.compress(scope.groups, ~scope.compared_g)),
         empty=tuple(scope.empty),
@@ -88,38 +112,25 @@ def find(scope: Scope, found: Measurement, doubts: Sequence[str], today: date) -
     )
 
 
-def _coverage(scope: Scope, today: date) -> Iterator[str]:
-    if excluded := list(itertools.compress(scope.groups, ~scope.compared_g)):
-        least = percent(scope.question.rule.evidence.exclude_below)
-        together = percent(scope.weight_g[~scope.compared_g].sum() / scope.weight_g.sum())
-        yield f"Not compared, as each is under {least} of people: {listing(excluded)}, {together} in all."
-    if empty := scope.empty:
-        yield f"Empty, and so not compared: {listing(empty)}."
-    if later := int(scope.cells.rows_c[scope.counted_c & (scope.day_c > today.toordinal())].sum()):
-        yield f"Rows that are dated after {today}, and are judged too: {later:,}."
-
-
-def _staleness(scope: Scope, today: date) -> Iterator[str]:
-    if (most := scope.question.rule.evidence.max_age) is None:
-        return
-    whole = scope.whole
-    last = whole.day_c[whole.occupied_c & (whole.day_c <= today.toordinal())].max(initial=0)
-    if not last or today.toordinal() - last > most:
-        newest = f"the newest row is from {date.fromordinal(last)}" if last else "no row is from today or earlier"
-        yield f"The data is stale: {newest}, and `max_age` is {most:,} days."
+def _value(scope: Scope, found: Measurement) -> float | None:
+    """What was not measured widens a bracket towards failing, so its other end is the value of what was."""
+    if scope.question.inferred and (estimates := found.details.get("estimates")):
+        return estimates[chosen_estimate(scope, estimates) or "regression"]  # the weighted one hides most of a gap
+    return found.pair.value if found.pair else measured_end(found, scope)
 
 
 def _noted(waiver: Waiver, rule: Rule, today: date) -> WaiverNote:
     terms = waiver.terms
-    expired = not waiver.applies(today)
     return WaiverNote(
-        float(terms.limit),
-        float(rule.limit or 0),
-        terms.until.isoformat(),
-        terms.owner,
-        terms.reason,
-        expired,
-        waiver.nearly_voids(rule),
+        limit=float((rule.limit or 0) if terms.limit is None else terms.limit),
+        rule_limit=float(rule.limit or 0),
+        until=terms.until.isoformat(),
+        owner=terms.owner,
+        reason=terms.reason,
+        expired=not waiver.in_force(today),
+        nearly_voids=waiver.nearly_voids(rule),
+        applies=terms.applies,
+        exclude_below=None if terms.exclude_below is None else float(terms.exclude_below),
     )
 
 
@@ -127,28 +138,46 @@ def _judges_interval(rule: Rule) -> bool:
     return bool(rule.evidence.confidence or rule.evidence.sequential)
 
 
-def _verdict(rule: Rule, limit: Fraction, found: Measurement, people: float) -> tuple[Verdict, int | None, list[str]]:
-    """Return the verdict, about how many more people would settle it, and what a reader should know of it."""
+def _meets(rule: Rule, limit: Fraction | None, value: float | None) -> Verdict | None:
+    if rule.direction is None or limit is None or value is None:
+        return None
+    nearest = limit if abs(value - limit) <= 2 * ROUNDING else value  # a float cannot hold 4/5
+    return judge(nearest, nearest, rule.direction, limit, rule.strict)
+
+
+def _rule_on(rule: Rule, limit: Fraction, found: Measurement, people: float) -> _Ruling:
     assert rule.direction
     low, high = found.interval
-    observed = judge(found.lower, found.upper, rule.direction, limit)
-    sampled = judge(min(low, found.lower), max(high, found.upper), rule.direction, limit)
+    observed = judge(found.lower, found.upper, rule.direction, limit, rule.strict)
+    sampled = judge(min(low, found.lower), max(high, found.upper), rule.direction, limit, rule.strict)
     verdict = sampled if _judges_interval(rule) else observed
     if verdict == "fail" and rule.depth and sampled != "fail":
-        return "undecided", None, [_ONE_OF_MANY]
+        return _Ruling("undecided", _ONE_OF_MANY)
     if verdict == "fail" and found.noise_floor is not None and found.lower <= found.noise_floor:
-        return "undecided", None, [_WITHIN_NOISE]
+        return _Ruling("undecided", _WITHIN_NOISE)
     if verdict == "fail" and found.p_value is not None and found.p_value > 1 - (rule.evidence.confidence or 0.95):
-        return verdict, None, [_BY_CHANCE.format(found.p_value)]
+        message = "Chance alone could explain this: if no groups differed, {:.0%} of samples would differ as much."
+        return _Ruling(verdict, Note("by-chance", message.format(found.p_value)))
+    if verdict == "undecided" and max(abs(found.lower - limit), abs(found.upper - limit)) <= 2 * ROUNDING:
+        return _Ruling(verdict, _AT_LIMIT)
     if sampled != "undecided" or observed == "undecided":
-        return verdict, None, []
+        return _Ruling(verdict)
     if verdict != "undecided":
-        return verdict, None, [_CROSSES[verdict]]
-    # An interval narrows with the square root of the sample, and its end must get back to the limit.
+        return _Ruling(verdict, Note("could-flip", _COULD_FLIP[verdict]))
+    return _unsettled(found, limit, observed, people)
+
+
+def _unsettled(found: Measurement, limit: Fraction, observed: Verdict, people: float) -> _Ruling:
+    """An interval narrows with the square root of the sample, and its end must get back to the limit."""
+    low, high = found.interval
     value, end = (found.upper, high) if found.upper <= limit else (found.lower, low)
-    if value == limit:
-        return verdict, None, ["The value is at the limit itself, so no amount of data like this would settle it."]
+    if abs(value - limit) <= 2 * ROUNDING:
+        return _Ruling("undecided", _AT_LIMIT)
+    crosses = "The interval crosses the limit."
     if math.isinf(end):
-        return verdict, None, ["The interval crosses the limit. More people would narrow it."]
+        return _Ruling("undecided", Note("interval", crosses, "More people would narrow it."))
     more = roughly(people * (float((end - value) / (limit - value)) ** 2 - 1))
-    return verdict, more, [_WOULD_SETTLE.format(more, observed)]
+    if more > _EVERYONE_ALIVE:
+        return _Ruling("undecided", _AT_LIMIT)
+    fix = f"About {more:,} more people like these would settle it as a {observed}."
+    return _Ruling("undecided", Note("interval", crosses, fix), more)

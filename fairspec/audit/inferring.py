@@ -4,7 +4,7 @@ Probabilities alone can refute a limit and cannot confirm one, since each estima
 cannot check. A policy can make that assumption, or give the true group of a random sample.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -55,9 +55,8 @@ def measure_inferred(scope: Scope, tally: Tally, context: Context) -> Measuremen
     elif inferred.known:
         notes.append("Too few people's groups are known here to be of use.")
     found = {name: _measure(scope, cells, membership, context) for name, membership in estimates.items()}
-    values = {name: _value(one, scope) for name, one in found.items()}
-    declaration = question.declarations[question.groups.index(inferred)]
-    chosen = "combined" if "combined" in found else declaration.estimator
+    values = {name: measured_end(one, scope) for name, one in found.items()}
+    chosen = chosen_estimate(scope, found)
     shown = (
         f"{name} {'not measured' if value is None else figure(value, criterion.unit)}" for name, value in values.items()
     )
@@ -79,13 +78,20 @@ def measure_inferred(scope: Scope, tally: Tally, context: Context) -> Measuremen
     return replace(result, explanation=(*notes, *result.explanation), details={**result.details, **details})
 
 
+def chosen_estimate(scope: Scope, estimates: Collection[str]) -> str | None:
+    """Return the estimate on which the rule is judged, if the data or the policy chooses one."""
+    if "combined" in estimates:
+        return "combined"
+    return next((group.estimator for group in scope.question.declarations if group.estimator), None)
+
+
 def _is_ceiling(scope: Scope) -> bool:
     rule = scope.question.rule
     usual = rule.criterion.directions[0] if rule.criterion.grouped else getattr(rule.criterion, "worst", "<=")
     return (rule.direction or usual) == "<="
 
 
-def _value(found: Measurement, scope: Scope) -> float | None:
+def measured_end(found: Measurement, scope: Scope) -> float | None:
     """Return the value among the groups that were measured: the bracket's good end."""
     least, most = scope.question.rule.criterion.range_under(scope.reference is not None)
     if (found.lower, found.upper) == (least, most):
@@ -133,9 +139,9 @@ def _measure(scope: Scope, cells: Tally, membership: Membership, context: Contex
     if cells.persons:  # a person's rows are taken to move together
         factor_g *= cells.square_by_person(np.zeros(len(cells), np.intp)).sum() / cells.sums[Sum.SQUARE].sum()
     weight_g = sums_by(group_cg[group_cg >= 0], membership.first_pcg[0][group_cg >= 0], len(groups))
-    compared_g = weight_g >= float(question.rule.evidence.exclude_below) * cells.sums[Sum.WEIGHT].sum()
+    compared_g = weight_g >= float(scope.evidence.exclude_below) * cells.sums[Sum.WEIGHT].sum()
     if not compared_g.all():
-        kept = {context.reference, *_large(scope, inferred), *_large(scope.whole, inferred)}
+        kept = {context.reference, *_large(scope, inferred), *_large(scope.over_time, inferred)}
         compared_g |= np.array([group in kept for group in groups])
     found = compare(question, memberships.inflated(tally, factor_g), compared_g, context)
     if aside := [group for group, compared in zip(groups, compared_g) if not compared]:
@@ -148,7 +154,7 @@ def _measure(scope: Scope, cells: Tally, membership: Membership, context: Contex
 
 def _large(scope: Scope, inferred: Inferred) -> Iterator[str]:
     """Yield the groups that the probabilities themselves do not put under `exclude_below`."""
-    least = float(scope.question.rule.evidence.exclude_below) * scope.weight_g.sum()
+    least = float(scope.evidence.exclude_below) * scope.weight_g.sum()
     for g, name in enumerate(inferred.names):
         share_c = scope.cells.sum(scope.question.terms[Moment(Sum.WEIGHT, (g,))])
         weights = sums_by(scope.group_c[scope.counted_c], share_c[scope.counted_c])

@@ -1,7 +1,7 @@
 """A policy and its data -> a question for each rule and grouping, which knows the query that answers it."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,7 @@ from fairspec.core.text import fold
 from fairspec.core.wording import way_past
 from fairspec.diagnostics import InputError, error
 from fairspec.language.consistency import no_outcome
-from fairspec.language.policy import Grouping, Policy, Rule
+from fairspec.language.policy import Grouping, Per, Policy, Rule
 from fairspec.language.settings import Data, Group
 from fairspec.language.syntax import parse_condition
 from fairspec.language.words import spell
@@ -71,8 +71,8 @@ def _named_columns(policy: Policy, data: Data, optional: Collection[str]) -> Ite
     for group in policy.groups.values():
         yield from filter(None, [group.known]) if group.probabilities else [group.column, *names_in(group.recode)]
     for rule in policy.rules:
-        per = rule.per.name if rule.per and not rule.per.period else None
-        yield from filter(None, [*names_in(rule.where), *rule.given, per, rule.criterion.needs.column])
+        splits = [per.name for per in rule.splits if per.kind == "column"]
+        yield from filter(None, [*names_in(rule.where), *rule.given, *splits, rule.criterion.needs.column])
 
 
 def _refuse_undeclared_count(binder: Binder, named: Iterable[str]) -> None:
@@ -105,12 +105,35 @@ class Question:
     groups: tuple[Variable, ...]
     where: Test | None
     controls: tuple[Variable, ...]
-    per: Variable | None
+    split_by: Mapping[str, Variable]
+    """The columns and groups after `per`, by name."""
     time: Time | None
     outcome: Variable | None
     quantity: Quantity | None
     searched: tuple["Question", ...] = ()
     """Under `any K of`, the question has no groups, and each of these has one of those that are searched."""
+    searched_with: Grouping = ()
+    """In each of those, all the groups of its search."""
+    prediction: Variable | None = None
+    """The decisions that are observed, if they are not those that `data` names."""
+
+    @property
+    def per(self) -> Variable | None:
+        return next(iter(self.split_by.values()), None)
+
+    @property
+    def period(self) -> Per | None:
+        return next((per for per in self.rule.splits if per.period), None)
+
+    @property
+    def split_names(self) -> list[str]:
+        """The names after `per` that divide the rows."""
+        return [*self.split_by, *([self.period.name] if self.period else [])]
+
+    @property
+    def has_own_evidence(self) -> bool:
+        """A rule takes its `evidence` from its own file, so a policy that imports the rule cannot set it."""
+        return self.rule.span.file == self.policy.name
 
     @property
     def inferred(self) -> Inferred | None:
@@ -122,7 +145,8 @@ class Question:
 
     @property
     def keys(self) -> tuple[Expr, ...]:
-        readers = *self.groups, self.where, *self.controls, self.per, self.time, self.outcome, self.quantity
+        splits = self.split_by.values()
+        readers = *self.groups, self.where, *self.controls, *splits, self.time, self.outcome, self.quantity
         return tuple(key for reader in readers if reader for key in reader.keys)
 
     @cached_property
@@ -155,7 +179,7 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
         label, quantity = score_quantity(policy, binder, rule)
     elif needs.value:
         quantity = column_quantity(binder, needs.column) if needs.column else error_quantity(binder, rule)
-    period = rule.per and rule.per.period
+    period = any(per.period for per in rule.splits)
     groups = tuple(map(binder.group, grouping))
     if (inferred := sum(isinstance(group, Inferred) for group in groups)) > (0 if rule.depth or data.is_totals else 1):
         which = "two groups that are" if inferred > 1 else "a group that is"
@@ -172,15 +196,18 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
         groups=groups,
         where=binder.test(rule.where) if rule.where else None,
         controls=tuple(map(binder.control, rule.given)),
-        per=binder.control(rule.per.name) if rule.per and not period else None,
+        split_by={str(per.name): binder.control(per.name) for per in rule.splits if not per.period},
         time=binder.time if period or rule.evidence.max_age is not None else None,
         outcome=binder.labeller(data.outcome) if needs.outcome and reads_outcomes and data.outcome else None,
         quantity=quantity,
     )
     if not rule.depth:
         return question
-    bare = replace(question, rule=replace(rule, per=None), per=None, time=None, outcome=None, quantity=None)
-    searched = (replace(bare, grouping=(name,), groups=(group,)) for name, group in zip(grouping, groups))
+    bare = replace(question, rule=replace(rule, splits=()), split_by={}, time=None, outcome=None, quantity=None)
+    searched = (
+        replace(bare, grouping=(name,), groups=(group,), searched_with=grouping)
+        for name, group in zip(grouping, groups)
+    )
     return replace(question, groups=(), searched=tuple(searched))
 
 

@@ -9,8 +9,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fairspec import registry
 from fairspec.core.saving import Stamps
+from fairspec.core.tables import Totals
+from fairspec.core.tallies import Tally
 from fairspec.language.policy import Policy
 
 _CHUNK_BYTES = 1 << 20
@@ -51,6 +55,20 @@ def hashing(files: Sequence[Path]) -> Iterator[Future[str | None]]:
             yield thread.submit(of_all)
         finally:
             ended.set()
+
+
+def add_table(digest: "hashlib._Hash", table: Tally | Totals) -> None:
+    """Hash what a criterion saw. It is the same for a file and for any frame with the same rows."""
+    arrays: list[np.ndarray]
+    if isinstance(table, Totals):
+        names = [table.groups, table.labels]
+        arrays = [table.outcome_gy, table.prediction_gz]
+    else:
+        names = [tuple(axis.values) for axis in table.axes.values()]
+        arrays = [*(axis.code_c for axis in table.axes.values()), *table.sums.values()]
+    digest.update(repr(names).encode())
+    for array in arrays:  # rounded, because an engine may sum weights in any order
+        digest.update(array.round(6).astype("<f8").tobytes())
 
 
 def versions() -> dict[str, Any]:

@@ -6,8 +6,9 @@ from fractions import Fraction
 from typing import Any
 
 from fairspec.core.brackets import Verdict, worst
+from fairspec.guards import Concern
 from fairspec.language.policy import Policy
-from fairspec.measure.criteria import GroupRate
+from fairspec.measure.measurement import GroupRate, Pair
 
 SCHEMA = 1
 
@@ -30,6 +31,21 @@ class Account:
 
 
 @dataclass(frozen=True)
+class Note:
+    """One fact about a finding. `code` is its kind or its guard's name; `message` and `fix` are whole sentences."""
+
+    code: str
+    message: str
+    fix: str | None = None
+    groups: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, concern: Concern) -> "Note":
+        message, fix = (f"{clause[0].upper()}{clause[1:]}." for clause in (concern.message, concern.hint))
+        return cls(concern.guard.name, message, fix)
+
+
+@dataclass(frozen=True)
 class Place:
     file: str
     line: int
@@ -48,6 +64,8 @@ class WaiverNote:
     expired: bool
     nearly_voids: bool = False
     """Whether the waived limit leaves little of the rule."""
+    applies: bool = True
+    exclude_below: float | None = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +116,33 @@ class Finding:
     """The chance of so large a difference if no groups differed, allowing for every pair and label."""
     estimates: dict[str, Any] | None = None
     subgroups: tuple[Any, ...] = ()
+    parts: dict[str, str] = field(default_factory=dict)
+    """This finding's value for each name after `per`."""
+    value: float | None = None
+    """The value among the groups that were measured."""
+    observed: Verdict | None = None
+    """Whether `value` itself meets the limit, before sampling error and `concerns`."""
+    concerns: tuple[Note, ...] = ()
+    """Everything that stands in the way of a pass, other than the value."""
+    remarks: tuple[Note, ...] = ()
+    """What else a reader should know. None of it changes the verdict."""
+    pair: Pair | None = None
+    """The groups that set `value`."""
+    term: str = ""
+    """The field's own name for the statistic."""
+    strict: bool = False
+    side: str | None = None
+    adjusting: tuple[str, ...] = ()
+    paired_by: str | None = None
+    min_size: int = 0
+    hide_below: int = 0
+
+    @property
+    def excess(self) -> float:
+        """How far `value` is past the limit; 0 if it is within."""
+        if self.value is None or self.limit is None:
+            return 0.0
+        return max(0.0, self.value - self.limit if self.direction == "<=" else self.limit - self.value)
 
 
 @dataclass(frozen=True)

@@ -2,43 +2,34 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from fairspec.audit.accounts import Step, account, count_people, kept_step
+from fairspec.audit.parts import Part, by_columns, by_period, read_whole, refuse_too_many_parts
 from fairspec.audit.plan import Question
 from fairspec.audit.report import Account, LeftOut
-from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.binding.conditions import columns_of
 from fairspec.binding.inferred import Inferred
 from fairspec.binding.intersections import intersect, joint_name, refuse_too_many
 from fairspec.binding.names import BLANK, MARKERS, Named, distinct, is_total
-from fairspec.binding.periods import Calendar
 from fairspec.binding.variables import Variable
 from fairspec.core import limits
 from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.core.text import fold
 from fairspec.core.wording import people
 from fairspec.diagnostics import error, suggest
+from fairspec.language.settings import Evidence
 from fairspec.language.words import span_of, spell
 
+__all__ = ["Scope", "account", "kept_step", "read_whole", "scopes"]
+
 _MOST_EMPTY_LISTED = 100
-Step = tuple[str, BoolArray]
-"""A reason for leaving rows out, and the cells that are left after it."""
-
-
-@dataclass(frozen=True)
-class Part:
-    """One value or period of `per`, or else all that a rule covers."""
-
-    name: str | None
-    covered_c: BoolArray
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,19 +43,55 @@ class Scope:
     named: tuple[Named, ...]
     day_c: IntArray
     """Each cell's day as an ordinal; not above 0 if it has none, or the rule reads no time."""
-
-    def narrowed(self, kept_c: BoolArray) -> "Scope":
-        return replace(self, part=replace(self.part, covered_c=self.covered_c & kept_c))
-
-    @cached_property
-    def whole(self) -> "Scope":
-        """The scope of every period together, those that `last` leaves out too."""
-        per = self.question.rule.per
-        return replace(self, part=Part(None, self.steps[-1][1])) if per and per.period else self
+    today: date
+    searched: tuple["Scope", ...] = ()
+    """Under `any K of`, each searched group's own scope."""
+    parent: "Scope | None" = None
+    span: "Scope | None" = None
 
     @property
+    def whole(self) -> "Scope":
+        """The scope of all the rule's parts together, over all the cells."""
+        return self.parent or self
+
+    @property
+    def over_time(self) -> "Scope":
+        """The scope of every period together, those that `last` leaves out too."""
+        return self.span or self
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The rule's, as a waiver changes it. Each group of a search is under the search's own waiver."""
+        question = self.question
+        return question.policy.evidence_of(question.rule, question.searched_with or question.grouping, self.today)
+
+    def narrowed(self, kept_c: BoolArray) -> "Scope":
+        cell_n = self.part.cell_n
+        return replace(self, part=replace(self.part, cell_n=cell_n[kept_c[cell_n]]), parent=self.whole)
+
+    def alone(self) -> "Scope":
+        """Return this scope with its part's cells only, so that the work on many parts grows with their cells."""
+        cell_n = self.part.cell_n
+        if len(cell_n) == len(self.cells):
+            return self
+        return replace(
+            self,
+            cells=replace(self.cells, tally=self.cells.tally.take(self._own_c)),
+            steps=tuple((reason, left_c[cell_n]) for reason, left_c in self.steps),
+            part=replace(self.part, cell_n=np.arange(len(cell_n))),
+            named=tuple(replace(named, code_c=named.code_c[cell_n]) for named in self.named),
+            day_c=self.day_c[cell_n],
+        )
+
+    @property
+    def _own_c(self) -> BoolArray:
+        own_c = np.zeros(len(self.cells), bool)
+        own_c[self.part.cell_n] = True
+        return own_c
+
+    @cached_property
     def covered_c(self) -> BoolArray:
-        return self.part.covered_c
+        return self._own_c & self.steps[-1][1]
 
     @property
     def occupied_c(self) -> BoolArray:
@@ -126,10 +153,10 @@ class Scope:
             parts += found
         return joint_name(parts)
 
-    @property
+    @cached_property
     def _large(self) -> set[str]:
         """The groups that are not under `exclude_below`. The comparison is exact for whole counts."""
-        least = self.question.rule.evidence.exclude_below
+        least = self.evidence.exclude_below
         large_g = self.weight_g * least.denominator >= self.weight_g.sum() * least.numerator
         return set(itertools.compress(self.groups, large_g))
 
@@ -138,7 +165,7 @@ class Scope:
         """The groups that `exclude_below` leaves in. One that dwindles in a period is not thereby left out."""
         kept = {self.reference, *self._large}
         if not kept.issuperset(self.groups):
-            kept |= self.whole._large
+            kept |= self.over_time._large
         return np.array([group in kept for group in self.groups], bool)
 
     @property
@@ -165,75 +192,84 @@ class Scope:
             ]
         return found
 
+    @cached_property
+    def _expected(self) -> list[list[str]]:
+        """Each variable's names that the data has, but for those that are left out by a test of their own column."""
+        expected = []
+        least = float(self.evidence.exclude_below) * self.weight_c.sum()
+        for variable, named in zip(self.question.groups, self.named):
+            wanted_c = named.code_c != BLANK
+            own = columns_of(variable.keys)
+            for test in filter(None, [self.question.binder.kept, self.question.where]):
+                wanted_c &= test.bounds(self.cells, lambda judge: columns_of(judge.keys) <= own)[1]  # noqa: B023
+            weights = sums_by(named.code_c[wanted_c], self.weight_c[wanted_c], len(named.names))
+            names = (name for name, weight in zip(named.names, weights) if weight > 0 and weight >= least)
+            expected.append([name for name in names if not (is_total(name) or fold(name) in MARKERS)])
+        return expected
+
     @property
     def filtered(self) -> list[str]:
-        """The groups that the data has and the finding lacks, but for those left out by a test of their own column."""
+        """The groups that the data has and the finding lacks, though nothing in the policy names them to leave out."""
         found: list[str] = []
-        least = float(self.question.rule.evidence.exclude_below) * self.weight_c.sum()
-        for variable, named in zip(self.question.groups, self.named):
-            gone_c = ~np.isin(named.code_c, [BLANK, *distinct(named.code_c[self.counted_c])]) & (self.weight_c > 0)
-            own = columns_of(variable.keys)
-            for test in filter(None, [self.question.binder.kept, self.question.where]) if gone_c.any() else ():
-                gone_c &= test.bounds(self.cells, lambda judge: columns_of(judge.keys) <= own)[1]  # noqa: B023
-            weights = sums_by(named.code_c[gone_c], self.weight_c[gone_c], len(named.names))
-            found += [name for name, weight in zip(named.names, weights) if weight > 0 and weight >= least]
-        return [name for name in found if not (is_total(name) or fold(name) in MARKERS or name in self.absent)]
+        for expected, named in zip(self.whole._expected, self.named):
+            accounted_for = {*named.among(self.counted_c), *self.absent}
+            found += [name for name in expected if name not in accounted_for]
+        return found
+
+    @cached_property
+    def _everyone(self) -> Account:
+        return account(self.question.binder, self.cells, ())
 
     @property
     def account(self) -> Account:
-        per = self.question.rule.per
-        steps = [*self.steps, *([(f"another {per.name}", self.covered_c)] if per else [])]
-        return account(
-            self.question.binder, self.cells, [*steps, (f"unknown {' or '.join(self.question.grouping)}", self.used_c)]
+        """The rows of other parts go first, so that every later reason counts this part's rows only."""
+        question, own = self.question, self.alone()
+        unknown = f"unknown {' or '.join(question.grouping)}", own.used_c
+        found = account(question.binder, own.cells, [*own.steps, unknown])
+        everyone = self.whole._everyone
+        if found.read == everyone.read:
+            return found
+        others = LeftOut(
+            f"another {' or '.join(question.split_names) or 'part'}",
+            everyone.read - found.read,
+            everyone.people - count_people(question.binder, own.cells, own.cells.all_c),
         )
+        return replace(found, read=everyone.read, left_out=(others, *found.left_out))
 
 
-def account(binder: Binder, cells: Cells, steps: Sequence[Step]) -> Account:
-    rows_c = cells.rows_c
-    people_c = binder.amounts.people_c(cells)
-    left_out = []
-    before_c = cells.all_c
-    for reason, after_c in steps:
-        if (gone_c := before_c & ~after_c).any():
-            left_out.append(LeftOut(reason, int(rows_c[gone_c].sum()), float(people_c[gone_c].sum())))
-        before_c = after_c
-    return Account(int(rows_c.sum()), int(rows_c[before_c].sum()), float(people_c[before_c].sum()), tuple(left_out))
+def scopes(question: Question, cells: Cells, today: date, searched: Sequence[Cells] = ()) -> list[Scope]:
+    """Return one scope or, under `per`, one for each value or period. `cells` need only have the question's keys.
 
-
-def kept_step(binder: Binder, cells: Cells) -> Step:
-    return f"not `{binder.kept and binder.kept.condition}`", binder.kept_c(cells)
-
-
-def scopes(question: Question, cells: Cells, today: date) -> list[Scope]:
-    """Return one scope or, under `per`, one for each value or period. `cells` need only have the question's keys."""
-    binder, rule = question.binder, question.rule
+    `searched` are the answers to a search's further queries.
+    """
+    binder = question.binder
     kept = kept_step(binder, cells)
     covered_c = question.where.read(cells, kept[1]) if question.where else kept[1]
+    steps = kept, (f"not `{question.rule.where}`", covered_c)
     binder.amounts.validate(cells, covered_c)
     occupied_c = covered_c & binder.amounts.occupied_c(cells)
     day_c = question.time.read(cells, occupied_c) if question.time else np.zeros(len(cells), np.intp)
-    if question.per:
-        named = read_whole(question.per, cells, occupied_c)
-        parts = [
-            Part(name, covered_c & named.having(n == name for n in named.names))
-            for name in _few(question, named.among(occupied_c))
-        ]
-    else:
-        parts = list(_periods(question, day_c, covered_c, occupied_c, today)) if rule.per else []
-    parts = parts or [Part(None, covered_c & (rule.per is None))]
-    occupied_c &= np.logical_or.reduce([part.covered_c for part in parts])
-    groups = tuple(_read_group(question, variable, cells, occupied_c) for variable in question.groups)
-    steps = kept, (f"not `{rule.where}`", covered_c)
-    return [Scope(question, cells, steps, part, groups, day_c) for part in parts]
-
-
-def read_whole(variable: Variable, cells: Cells, among_c: BoolArray) -> Named:
-    """Read a variable that may not be blank, as a group may."""
-    named = variable.read(cells, among_c)
-    name = spell(variable.column.name) if variable.column else "COLUMN"
-    hint = f"to leave such rows out, add `{name} != blank` to the `where`"
-    cells.refuse(among_c & (named.code_c == BLANK), "blank", variable.column, "is blank", hint)
-    return named
+    spans = {
+        span: list(by_period(question, span, day_c, occupied_c, today)) if question.period else [span]
+        for span in by_columns(question, cells, occupied_c)
+    }
+    parts = list(itertools.chain(*spans.values()))
+    refuse_too_many_parts(question, parts, lambda part: part.name)
+    judged_c = np.zeros(len(cells), bool)
+    for part in parts:
+        judged_c[part.cell_n] = True
+    groups = tuple(_read_group(question, variable, cells, occupied_c & judged_c) for variable in question.groups)
+    columns = tuple(scopes(alone, own, today)[0] for alone, own in zip(question.searched, searched))
+    whole = Scope(question, cells, steps, Part(np.arange(len(cells))), groups, day_c, today, columns)
+    if not question.split_names:
+        return [whole]
+    if not parts:
+        return [whole.narrowed(judged_c)]
+    found = []
+    for span, own_parts in spans.items():
+        over_time = replace(whole, part=span, parent=whole).alone() if question.period else None
+        found += [replace(whole, part=part, parent=whole, span=over_time) for part in own_parts]
+    return found
 
 
 def _read_group(question: Question, variable: Variable, cells: Cells, occupied_c: BoolArray) -> Named:
@@ -241,12 +277,10 @@ def _read_group(question: Question, variable: Variable, cells: Cells, occupied_c
     if question.rule.evidence.max_unknown is None and (blank_c := occupied_c & (named.code_c == BLANK)).any():
         people_c, weight_c = question.binder.amounts.people_c(cells), question.binder.amounts.weight_c(cells)
         name = spell(question.grouping[question.groups.index(variable)])
-        # A rule takes its `evidence` from its own file, so an importer cannot set it.
-        own = question.rule.span.file == question.policy.name
         share = math.ceil(100 * weight_c[blank_c].sum() / weight_c[occupied_c].sum())
         way = (
             f"allow them with `evidence {{ max_unknown = {share}% }}`"
-            if own
+            if question.has_own_evidence
             else f"leave them out with `--where '{name} != blank'`, as an imported rule keeps its own `evidence`"
         )
         problem = f"gives no group for {people(people_c[blank_c].sum())} of {people(people_c[occupied_c].sum())} people"
@@ -254,33 +288,3 @@ def _read_group(question: Question, variable: Variable, cells: Cells, occupied_c
             blank_c, "blank", variable.column, problem, f"fill them in, delete a row of totals or units, or {way}"
         )
     return named
-
-
-def _few(question: Question, values: Sequence[Any], name: Callable[[Any], str] = str) -> Sequence[Any]:
-    if len(values) > limits.PER_VALUES:
-        message = (
-            f"`{question.rule.name}` would have {len(values):,} findings, from `{name(values[0])}` to "
-            f"`{name(values[-1])}`, and the limit is {limits.PER_VALUES:,}"
-        )
-        hint = "leave stray values out with `where`; or use a group with `bins`, a longer period, or `last`"
-        raise error("too-large", message, question.rule.span, hint)
-    return values
-
-
-def _periods(
-    question: Question, day_c: IntArray, covered_c: BoolArray, occupied_c: BoolArray, today: date
-) -> Iterator[Part]:
-    """Yield every period from the data's first to its last, or the `last` few that are over. Some may be empty."""
-    per = question.rule.per
-    assert per
-    assert per.period
-    calendar = Calendar(per.period)
-    number_c = np.where(day_c > 0, calendar.numbers(day_c.clip(min=1)), -1)
-    finished = calendar.last_finished(today)
-    if per.last:
-        numbers = range(max(0, finished - per.last + 1), finished + 1)
-    else:
-        numbers = range(number_c[occupied_c].min(), number_c[occupied_c].max() + 1) if occupied_c.any() else range(0)
-    for number in _few(question, numbers, calendar.name):
-        notes = [f"This {per.period} is not over yet, so its figures may still change."] if number > finished else []
-        yield Part(calendar.name(number), covered_c & (number_c == number), tuple(notes))

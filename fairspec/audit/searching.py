@@ -21,7 +21,6 @@ from fairspec.core.brackets import ROUNDING
 from fairspec.core.tables import FloatArray, sums_by
 from fairspec.core.tallies import FIRST, SECOND, Axis, Coded, Sum, Tally, combine
 from fairspec.core.wording import figure, people
-from fairspec.diagnostics import listing
 from fairspec.language.words import spell
 from fairspec.measure.criteria import Context, Measurement
 from fairspec.measure.forms import Statistic
@@ -65,8 +64,11 @@ def measure_search(scope: Scope, decisions: Decisions | None, found: CodedRows, 
         notes.append(f"The worst is hidden, as it has fewer than {context.hide_below:,} people.")
     notes += [_sentence("worst", one, statistic) for one in leading]
     notes += [_sentence("surest", one, statistic) for one in worst[:1] if ranking.sure and one not in leading]
-    notes += _passed_over({names[g] for g in np.flatnonzero(measured_rg.all(axis=0))}, found.columns)
-    return replace(measured, explanation=tuple(notes), details={"subgroups": worst, "searched": searched})
+    notes += _unknown(found.columns)
+    details: dict[str, Any] = {"subgroups": worst, "searched": searched}
+    if unsearched := _unsearched({names[g] for g in np.flatnonzero(measured_rg.all(axis=0))}, found.columns):
+        details["unsearched"] = unsearched
+    return replace(measured, explanation=tuple(notes), details=details)
 
 
 def _sentence(which: str, subgroup: Mapping[str, Any], statistic: Statistic) -> str:
@@ -74,16 +76,20 @@ def _sentence(which: str, subgroup: Mapping[str, Any], statistic: Statistic) -> 
     return f"The {which} is `{subgroup['where']}`: the {subgroup['of']} is {own}, against {everyone} for everyone."
 
 
-def _passed_over(searched: set[Conjunction], columns: Sequence[Scope]) -> Iterator[str]:
-    """Name the whole groups that are too small, and count the people who are in none."""
-    small = [
-        f"{spell(scope.question.grouping[0])} == {spell(group)}"
+def _unsearched(searched: set[Conjunction], columns: Sequence[Scope]) -> dict[str, list[str]]:
+    """Return, by group, its whole values that are too small to search and that `exclude_below` does not leave out."""
+    small = {
+        str(scope.question.grouping[0]): [
+            group
+            for value, group in enumerate(scope.groups)
+            if ((column, value),) not in searched and scope.compared_g[value]
+        ]
         for column, scope in enumerate(columns)
-        for value, group in enumerate(scope.groups)
-        if ((column, value),) not in searched
-    ]
-    if small:
-        yield f"Under `min_size`, and so not searched: {listing(small)}."
+    }
+    return {name: groups for name, groups in small.items() if groups}
+
+
+def _unknown(columns: Sequence[Scope]) -> Iterator[str]:
     for scope in columns:
         if unknown := scope.question.binder.amounts.people_c(scope.cells)[scope.covered_c & ~scope.used_c].sum():
             yield f"In no subgroup of `{scope.question.grouping[0]}`, as it is unknown: {people(unknown)} people."

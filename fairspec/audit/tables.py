@@ -9,13 +9,14 @@ import numpy as np
 from fairspec.audit.decisions import Decisions, Observed, Shared
 from fairspec.audit.labels import require_label, vocabularies
 from fairspec.audit.moments import KNOWN
-from fairspec.audit.scopes import Scope, read_whole
+from fairspec.audit.parts import read_whole
+from fairspec.audit.scopes import Scope
 from fairspec.binding.intersections import intersect, joint_name, refuse_too_many
 from fairspec.binding.names import Named, index_of, unique
 from fairspec.binding.variables import Category
 from fairspec.core import limits
 from fairspec.core.tables import FloatArray, Totals, sums_by
-from fairspec.core.tallies import Axis, Coded, Persons, Sum, Tally
+from fairspec.core.tallies import Axis, Coded, Sum, Tally
 from fairspec.diagnostics import listing
 from fairspec.measure.cells import members
 
@@ -39,6 +40,15 @@ def label_axes(scope: Scope, decisions: Decisions | None) -> dict[Axis, Coded]:
     }
 
 
+def table_of(scope: Scope, decisions: Decisions | None) -> Tally | Totals | None:
+    """Return what the scope's criterion sees, or None if the scope has nobody."""
+    if not scope.groups:
+        return None
+    if scope.question.binder.data.is_totals and isinstance(decisions, Observed):
+        return totals_of(scope, decisions.named)
+    return tally_of(scope, decisions)
+
+
 def tally_of(scope: Scope, decisions: Decisions | None) -> Tally:
     """Return the tally of all the scope's groups. `decisions` is None for a criterion that needs none."""
     question, cells, counted_c = scope.question, scope.cells, scope.counted_c
@@ -59,8 +69,7 @@ def tally_of(scope: Scope, decisions: Decisions | None) -> Tally:
     tally = Tally(
         axes,
         {name: cells.sum(term) for name, term in terms.items()},
-        persons
-        and Persons(persons.cell_n, persons.person_n, {name: persons.sums[term] for name, term in terms.items()}),
+        persons and persons.renamed(terms),
     ).take(counted_c)
     if isinstance(decisions, Shared):
         place_z = Named(np.arange(len(decisions.labels)), decisions.labels).recoded(axes[Axis.DECISION].values)

@@ -149,8 +149,8 @@ def test_many_rows_of_one_person_are_no_subgroup():
     frame = people(3000).assign(id=range(3000))
     frame = pd.concat([frame, *[frame[:1].assign(x0="rare", id=-1, z=0)] * 200])
     found = finding(frame, "selection_gap(label = 1) <= 20%", 1, "min_size = 100", "id = id")
-    assert found.verdict == "pass"
-    assert "Under `min_size`, and so not searched: `x0 == rare`." in found.explanation
+    assert found.verdict == "undecided"
+    assert [(note.code, note.groups) for note in found.concerns] == [("small-group", ("rare",))]
 
 
 def test_a_search_counts_the_people_whose_group_is_unknown():

@@ -1,0 +1,159 @@
+"""What a finding could not measure or chose to leave out, each with the line of policy that would go on."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from datetime import date
+from fractions import Fraction
+
+import numpy as np
+
+from fairspec.audit.report import Note
+from fairspec.audit.scopes import Scope
+from fairspec.core.tables import BoolArray
+from fairspec.core.wording import percent
+from fairspec.diagnostics import listing
+from fairspec.language.words import spell
+from fairspec.measure.criteria import Context, GroupRate, Measurement
+
+_MOST_EXCLUDED = 0.05  # a larger group is no small minority, so nobody is advised to leave it out
+
+
+def absent_groups(scope: Scope) -> Note | None:
+    if not scope.absent:
+        return None
+    message = f"Nobody is in {listing(scope.absent)}, which the policy declares."
+    fix = "If that is right, leave the group out by name in the rule's `where`."
+    return Note("absent-group", message, fix, tuple(scope.absent))
+
+
+def unknown_groups(scope: Scope) -> Note | None:
+    """Return a note if the group of more people is unknown than `max_unknown` allows."""
+    unknown = Fraction(scope.weight_c[scope.covered_c & ~scope.used_c].sum())
+    everyone = Fraction(scope.weight_c[scope.covered_c].sum())
+    allowed = scope.evidence.max_unknown or 0
+    if unknown <= allowed * everyone:
+        return None
+    share = percent(unknown / everyone, allowed)
+    names = listing(scope.question.grouping)
+    message = f"The group of {share} of people is unknown, in {names}; `max_unknown` is {percent(allowed)}."
+    return Note("unknown-group", message, "Fill in the missing groups, or raise `max_unknown`.")
+
+
+def small_groups(scope: Scope, small_g: BoolArray, context: Context) -> Note:
+    """`small_g` are groups of the scope that have too few people to be measured."""
+    names = tuple(itertools.compress(scope.groups, small_g))
+    share = scope.weight_g[small_g].max() / scope.weight_g.sum()
+    ways = ["gather more data"]
+    if share < _MOST_EXCLUDED and scope.reference not in names:
+        ways.append(f"leave out the smallest groups with {_exclusion(scope, math.floor(100 * share) + 1)}")
+    if scope.question.has_own_evidence:
+        ways.append("lower `min_size` in `evidence`")
+    message = f"Too few people to judge, where `min_size` is {context.min_size:,}: {listing(names)}."
+    return Note("small-group", message, f"To go on, {', or '.join(ways)}.", names)
+
+
+def _exclusion(scope: Scope, per_cent: float) -> str:
+    """A rule takes its `evidence` from its own file, so an importer has to waive it."""
+    if scope.question.has_own_evidence:
+        return f"`evidence {{ exclude_below = {per_cent:g}% }}`"
+    terms = f"exclude_below = {per_cent:g}%, until = DATE, owner = NAME, reason = TEXT"
+    return f"`waiver {spell(scope.question.rule.name)} {{ {terms} }}`"
+
+
+def unmeasured(scope: Scope, found: Measurement, context: Context) -> Iterator[Note]:
+    """Yield each reason why a bracket is open."""
+    if not scope.groups:
+        yield Note("no-rows", nothing_measured(scope))
+        return
+    if lacks_a_comparison(scope):
+        yield _one_group(scope)
+    small = {rate.group for rate in found.rates if not rate.compared and _is_small(rate, context)}
+    if (small_g := np.array([group in small for group in scope.groups]) & scope.compared_g).any():
+        yield small_groups(scope, small_g, context)
+    for column in scope.searched:
+        unsearched = found.details.get("unsearched", {}).get(column.question.grouping[0], ())
+        if unsearched:
+            yield small_groups(column, np.array([group in unsearched for group in column.groups]), context)
+    for one in (scope, *scope.searched):
+        yield from filter(None, [absent_groups(one), unknown_groups(one)])
+
+
+def _is_small(rate: GroupRate, context: Context) -> bool:
+    return rate.why_not == "too-few" if rate.why_not else (rate.among or 0) < context.min_size
+
+
+def nothing_measured(scope: Scope) -> str:
+    what = f"this {' and '.join(scope.part.values)} has" if scope.part.values else "this rule covers"
+    rows = scope.account
+    return f"Nothing was measured: {what} {rows.used:,} of {rows.read:,} rows."
+
+
+def lacks_a_comparison(scope: Scope) -> bool:
+    """Whether a rule that compares groups has one group only, or nobody in its reference."""
+    question = scope.question
+    if not question.rule.criterion.grouped or question.searched or question.inferred:
+        return False
+    return scope.compared_g.sum() < 2 or scope.reference not in (None, *scope.groups)
+
+
+def _one_group(scope: Scope) -> Note:
+    compared = tuple(itertools.compress(scope.groups, scope.compared_g))
+    if len(compared) > 1:
+        message = f"Nobody here is in the reference group, `{scope.reference}`."
+    else:
+        message = f"There are not two groups to compare: only {listing(compared)}."
+    columns = {name: value for name, value in scope.part.values.items() if name in scope.question.split_by}
+    if not columns:
+        return Note("one-group", message, groups=compared)
+    condition = " or ".join(f"{spell(name)} != {spell(value)}" for name, value in columns.items())
+    return Note("one-group", message, f"To leave it out, add `where {condition}` to the rule.", compared)
+
+
+def remarks(scope: Scope, today: date) -> Iterator[Note]:
+    """Yield what a reader should know of who was compared. None of it changes a verdict."""
+    if scope.part.is_open and (period := scope.question.period):
+        yield Note("open-period", f"This {period.period} is not over yet, so its figures may still change.")
+    if excluded := tuple(itertools.compress(scope.groups, ~scope.compared_g)):
+        least = percent(scope.evidence.exclude_below)
+        together = percent(scope.weight_g[~scope.compared_g].sum() / scope.weight_g.sum())
+        message = f"Not compared, as each is under {least} of people: {listing(excluded)}, {together} in all."
+        yield Note("excluded", message, groups=excluded)
+    if empty := scope.empty:
+        yield Note("empty", f"Empty, and so not compared: {listing(empty)}.", groups=tuple(empty))
+    if later := int(scope.cells.rows_c[scope.counted_c & (scope.day_c > today.toordinal())].sum()):
+        yield Note("future-rows", f"Rows that are dated after {today}, and are judged too: {later:,}.")
+    yield from _exclusion_not_applied(scope)
+
+
+def _exclusion_not_applied(scope: Scope) -> Iterator[Note]:
+    """Where one report compares a group in one rule and leaves it out of another, it says why."""
+    question = scope.question
+    elsewhere = max(rule.evidence.exclude_below for rule in question.policy.rules)
+    if question.rule.limit is None or elsewhere <= scope.evidence.exclude_below or not scope.groups:
+        return
+    small_g = scope.compared_g & (scope.weight_g < float(elsewhere) * scope.weight_g.sum())
+    if names := tuple(name for name in itertools.compress(scope.groups, small_g) if name != scope.reference):
+        message = (
+            f"This rule compares {listing(names)}, though other rules leave out groups under {percent(elsewhere)}: "
+            "`exclude_below` holds only for the rules of its own file."
+        )
+        fix = f"To leave them out here too, add {_exclusion(scope, float(100 * elsewhere))}."
+        yield Note("exclusion-not-applied", message, fix, names)
+
+
+def staleness(scope: Scope, today: date) -> Iterator[Note]:
+    if (most := scope.evidence.max_age) is None:
+        return
+    span = scope.over_time
+    last = span.day_c[span.occupied_c & (span.day_c <= today.toordinal())].max(initial=0)
+    if not last or today.toordinal() - last > most:
+        newest = f"the newest row is from {date.fromordinal(last)}" if last else "no row is from today or earlier"
+        yield Note("stale", f"The data is stale: {newest}, and `max_age` is {most:,} days.")
+
+
+def sentences(notes: Sequence[Note]) -> Iterator[str]:
+    for note in notes:
+        yield note.message
+        if note.fix:
+            yield note.fix

@@ -1,0 +1,166 @@
+"""The one judge. `check`, `fit`, `sweep` and `alternatives` all learn from `evaluate` whether a rule is met."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import chain, groupby
+
+import numpy as np
+
+from fairspec.audit.case import Case
+from fairspec.audit.coding import CodedRows, code_rows, search_queries
+from fairspec.audit.decisions import Decisions, Shared, prediction_of, read_decisions
+from fairspec.audit.doubts import doubts
+from fairspec.audit.findings import find
+from fairspec.audit.measuring import context_of, measure
+from fairspec.audit.plan import Question
+from fairspec.audit.report import Finding, Note
+from fairspec.audit.scopes import Scope, scopes
+from fairspec.audit.tables import table_of
+from fairspec.binding.cells import Cells
+from fairspec.binding.variables import Variable
+from fairspec.core.expressions import Expr
+from fairspec.core.queries import Query
+from fairspec.core.tables import BoolArray, Totals
+from fairspec.core.tallies import Tally
+from fairspec.guards import Concern, standing
+from fairspec.language.slips import slip_sentences
+from fairspec.measure.criteria import Context, Measurement
+
+Decide = Callable[[Question, Cells, BoolArray], Decisions]
+"""Gives a question's decisions for its cells. Only the marked cells are judged, so only those need be sound."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Rules that have been counted, and can be judged for any decisions. Each scope gives one finding."""
+
+    scopes: Sequence[Scope]
+    context: Context
+    today: date
+
+
+@dataclass(frozen=True)
+class Judged:
+    """`table` is what the criterion saw."""
+
+    finding: Finding
+    table: Tally | Totals | None
+
+
+def queries_of(question: Question, decision_keys: Sequence[Expr]) -> list[Query]:
+    """Return what answers a question. Only a search has more than one query."""
+    keys = decision_keys if question.rule.criterion.needs.decision else ()
+    return search_queries(question, keys) if question.searched else [question.query(*keys)]
+
+
+def count(questions: Sequence[Question], context: Context, today: date, keys: Sequence[Expr] = ()) -> Plan:
+    """Answer the questions, and their observed decisions, in one pass. The cells are told apart by `keys` too."""
+    asked = []
+    for question in questions:
+        prediction = _prediction(question) if question.rule.criterion.needs.decision else None
+        own_keys = [*keys, *(prediction.keys if prediction else ())]
+        asked.append(search_queries(question, own_keys) if question.searched else [question.query(*own_keys)])
+    queries = list(dict.fromkeys(chain(*asked)))
+    answers = dict(zip(queries, questions[0].binder.cells(queries))) if queries else {}
+    return plan_of(questions, [[answers[query] for query in own] for own in asked], context, today)
+
+
+def plan_of(questions: Sequence[Question], answers: Sequence[Sequence[Cells]], context: Context, today: date) -> Plan:
+    """`answers` has the cells of each question's `queries_of`."""
+    found = (scopes(question, cells, today, searched) for question, (cells, *searched) in zip(questions, answers))
+    return Plan(list(chain(*found)), context, today)
+
+
+def observed(question: Question, cells: Cells, among_c: BoolArray) -> Decisions:
+    """Return the decisions that the data records."""
+    return read_decisions(question.binder, _prediction(question), cells, among_c)
+
+
+def _prediction(question: Question) -> Variable | None:
+    return question.prediction or prediction_of(question.binder, question.policy.name)
+
+
+def evaluate(plan: Plan, decisions: Decisions | Decide = observed, concerns: Sequence[Concern] = ()) -> list[Finding]:
+    """Return a finding for each scope. `concerns` are about the decisions, and keep every finding from passing."""
+    return [one.finding for one in judged(plan, decisions, concerns)]
+
+
+def judged(plan: Plan, decisions: Decisions | Decide = observed, concerns: Sequence[Concern] = ()) -> Iterator[Judged]:
+    """Yield `evaluate`'s findings with their tables."""
+    for whole, same in groupby(plan.scopes, lambda scope: scope.whole):
+        parts = list(same)
+        decided = _decisions(whole, parts, decisions)
+        rows = _searched_rows(whole, decided)
+        for part in parts:
+            yield _judge(plan, _Evidence(part, decided, rows).alone(), concerns)
+
+
+def _decisions(whole: Scope, parts: Sequence[Scope], decisions: Decisions | Decide) -> Decisions | None:
+    question = whole.question
+    if not question.rule.criterion.needs.decision:
+        return None
+    if not callable(decisions):
+        return decisions
+    sound_c = whole.used_c if question.binder.data.is_totals else whole.counted_c
+    among_c = np.zeros(len(whole.cells), bool)
+    for part in parts:
+        among_c[part.part.cell_n] = sound_c[part.part.cell_n]
+    return decisions(question, whole.cells, among_c)
+
+
+def _searched_rows(whole: Scope, decisions: Decisions | None) -> CodedRows | None:
+    """A search reads the rows again, so decisions that are known only by cell cannot be searched."""
+    if not whole.searched:
+        return None
+    if isinstance(decisions, Shared):
+        return code_rows(whole, decisions.rows) if decisions.rows else None
+    return code_rows(whole, None)
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """A scope with its decisions and, for a search, its rows."""
+
+    scope: Scope
+    decisions: Decisions | None
+    rows: CodedRows | None
+
+    def alone(self) -> "_Evidence":
+        cell_n = self.scope.part.cell_n
+        decisions = self.decisions and self.decisions.take(cell_n)
+        return _Evidence(self.scope.alone(), decisions, self.rows and self.rows.take(cell_n, len(self.scope.cells)))
+
+    def measure(self, context: Context) -> tuple[Tally | Totals | None, Measurement]:
+        table = table_of(self.scope, self.decisions)
+        return table, measure(self.scope, table, context, self.decisions, self.rows)
+
+
+def _judge(plan: Plan, evidence: _Evidence, concerns: Sequence[Concern]) -> Judged:
+    scope = evidence.scope
+    context = context_of(scope, plan.context, plan.today)
+    table, found = evidence.measure(context)
+
+    def remeasure(kept_c: BoolArray) -> Measurement:
+        return replace(evidence, scope=scope.narrowed(kept_c)).measure(replace(context, brief=True))[1]
+
+    own = (
+        []
+        if table is None
+        else _concerns(Case(scope, table, evidence.decisions, context, plan.today, found, remeasure))
+    )
+    others = [*standing(found.concerns, context.accepted), *concerns]
+    return Judged(find(scope, found, context, [*own, *map(Note.of, others)], plan.today), table)
+
+
+def _concerns(case: Case) -> list[Note]:
+    scope = case.scope
+    question, rule = scope.question, scope.question.rule
+    found = doubts(scope, case.table, case.decisions, case.context, case.today, scope.searched)
+    waiver = question.policy.waiver_of(rule, question.grouping)
+    written = (waiver.written_limit if waiver and waiver.in_force(case.today) else None) or rule.written_limit
+    if written and rule.is_idle_at(written):
+        found.append(f"No value could miss a limit of `{written}`. Write it in per cent.")
+    if rule.limit is not None:
+        found += slip_sentences(question.policy, rule, case.found.rates)
+    return [Note("doubt", sentence) for sentence in found]
