@@ -84,7 +84,7 @@ class People:
         """Each cell's sums of weights and of their squares. All of a person's rows count as one heavy row."""
         cells, terms = self.problem.cells, self.problem.binder.amounts.terms()
         persons = cells.tally.persons
-        persons = persons and replace(persons, sums={Sum.WEIGHT: persons.sums[terms[Sum.WEIGHT]]})
+        persons = persons and persons.renamed(terms)
         tally = Tally({}, {name: cells.sum(term) for name, term in terms.items()}, persons)
         return tally.sums[Sum.WEIGHT], tally.square_by_person(self.problem.strata.among_c.astype(np.intp))
 
