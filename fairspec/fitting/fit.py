@@ -53,7 +53,7 @@ def fit(
         fitted = verify(people, trainer, solved, decider)
         proxies = proxy_figures(people, population)
         del population, trainer  # each fold needs as much memory again
-        (trials,) = cross_validate(people, policy.repair, [requirements])
+        (trials,) = cross_validate(people, policy.repair, [requirements], caution=solved.caution)
     summary = Summary(problem, solved, decider, fitted, trials, proxies, copied_groups(people)).to_dict()
     return Repair(sealed(_content(people, scorer, decider) | {"summary": _rounded(plain(summary))}))
 

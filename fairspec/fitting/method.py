@@ -21,6 +21,9 @@ class Method:
     @classmethod
     def of(cls, settings: RepairSettings) -> Self:
         kind, arguments = load_method(settings)
+        if (trending := [*settings.rising, *settings.falling]) and not kind.follows_trends:
+            message = f"the method `{settings.method}` cannot make `{trending[0]}` count only one way"
+            raise error("bad-value", message, span_of(trending[0]), "leave `method` out, to fit a table of points")
         return cls(settings.method, kind, arguments.model_dump(mode="json"))
 
     def refuse_labels(self, labels: Sequence[str]) -> None:

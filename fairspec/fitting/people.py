@@ -150,8 +150,8 @@ class People:
         pieces = list(hold(split(self.rows.pieces, fold) if sampled else sample).gather(preparation))
         leads = sampled and sum(map(len, self.rows.pieces)) > _WORTH_LEADING * SAMPLE_ROWS
         few = list(map(preparation, sample)) if leads else None
-        inputs, examples = [entry.input for entry in problem.view.entries], partial(self._examples, fold, preparation)
-        return RowPopulation(problem.labels, inputs, pieces, preparation, self.typical_sy, examples, few)
+        examples = partial(self._examples, fold, preparation)
+        return RowPopulation(problem.labels, problem.inputs, pieces, preparation, self.typical_sy, examples, few)
 
 
 def people_of(problem: Problem) -> People:

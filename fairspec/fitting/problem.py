@@ -31,9 +31,11 @@ from fairspec.fitting.method import Method
 from fairspec.fitting.priors import prior_tests, priors_of
 from fairspec.fitting.seeing import Sight
 from fairspec.fitting.strata import Strata, refuse_undefined
+from fairspec.fitting.trends import with_trends
 from fairspec.fitting.utility import worth
 from fairspec.language.policy import Policy
 from fairspec.measure.criteria import Context
+from fairspec.methods.deciders import Input
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Problem:
     strata: Strata
     rules: Rules
     view: View
+    inputs: Sequence[Input]
     prior_sz: FloatArray
     utility_y: FloatArray
 
@@ -146,7 +149,8 @@ def pose(
     utility_y = worth(policy, labelled.labels)
     rules = Rules(every, requirements, {scope: obstacle for scope, obstacle in obstacles.items() if obstacle})
     prior_sz = priors_of(policy.priors, tests, cells, strata, view.entries, labelled.labels)
-    return Problem(policy, binder, cells, auditor, method, labelled, strata, rules, view, prior_sz, utility_y)
+    inputs = with_trends(policy, view.entries, labelled.labels)
+    return Problem(policy, binder, cells, auditor, method, labelled, strata, rules, view, inputs, prior_sz, utility_y)
 
 
 def _people(binder: Binder, cells: Cells, known_c: BoolArray, required: Sequence[Scope]) -> BoolArray:

@@ -88,15 +88,18 @@ class Trainer:
             return None
         return measured_end(criterion.measure_tally(tally, context), criterion, context)
 
-    def solve(self, requirements: Sequence[Requirement], insist: bool) -> Solved:
-        """With `insist`, a repair that is not worth having is an error, as a conflict always is."""
+    def solve(self, requirements: Sequence[Requirement], insist: bool, most_caution: float = 1.0) -> Solved:
+        """With `insist`, a repair that is not worth having is an error, as a conflict always is.
+
+        The largest share of the margin that can be kept is used, up to `most_caution`.
+        """
         margin = self.settings.margin
         exact = self._model([tightened(requirement, 0) for requirement in requirements], self.unruled_syz)
         blind = self._blind(exact)
         pilot = self._plan(exact, rough=True) if margin else None
         estimate = pilot.count_syz if pilot else self.unruled_syz
         costly = False
-        for caution in _CAUTIONS if margin else (0.0,):
+        for caution in [share for share in _CAUTIONS if share <= most_caution] if margin else [0.0]:
             aimed = [tightened(one, 0 if margin == "auto" else caution * float(margin)) for one in requirements]
             try:
                 model, plan = self._converge(aimed, estimate, (RISK if margin == "auto" else 0.0, caution))

@@ -94,9 +94,16 @@ def trial(people: People, fold: int | None, preparation: Preparation, decider: D
 
 
 def cross_validate(
-    people: People, settings: RepairSettings, variants: Sequence[Sequence[Requirement]], drafts: bool = False
+    people: People,
+    settings: RepairSettings,
+    variants: Sequence[Sequence[Requirement]],
+    drafts: bool = False,
+    caution: float = 1.0,
 ) -> list[list[Trial]]:
-    """Return the trials of each set of requirements. A fold in which they cannot be solved has none."""
+    """Return the trials of each set of requirements. A fold in which they cannot be solved has none.
+
+    `caution` is the share of the margin that the repair of everyone keeps, so that the folds try what ships.
+    """
     problem, context = people.problem, people.problem.auditor.context
     trials: list[list[Trial]] = [[] for _ in variants]
     for fold in range(problem.folds):
@@ -108,7 +115,7 @@ def cross_validate(
         trainer = Trainer(problem, settings, population, staged)
         for found, requirements in zip(trials, variants):
             try:
-                trainer.solve(requirements, insist=False)
+                trainer.solve(requirements, insist=False, most_caution=caution)
             except (NoRepairError, SolverError):
                 continue
             held_out = trial(people, fold, population.preparation, trainer.decider(drafts))

@@ -16,6 +16,14 @@ from fairspec.core.tables import FloatArray, IntArray
 
 
 @dataclass(frozen=True)
+class Trend:
+    """Moving to a later one of `bins` must never count against the decisions that it `helps`."""
+
+    bins: tuple[int, ...]
+    helps: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Input:
     """Something that a decider may read beside the scores. Each person is in one of its `bins`.
 
@@ -28,6 +36,8 @@ class Input:
     bins: tuple[str, ...]
     rising: int = 0
     """How many of the first bins are ranges of a number, in order."""
+    trend: Trend | None = None
+    """From `rising` or `falling`. Only a method that `follows_trends` is given one."""
 
 
 @dataclass(frozen=True)

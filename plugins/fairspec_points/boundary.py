@@ -35,7 +35,8 @@ def _leads(total_zi: FloatArray) -> FloatArray:
 
 
 def _width_of(lead_i: FloatArray, share: float) -> float:
-    return max(float(np.quantile(lead_i, share)), 0.1 * float(lead_i.mean()), 1e-6)
+    place = int(share * (len(lead_i) - 1))
+    return max(float(np.partition(lead_i, place)[place]), 0.1 * float(lead_i.mean()), 1e-6)
 
 
 def _in_view(near_i: FloatArray) -> BoolArray:

@@ -3,12 +3,15 @@
 Axes: t is a target, y the outcome, z the decision, d a direction, b a line of the table, and i the row.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from fairspec.sdk.deciders import Trend
 from fairspec.sdk.tables import FloatArray, IntArray
+from fairspec_points import trends
 from fairspec_points.regression import Estimate
 from fairspec_points.table import MOST_POINTS, Table
 
@@ -28,6 +31,8 @@ class Family:
     utility_yz: FloatArray
     score_yi: FloatArray
     starts: IntArray
+    trending: Mapping[int, tuple[Trend, FloatArray]] = field(default_factory=dict)
+    """The inputs whose points follow a trend, each with the share of people in its bins."""
 
     @cached_property
     def utility_zi(self) -> FloatArray:
@@ -45,11 +50,19 @@ class Family:
         wanted_d = np.tensordot(basis_dtz, weighted_ti @ (total_zi - self.utility_zi).T)
         return np.linalg.lstsq(gram_dd, wanted_d, rcond=_RANK)[0].astype(float)
 
-    def table(self, place_d: FloatArray) -> Table:
+    def lines(self, place_d: FloatArray) -> FloatArray:
+        """Return the table's lines in units of utility, before any trend is imposed."""
         line_bz = self.estimate.coefficient_bt @ np.tensordot(place_d, self.basis_dtz, 1)
         binned = self.starts[-1]
-        line_bz = np.pad(line_bz, [(binned + len(self.score_yi) + 1 - len(line_bz), 0), (0, 0)])
+        line_bz = np.vstack([np.zeros((binned + len(self.score_yi) + 1 - len(line_bz), line_bz.shape[1])), line_bz])
         line_bz[binned:-1] += self.utility_yz
+        return line_bz
+
+    def table(self, place_d: FloatArray) -> Table:
+        line_bz, binned = self.lines(place_d), self.starts[-1]
+        for j, (trend, share_b) in self.trending.items():
+            own = slice(self.starts[j], self.starts[j + 1])
+            line_bz[own] = trends.following(trend, line_bz[own], share_b)
         scale = min(POINTS, MOST_POINTS / max(np.abs(line_bz).max(), 1e-300))
         lines = np.rint(line_bz * scale).astype(int).tolist()
         return Table(

@@ -8,14 +8,17 @@ ranges; for any other bin, a value of its own. Each shape's ridge is set by MacK
 that says nothing gets next to no points.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse
 
 from fairspec.sdk.deciders import Input, Inputs
-from fairspec.sdk.tables import FloatArray, IntArray
+from fairspec.sdk.tables import BoolArray, FloatArray, IntArray
+from fairspec_points import trends
 
 FOLDS = 5
 _EVIDENCE_STEPS = 4
@@ -43,17 +46,28 @@ class Regression:
     """
 
     def __init__(self, described: Sequence[Input], inputs: Inputs, weight_i: FloatArray, draw_i: FloatArray) -> None:
+        self.described = described
         self.starts = np.cumsum([0, *(len(one.bins) for one in described)])
         fold_i = (draw_i * FOLDS).astype(int)
         self.folds = [rows for fold in range(FOLDS) if len(rows := np.flatnonzero(fold_i == fold))]
         self.designs = [_design(inputs.take(rows), self.starts) for rows in self.folds]
-        shares = [
+        self.shares = [
             np.bincount(bin_i, weight_i, len(one.bins)) / weight_i.sum() for one, bin_i in zip(described, inputs.bin_ji)
         ]
-        shapes = [list(_shapes(one, share_b)) for one, share_b in zip(described, shares)]
+        shapes = [list(_shapes(one, share_b)) for one, share_b in zip(described, self.shares)]
         self.shape_bp = linalg.block_diag(*map(np.hstack, shapes), np.eye(len(inputs.score_yi)))
         widths = [shape.shape[1] for some in shapes for shape in some]
         self.family_p = np.repeat(np.arange(len(widths)), widths).astype(int)
+
+    def pooled(self, joined: Mapping[int, BoolArray]) -> Self:
+        """Return the regression in which some neighbouring bins of the inputs with trends have the same points."""
+        other = copy(self)
+        other.shape_bp = self.shape_bp.copy()
+        for j, joined_b in joined.items():
+            trend, own = self.described[j].trend, slice(self.starts[j], self.starts[j + 1])
+            assert trend
+            other.shape_bp[own] = trends.pooling(trend, joined_b, self.shares[j]) @ self.shape_bp[own]
+        return other
 
     def fit(self, target_ti: FloatArray, weight_i: FloatArray) -> Estimate:
         weight_i = weight_i * (weight_i.sum() / (weight_i @ weight_i))  # they now sum to the effective number of rows

@@ -49,7 +49,8 @@ class Trial:
 
     def under(self, stepper: Stepper) -> "Trial":
         """Return it with the misses that it has under another program. Its plan is still that of its own."""
-        return replace(self, miss=stepper.miss(self.plan.count_syz)[0], held_miss=stepper.miss(self.held_syz)[0])
+        held_miss, miss, _ = stepper.misses(self.held_syz, self.plan.count_syz)
+        return replace(self, miss=miss, held_miss=held_miss)
 
     @property
     def sound(self) -> bool:
@@ -89,8 +90,7 @@ class Search:
             step = stepper.step(
                 [held_syz if self.careful else fitted_syz, fitted_syz], local.slope_ce, local.start_e, inset_r
             )
-            held_miss, _ = stepper.miss(held_syz)
-            miss, helpers = stepper.miss(fitted_syz)
+            held_miss, miss, helpers = stepper.misses(held_syz, fitted_syz)
             utility = float(np.vdot(stepper.program.utility_syz, fitted_syz))
             met = not (miss or held_miss)  # if not, the duals are those of the penalties
             plan = Plan(fitted_syz, helpers, step.duals_r if met else None, utility, np.inf, met)
