@@ -159,6 +159,9 @@ class Trainer:
     ) -> tuple[Model, Plan]:
         """Solve once or, with an iterative criterion, until a round gains next to nothing."""
         model = self._model(requirements, estimate, margin)
+        whole_decisions = self.settings.chance is False or not self.postprocessor.uses_chance
+        if whole_decisions and model.demands_equal_rates:
+            raise NoRepairError("the margin leaves no room between two groups", [one.name for one in requirements])
         plan = self._plan(model)
         for _ in range(_MOST_ROUNDS if any(one.criterion.iterative for one in requirements) else 0):
             following, before = self._model(requirements, estimate, margin, model), plan.utility

@@ -112,6 +112,8 @@ class PostProcessor(ABC):
     most_labels: ClassVar[int] = limits.LABELS
     any_inputs: ClassVar[bool] = False
     """Whether it can decide from any inputs, as `sees` needs. If not, it gets one: the audited groups, crossed."""
+    uses_chance: ClassVar[bool] = True
+    """Whether it can leave decisions to chance. Without, two groups' rates can seldom be made exactly equal."""
     follows_trends: ClassVar[bool] = False
     """Whether its decider follows each input's `trend`, as `rising` and `falling` need."""
 

@@ -30,6 +30,7 @@ _ESTIMATED_SHARE = 0.5  # of the rows lie within the width of the kernel that we
 
 class Points(PostProcessor):
     any_inputs = True
+    uses_chance = False
     follows_trends = True
 
     def __init__(self, population: Population, backend: type[Backend], progress: Callable[[str], None]) -> None:

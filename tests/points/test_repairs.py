@@ -138,3 +138,45 @@ def test_more_rates_than_the_stated_limit_are_refused():
     frame = people(6000).assign(g=lambda rows: rows.id % (MOST_TARGETS + 1))
     with pytest.raises(fairspec.InputError, match=f"can hold {MOST_TARGETS}"):
         fitted(frame)
+
+
+def leads(repair, column, label="yes"):
+    """Return the points by which a label leads each other one, in each range of a column."""
+    j = [entry.input.name for entry in repair.file.inputs].index(column)
+    line_bz = repair.file.decider.restored.scorecard()[j][: repair.file.inputs[j].input.rising]
+    z = repair.file.labels.index(label)
+    return np.delete(line_bz[:, [z]] - line_bz, z, axis=1)
+
+
+@pytest.mark.parametrize("labels", [("no", "yes"), ("no", "maybe", "yes")])
+def test_rising_and_falling_make_points_go_one_way_and_the_rule_still_holds(labels):
+    frame = people(labels=labels)
+    frame["size"] += 2 * (frame.g == "a") * np.sign(np.sin(np.arange(len(frame))) + 0.5)  # `a` has both ends
+    rule = "favourable = yes\nrequire even: selection_gap(label = yes) <= 8% across g"
+    free = np.diff(leads(fitted(frame, rule), "size"), axis=0)
+    assert free.min() < 0 < free.max()
+    for key, sign in (("rising", 1), ("falling", -1)):
+        repair = fitted(frame, rule, f"{SEES}, {key} = [size]")
+        steps = sign * np.diff(leads(repair, "size"), axis=0)
+        assert steps.min() >= 0 < steps.max()
+        assert np.ptp((repair.apply(frame).decision == "yes").groupby(frame.g).mean()) <= 0.08
+
+
+def test_a_trend_serves_a_group_with_bins():
+    rules = "group size { bins = [-1, 0, 1, 2] }\nfavourable = yes\nrequire even: selection_gap <= 8% across h"
+    repair = fitted(people(), rules, "sees = [size], rising = [size], folds = 0")
+    line_bz = repair.file.decider.restored.scorecard()[0]
+    assert np.diff(line_bz[:, 1] - line_bz[:, 0]).min() >= 0  # the rule alone would want them to fall
+
+
+@pytest.mark.parametrize(
+    ("favourable", "settings", "message"),
+    [
+        ("favourable = yes", "rising = [hint]", "`hint` does not hold numbers"),
+        ("favourable = yes", "rising = [size], method = tilting", "cannot make `size` count only one way"),
+        ("", "falling = [size]", "favourable = LABEL"),
+    ],
+)
+def test_a_trend_that_cannot_be_followed_is_refused(favourable, settings, message):
+    with pytest.raises(fairspec.InputError, match=message):
+        fitted(people(500), f"{favourable}\nrequire even: selection_gap <= 8% across g", f"{SEES}, {settings}")

@@ -120,6 +120,11 @@ class Model:
 
         return total
 
+    @property
+    def demands_equal_rates(self) -> bool:
+        """Whether the margin takes up all the room that some limit leaves between two groups."""
+        return any(one.shortfalls and one.caution == 1 and one.context.reference is None for one in self.expected)
+
     def add_objective(self) -> None:
         cells = zip(np.argwhere(self.utility_syz).tolist(), self.utility_syz[self.utility_syz != 0].tolist())
         self.pyomo.utility = Objective(
