@@ -1,13 +1,14 @@
 import click
 
+from fairspec.cli.common import Exit
 from fairspec.diagnostics import require_extra
 
 
 @click.command("lsp")
 @click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # many editors pass it
-def command() -> None:
+def command() -> Exit:
     """Serve an editor, on standard input and output."""
     require_extra("pygls", "lsp", "the language server")
-    from fairspec.lsp.server import server
+    from fairspec.lsp.server import serve
 
-    server.start_io()
+    return Exit.OK if serve() else Exit.FAILED

@@ -9,9 +9,10 @@ from pydantic import BaseModel
 from fairspec import registry
 from fairspec.core.text import fold
 from fairspec.diagnostics import Span
-from fairspec.guards.table import ACCEPTABLE
+from fairspec.guards.table import ACCEPTABLE, GUARDS
 from fairspec.language.analysis import Analysis
 from fairspec.language.blocks import BLOCKS, keys_of
+from fairspec.language.conditions import Transform
 from fairspec.language.consistency import named_labels
 from fairspec.language.parser import KEYWORDS, SEVERITIES, WORDS
 from fairspec.language.policy import Period
@@ -22,8 +23,9 @@ from fairspec.lsp.header import columns
 
 _KEYS_OF_COLUMNS = {
     *("outcome", "prediction", "scores", "id", "weight", "count", "total", "label", "outcome_total"),
-    *("prediction_total", "time", "column", "probabilities", "known", "of"),
+    *("prediction_total", "time", "column", "probabilities", "known", "of", "reasons", "join"),
 }
+_CLAUSES = ("_ACROSS", "GIVEN", "ADJUSTING", "PAIRED", "PER")
 _BEFORE_A_TEST = ("_WHERE", "_IF", "_AND", "_OR", "_NOT")
 
 
@@ -90,6 +92,8 @@ class _Completer:
             return joining
         if (in_condition := self._in_condition()) is not None:
             return in_condition + joining
+        if self.tokens[0] in SEVERITIES and self.tokens[-2:] in (["log", "("], ["square", "("]):
+            return self._columns()
         return (self._in_block() if self.brackets and self.tokens[0] != "labels" else self._in_the_open()) + joining
 
     def _imports(self) -> list[Choice]:
@@ -103,8 +107,9 @@ class _Completer:
         """Return None outside a condition."""
         before = [token for token in self.tokens if token != "("][-1]
         inner = self.brackets[-1] if self.brackets else Bracket("", 0)
-        is_case = before == "=" and any(self.tokens[bracket.at - 2].type == "RECODE" for bracket in self.brackets)
-        if before.type in _BEFORE_A_TEST or is_case:
+        outer_key = self.brackets[0].key if self.brackets else None
+        takes_conditions = self.tokens[0] == "stages" or outer_key == "where" or (outer_key == "recode" and inner.key)
+        if before.type in _BEFORE_A_TEST or (before == "=" and takes_conditions):
             return self._groups() + self._columns()
         if before.type == "OPERATOR":
             return self._values(self.tokens[-2]) + _keywords(["blank", "median", "percentile"])
@@ -117,16 +122,21 @@ class _Completer:
         """Outside brackets, the latest keyword says what a name is of."""
         head, last = self.tokens[0], self.tokens[-1]
         if head in SEVERITIES:
-            clause = next((t for t in reversed(self.tokens) if t == ":" or t.type in ("_ACROSS", "GIVEN", "PER")), None)
+            clause = next((t for t in reversed(self.tokens) if t == ":" or t.type in _CLAUSES), None)
             match clause:
                 case ":":
                     return self._criteria()
                 case "across":
                     return self._groups() + _keywords(["any"] if last == "across" else [])
-                case "given":
+                case "adjusting":
+                    return self._groups() + self._columns() + _keywords(get_args(Transform))
+                case "given" | "paired":
                     return self._groups() + self._columns()
                 case "per":
-                    return _keywords(get_args(Period)) + self._groups() + self._columns()
+                    policy = self.analysis.policy
+                    declared = {"stage": policy.stages, "candidate": policy.candidates}
+                    words = [*get_args(Period), *(word for word in declared if declared[word])]
+                    return _keywords(words) + self._groups() + self._columns()
         match head:
             case "group" | "column":
                 return self._columns()
@@ -149,12 +159,24 @@ class _Completer:
         model = self._model()
         if inner.mark == "(" and outer.key == "method":
             outer, model = inner, _parameters(self.tokens[inner.at - 1])
+        if inner is not outer and inner.mark == "{" and last != "=":
+            return self._keys_of_map(outer.key or "")
         if inner.mark == "[" or last in ("=", "*"):
             return self._values_of(outer.key or "", model)
-        if inner is not outer:
-            return self._labels() if outer.key in ("scores", "count") else []
         written = {key for key, sign in zip(self.tokens, self.tokens[1:]) if sign == "="}
         return _names("key", [key for key in keys_of(model) if key not in written] if model else [])
+
+    def _keys_of_map(self, key: str) -> list[Choice]:
+        match key:
+            case "scores" | "count" | "labels":
+                return self._labels()
+            case "rules":
+                return _names("rule", self.analysis.names("rule"))
+            case "statistics":
+                return self._criteria()
+            case "columns" | "wording":
+                return self._groups() + self._columns()
+        return []
 
     def _model(self) -> type[BaseModel] | None:
         """Return the model whose fields are the keys of this statement's block or arguments."""
@@ -168,12 +190,12 @@ class _Completer:
             case _, "label" if head in SEVERITIES:
                 return self._labels()
             case "data", "accept":
-                return _names("guard", ACCEPTABLE)
+                return [Choice("guard", name, name, GUARDS[name].test) for name in ACCEPTABLE]
             case "repair", "backend":
                 return _names("backend", registry.supplied("backends"))
             case "repair", "method":
                 return _names("method", registry.supplied("postprocessors"))
-            case "repair", "sees":
+            case "repair", "sees" | "rising" | "falling":
                 known = self._groups() + self._columns()
                 protected = self.analysis.policy.protected_columns(choice.name for choice in known)
                 return [choice for choice in known if fold(choice.name) not in protected]

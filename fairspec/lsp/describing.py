@@ -5,6 +5,7 @@ import re
 
 from fairspec import registry
 from fairspec.diagnostics import listing
+from fairspec.guards.table import GUARDS
 from fairspec.language.analysis import Symbol
 from fairspec.language.blocks import keys_of
 from fairspec.measure.criteria import Criterion
@@ -14,6 +15,9 @@ def describe(symbol: Symbol) -> str | None:
     if symbol.kind == "criterion":
         known = registry.supplied("criteria")
         return _criterion(symbol.name, *known[symbol.name]) if symbol.name in known else None
+    if symbol.kind == "guard":
+        guard = GUARDS.get(symbol.name)
+        return f"The guard `{guard.name}`\n\n{guard.test}" if guard else None
     # A longer fence than any in the statement keeps the author's text from being read as Markdown.
     fence = "```" + max(re.findall("`+", symbol.source), key=len, default="")
     return f"{fence}fair\n{symbol.source}\n{fence}" if symbol.source else None

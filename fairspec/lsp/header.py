@@ -13,15 +13,15 @@ from fairspec.language.words import unquote
 
 
 def columns(analysis: Analysis, text: str) -> tuple[str, ...]:
-    """Return none if the data cannot be read: a check says why."""
+    """Return none if the data cannot be read: a check says why. An editor opens no connection."""
     policy = analysis.policy
     if data := policy.data:
-        if data.columns or not data.path:
+        if data.columns or data.connection or not data.path:
             return data.columns or ()
         path, sheet = policy.locate(data.path), data.sheet and str(data.sheet)
     else:
         entries = _entries(text)
-        if "path" not in entries:
+        if "path" not in entries or "connection" in entries:
             return ()
         path, sheet = policy.files[0].path.parent / entries["path"].replace("\\", "/"), entries.get("sheet")
     try:

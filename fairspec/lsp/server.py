@@ -1,5 +1,6 @@
 """Each request of the protocol, answered from a document's analysis."""
 
+import threading
 from importlib.metadata import version
 from typing import Any
 
@@ -26,6 +27,14 @@ _COMPLETION_KINDS = {
     "file": types.CompletionItemKind.File,
 }
 _SYMBOL_KINDS = {"rule": types.SymbolKind.Function, "group": types.SymbolKind.Class, "column": types.SymbolKind.Field}
+
+
+def serve() -> bool:
+    """Answer on standard input and output until the editor leaves. Return whether it asked for a shutdown first."""
+    asked = threading.Event()
+    server.feature(types.SHUTDOWN)(lambda _: asked.set())
+    server.start_io()
+    return asked.is_set()
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)

@@ -1,5 +1,7 @@
 """The language server, through a real client. `‸` marks the cursor in a text."""
 
+import json
+import subprocess
 import sys
 
 import pytest
@@ -195,3 +197,17 @@ async def test_formatting_is_that_of_fmt_and_spares_a_broken_text(editor):
 async def test_the_outline_has_the_files_own_declarations(editor):
     await editor.open(MODEL + "group age\nreport r: selection_gap across age")
     assert [(symbol.name, symbol.detail) for symbol in await editor.outline()] == [("age", "group"), ("r", "rule")]
+
+
+async def test_hovering_over_a_guard_says_what_sets_it_off(editor):
+    await editor.open("fairspec 1\ndata { prediction = z, accept = [one-‸decision] }\n")
+    assert "the same decision" in (await editor.hover()).contents.value
+
+
+@pytest.mark.parametrize(("methods", "code"), [(["initialize", "shutdown"], 0), (["initialize"], 1)])
+async def test_the_exit_code_says_whether_a_shutdown_came_first(methods, code):
+    requests = [{"id": at, "method": method, "params": None} for at, method in enumerate(methods)]
+    requests[0]["params"] = {"capabilities": {}}
+    bodies = [json.dumps({"jsonrpc": "2.0"} | message) for message in [*requests, {"method": "exit"}]]
+    sent = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies).encode()
+    assert subprocess.run([sys.executable, "-m", "fairspec", "lsp"], input=sent, capture_output=True).returncode == code
