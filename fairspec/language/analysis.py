@@ -7,17 +7,16 @@ from typing import Literal
 
 from fairspec.core.text import fold
 from fairspec.diagnostics import Diagnostic, InputError, Span
-from fairspec.language.methods import method_faults
 from fairspec.language.policy import Policy
 from fairspec.language.syntax import Statement
 from fairspec.language.words import Word
 
-Kind = Literal["group", "column", "label", "rule", "candidate", "criterion", "file"]
+Kind = Literal["group", "column", "label", "rule", "candidate", "criterion", "guard", "file"]
 
 
 @dataclass(frozen=True)
 class Symbol:
-    """Something with a name. `span` is where it is declared and `source` the statement there; a criterion has none."""
+    """Something with a name. `span` is where it is declared and `source` the statement there; a built-in has none."""
 
     kind: Kind
     name: str
@@ -33,15 +32,15 @@ class Analysis:
     diagnostics: tuple[Diagnostic, ...]
     whole: bool
     warnings: tuple[Diagnostic, ...] = ()
-    """Parts that do nothing, or seem to be slips. `validate` fails on them, and the policy still loads."""
+    """Slips that keep a rule from passing on any data. The policy still loads."""
     statements: tuple[Statement, ...] = ()
     imports: tuple[tuple[Word, str], ...] = ()
     """What each `import` says, and the name of the file that it means."""
 
-    @cached_property
+    @property
     def remarks(self) -> tuple[Diagnostic, ...]:
         """All that an author should mend."""
-        return self.diagnostics + self.warnings + method_faults(self.policy.repair)
+        return self.diagnostics + self.warnings
 
     def valid_policy(self) -> Policy:
         """Return the policy, or raise an `InputError` with every diagnostic."""
@@ -80,6 +79,8 @@ class Analysis:
         for statement in self.statements:
             if statement.kind == "rule":
                 yield statement.parts[2], Symbol("criterion", statement.parts[2])
+            if statement.is_section("data"):
+                yield from ((name, Symbol("guard", name)) for name, _ in _words(statement.parts[1].get("accept")))
             for word, kinds in _mentions(statement):
                 yield from ((word, declared[kind, fold(word)]) for kind in kinds if (kind, fold(word)) in declared)
 
@@ -99,7 +100,10 @@ def _mentions(statement: Statement) -> Iterator[tuple[Word, tuple[Kind, ...]]]:
     yield from ((name, (kind,)) for kind, name in _declarations(statement))
     if statement.kind == "waiver":
         yield statement.parts[0], ("rule",)
-    if not statement.is_section("about"):
+    if statement.is_section("wording"):
+        maps = (texts for texts in statement.parts[1].values() if isinstance(texts, dict))
+        yield from ((name, ("rule", "group", "column", "label")) for texts in maps for name in texts)
+    elif not statement.is_section("about"):
         keyword = statement.kind in ("section", "setting", "rule")
         yield from _words(statement.parts[keyword:])
 

@@ -47,21 +47,21 @@ def side_faults(rule: Rule) -> Iterator[Diagnostic]:
 
 def limit_faults(rule: Rule, limit: Word) -> list[Diagnostic]:
     """A rule's limit, or a waiver's, is a value that the criterion can take."""
-    fault = _share_of_an_amount(rule, limit) or _out_of_range(rule, limit) or _never_met(rule, limit)
+    fault = _out_of_range(rule, limit) or _never_met(rule, limit)
     return [fault] if fault else []
 
 
-def _share_of_an_amount(rule: Rule, limit: Word) -> Diagnostic | None:
+def unit_faults(rule: Rule, limit: Word) -> Iterator[Diagnostic]:
     """`mean_gap(of = pay) <= 5%` would be five hundredths of one unit of money."""
     criterion = rule.criterion
     is_amount = criterion.needs.value and criterion.unit == "number" and not isinstance(criterion, StandardisedGap)
     if not (is_amount and limit.endswith("%")):
-        return None
+        return
     hint = f"write `{float(limit.number):g}` if that amount is meant"
     if criterion.comparison == "gap" and 0 < limit.number < 1:
         ratio = rule.criterion_name.removesuffix("_gap") + "_ratio"
         hint = f"for a share of the higher figure, use `{ratio}` with `>= {float(100 - 100 * limit.number):g}%`; {hint}"
-    return _fault(f"`{rule.criterion_name}` is in its column's own unit, so `{limit}` is no share of it", limit, hint)
+    yield _fault(f"`{rule.criterion_name}` is in its column's own unit, so `{limit}` is no share of it", limit, hint)
 
 
 def _out_of_range(rule: Rule, limit: Word) -> Diagnostic | None:

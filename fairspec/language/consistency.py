@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from fairspec import registry
 from fairspec.core.text import fold
 from fairspec.diagnostics import Diagnostic, Span, listing, suggest
-from fairspec.language.bounds import limit_faults
+from fairspec.language.bounds import limit_faults, unit_faults
 from fairspec.language.conditions import ORDERINGS, Chain, comparisons
 from fairspec.language.policy import Policy, Rule, Waiver
 from fairspec.language.rules import unsupported
@@ -140,6 +140,12 @@ def _self_comparisons(rule: Rule, policy: Policy) -> Iterator[Diagnostic]:
 def _rule_faults(rule: Rule, policy: Policy, declared: Declared) -> Iterator[Diagnostic]:
     yield from _self_comparisons(rule, policy)
     yield from _split_faults(rule, policy)
+    if rule.written_limit:
+        yield from unit_faults(rule, rule.written_limit)
+    if rule.side and policy.data and _lacks_its_label(rule, policy):
+        message = f"a group that is {rule.side} the reference for one label can be on its other side for another"
+        hint = f"name the label, as in `{rule.criterion_name}(label = LABEL)`"
+        yield Diagnostic("no-label", message, rule.criterion_name.span, hint)
     for name in (name for grouping in rule.groupings for name in grouping):
         yield from _unknown_group(name, policy, declared)
         if group := policy.group(name):
@@ -165,6 +171,13 @@ def _rule_faults(rule: Rule, policy: Policy, declared: Declared) -> Iterator[Dia
         waivers = [policy.waiver_of(rule, grouping) for grouping in rule.groupings]
         if any(waiver is None or waiver.terms.applies for waiver in waivers):
             yield no_outcome(rule)
+
+
+def _lacks_its_label(rule: Rule, policy: Policy) -> bool:
+    criterion = rule.criterion
+    if "label" not in type(criterion).model_fields or getattr(criterion, "same_for_both_labels", False):
+        return False
+    return not (policy.labels_of(rule) or policy.stages)
 
 
 def _split_faults(rule: Rule, policy: Policy) -> Iterator[Diagnostic]:
@@ -206,7 +219,7 @@ def _waiver_faults(waiver: Waiver, rule: Rule, policy: Policy) -> Iterator[Diagn
         return
     if rule.limit is None:
         yield fault(f"`{rule.name}` is a `report` rule, with no limit to waive")
-    elif faults := limit_faults(rule, limit):
+    elif faults := limit_faults(rule, limit) or list(unit_faults(rule, limit)):
         yield from faults
     elif limit.number <= rule.limit if rule.direction == "<=" else limit.number >= rule.limit:
         yield fault(f"this waiver's limit is no looser than that of `{rule.name}`", "to tighten, add a rule")

@@ -18,6 +18,7 @@ from fairspec.language.builder import Builder
 from fairspec.language.consistency import inconsistencies
 from fairspec.language.files import Reader, read_file, read_policy, refuse_if_large
 from fairspec.language.idle import idle_evidence, idle_limits
+from fairspec.language.methods import method_faults
 from fairspec.language.policy import Policy, PolicyFile
 from fairspec.language.rules import with_declared_splits
 from fairspec.language.settings import Evidence, validate
@@ -71,9 +72,10 @@ class _Loader:
         faults = [*self.faults, *inconsistencies(policy, set(self.builder.declared) if self.saw_every_name else None)]
         if not self.faults:
             faults += alias_faults(self.builder.aliases, self.builder.wanted, self.builder.declared)
+        faults += idle_evidence(self.statements if self.saw_every_name else ())
+        faults += method_faults(policy.repair)
         warnings = (
             *idle_limits(policy),
-            *idle_evidence(self.statements if self.saw_every_name else ()),
             *dict.fromkeys(slip for rule in policy.rules for slip in slips(policy, rule)),
         )
         order = {file.name: position for position, file in enumerate(policy.files)}

@@ -1,4 +1,4 @@
-"""The repair method that a policy names. Loading one imports its solver, so `check` never does."""
+"""The repair method of a policy. Loading one takes time, so only a method that the policy names is checked."""
 
 from __future__ import annotations
 

@@ -245,7 +245,14 @@ class Policy:
 
     def label_of(self, rule: Rule) -> str | None:
         """The label that a rule measures; an `AnyLabel` if several count as one."""
-        return rule.label or (_as_one(self.favourable) if rule.criterion.favourable_by_default else None)
+        return _as_one(self.labels_of(rule))
+
+    def labels_of(self, rule: Rule) -> tuple[Word, ...]:
+        """Those that the rule names, or else the favourable ones if it is about who gets a decision."""
+        criterion = rule.criterion
+        is_of_decisions = "label" in type(criterion).model_fields and not criterion.reads_outcomes
+        is_favourable = criterion.favourable_by_default or (rule.side and is_of_decisions)
+        return rule.labels or (self.favourable if is_favourable else ())
 
     def waiver_of(self, rule: Rule, grouping: Grouping) -> Waiver | None:
         return next((waiver for waiver in self.waivers if waiver.covers(rule, grouping)), None)

@@ -219,9 +219,8 @@ class Data(_Predictor):
     def _has_what_each_key_needs(self) -> Self:
         if self.connection and not (self.table or self.path):
             raise ValueError("`connection` needs a `table`, or the `path` of a file in an object store")
-        for key in ("time_format", "outcome_delay"):
-            if key in self.model_fields_set and self.time is None:
-                raise ValueError(f"`{key}` needs `time`, the column that dates each row")
+        if self.outcome_delay and self.time is None:
+            raise ValueError("`outcome_delay` needs `time`, the column that dates each row")
         return self
 
     @model_validator(mode="after")

@@ -79,7 +79,6 @@ def edited(before, after):
         ("column = years", "column = tenure", "group age: `column`"),
         ("", "group size { bins = [3] }", "redefines a name in use"),
         ("", "group risk { column = other }", "redefines a name in use"),
-        ("d.csv", "D.csv", "data.path"),
         ("outcome = y", "outcome = z", "data.outcome"),
         ("outcome = y", "outcome = y, weight = w", "data.weight"),
         ("risk >= 0.2", "risk > 0.2", "data.prediction"),
@@ -167,9 +166,10 @@ def test_a_rule_that_moves_takes_the_evidence_of_its_new_file():
     assert compare(old, new).code == 0
 
 
-def test_one_path_in_two_folders_is_other_data():
-    assert run("diff", write("a/p.fair", BASE), write("b/p.fair", BASE)).code == 1
-    assert run("diff", "a/p.fair", write("b/p.fair", edited("d.csv", "../a/d.csv"))).code == 0
+def test_another_snapshot_of_the_data_is_shown_and_loosens_nothing():
+    result = run("diff", write("a/p.fair", BASE), write("b/p.fair", BASE))
+    assert (result.code, "NEUTRAL   data.path: was `a/d.csv` and is now `b/d.csv`" in result.out) == (0, True)
+    assert "the same" in run("diff", "a/p.fair", write("b/p.fair", edited("d.csv", "../a/d.csv"))).out
 
 
 def test_json_lists_each_change_with_its_place():

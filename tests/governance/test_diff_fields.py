@@ -31,6 +31,21 @@ waiver plain { across = race, limit = 70%, until = 2027-06-30, owner = Risk, rea
 """
 SEARCH = "fairspec 1\nevidence { min_size = 30 }\nrequire deep: fpr_gap <= 5% across any 2 of [sex, race, age]\n"
 NUMBER = "fairspec 1\nrequire price: smd(of = apr) <= 0.3 across sex\n"
+WIDE = """fairspec 1
+data { connection = hub, table = "risk.jan", join = { "risk.people" = id }, where = model == v7, time = day }
+stages { screen = seen == yes, test = score >= 70 }
+group sex { reference = m }
+group band { column = pay, quantiles = 4 }
+evidence { exclude_below = 1% }
+require pay: mean_gap(of = wage) < 100 across sex against reference
+require funnel: impact_ratio >= 90% across sex, band per stage, job
+report shown: selection_rate across band
+waiver funnel { exclude_below = 3%, until = 2027-03-31, owner = HR, reason = Few }
+repair { sees = [debt, tenure], rising = [tenure], wording = { debt = "Too much debt" } }
+alternatives { favourable_share = current }
+wording { title = "Pay audit", rules = { pay = "Equal pay" } }
+"""
+UNTIL = "until = 2027-03-31, owner = HR, reason = Few"
 
 # Before, after, the effect, and the effect of undoing it.
 EDITS = [
@@ -78,6 +93,36 @@ EDITS = [
     ("min_size = 30 }", "min_size = 300 }", "unranked", "looser"),
     ("<= 0.3", "<= 0.4", "looser", "stricter"),
     ("of = apr", "of = fee", "unranked", "unranked"),
+    ("< 100", "<= 100", "looser", "stricter"),
+    ("< 100", "<= 99", "stricter", "looser"),
+    ("hub", "lake", "neutral", "neutral"),
+    ("risk.jan", "risk.feb", "neutral", "neutral"),
+    ("risk.people", "risk.persons", "neutral", "neutral"),
+    ("= id }", "= loan }", "unranked", "unranked"),
+    ("= id }", '= id, "risk.more" = id }', "unranked", "unranked"),
+    ("model == v7", "model == v8", "unranked", "unranked"),
+    ("time = day", "time = day, outcome_delay = 90", "unranked", "unranked"),
+    ("time = day", 'time = day, time_format = "%d/%m/%Y"', "unranked", "unranked"),
+    ("score >= 70", "score >= 60", "unranked", "unranked"),
+    ("screen = seen == yes, test = score >= 70", "test = score >= 70, screen = seen == yes", *["unranked"] * 2),
+    ("stages {", "group seen { column = other }\nstages {", "unranked", "looser"),
+    ("per stage, job", "per stage", "unranked", "unranked"),
+    ("per stage", 'per "stage"', "unranked", "unranked"),
+    ("quantiles = 4", "quantiles = 2", "unranked", "unranked"),
+    ("exclude_below = 1%", "exclude_below = 1%, census = true", "unranked", "unranked"),
+    ("exclude_below = 3%", "exclude_below = 4%", "looser", "stricter"),
+    ("exclude_below = 3%", "applies = false", "looser", "stricter"),
+    ("exclude_below = 3%", "exclude_below = 3%, across = sex", "stricter", "looser"),
+    ("exclude_below = 3%", "exclude_below = 3%, across = sex, limit = 85%", "looser", "looser"),
+    ("2027-03-31", "2027-04-01", "looser", "stricter"),
+    ("waiver funnel", f"waiver pay {{ applies = false, {UNTIL} }}\nwaiver funnel", "looser", "stricter"),
+    ("waiver funnel", f"waiver shown {{ applies = false, {UNTIL} }}\nwaiver funnel", "looser", "stricter"),
+    ("rising = [tenure]", "falling = [tenure]", "unranked", "unranked"),
+    ("rising = [tenure]", "rising = [tenure], reasons = [why]", "unranked", "unranked"),
+    ("Too much debt", "Debt too high", "neutral", "neutral"),
+    ("= current", "= any", "unranked", "unranked"),
+    ("Pay audit", "Pay report", "neutral", "neutral"),
+    ("Equal pay", "Fair pay", "neutral", "neutral"),
 ]
 
 
@@ -86,7 +131,7 @@ def worst(old, new):
 
 
 def pair(before, after):
-    text = next(text for text in (BASE, SEARCH, NUMBER) if before in text)
+    text = next(text for text in (BASE, SEARCH, NUMBER, WIDE) if before in text)
     return fairspec.parse(text), fairspec.parse(text.replace(before, after, 1))
 
 
@@ -104,6 +149,8 @@ def test_each_clause_is_ranked_both_ways(before, after, effect, undone):
         ("[Risk, Legal]", "[legal, Risk]"),
         ("[sex, race, age]", "[age, sex, race]"),
         ("given product", "given Product"),
+        ("per stage, job", "per Job, stage"),
+        ("alternatives { favourable_share = current }", ""),
         ("time = t", 'time = t, zone = "UTC"'),
         ("max_age = 90", "max_age = 90, sequential = false"),
     ],

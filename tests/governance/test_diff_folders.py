@@ -98,6 +98,13 @@ def test_a_policy_may_move_with_its_data_but_not_to_other_data(compare):
     assert compare().code == 0
 
 
+def test_a_model_may_read_a_new_snapshot_but_not_another_models_data(compare):
+    write("new/models/cars.fair", model("cars-2027"))
+    assert (compare().code, "data.path" in compare().out) == (0, True)
+    write("new/models/cars.fair", model("homes"))
+    assert (compare().code, "is now that of another model" in compare().out) == (1, True)
+
+
 def test_shared_files_may_be_renamed_and_split(compare):
     Path("new/company.fair").rename("new/rules.fair")
     write("new/firm.fair", 'fairspec 1\nimport "rules.fair"\nimport "groups.fair"\n')
@@ -177,7 +184,7 @@ def test_an_old_policy_need_not_meet_todays_checks():
     lay_out("new")
     write("new/company.fair", COMPANY.replace("5%", "1"))
     commit()
-    assert run("validate", "new").code == 2
+    assert run("validate", "new").code == 3
     write("new/company.fair", COMPANY.replace("5%", "1%"))
     for path in ("new", "new/models/cars.fair"):
         result = run("diff", "HEAD", path)

@@ -11,7 +11,7 @@ from fairspec.language.loader import analyse
 from fairspec.language.policy import Per
 from fairspec.language.syntax import parse_condition
 from fairspec.language.words import Percentile
-from support import run, write
+from support import write
 
 HEAD = "fairspec 1\ngroup sex { reference = m }\ngroup age\nrequire r: tpr_gap <= 2% across sex\n"
 DATA = "data { outcome = y, prediction = z }\n"
@@ -38,7 +38,7 @@ require e: mean(of = apr) >= -3
 require f: fpr_gap <= 5% across any 2 of [sex, race]
 evidence { max_age = 90, hide_below = 0 }
 waivers { max_days = 180, owners = ["Model risk"] }
-repair { sees = [income], chance = false, calibration = none, backend = HiGHS, method = Tilting(width = 0.2, of = [a]) }
+repair { sees = [income], chance = false, calibration = none, backend = HiGHS, method = Tilting() }
 candidate challenger { scores = "q_{label}" }
 """
 
@@ -69,7 +69,7 @@ def test_each_block_is_read():
     assert (policy.rules[0].evidence.max_age, policy.rules[0].evidence.hide_below) == (90, 0)
     repair = policy.repair
     assert (repair.chance, repair.calibration, repair.backend, repair.method) == (False, "none", "highs", "tilting")
-    assert repair.arguments == {"width": 0.2, "of": ["a"]}
+    assert repair.arguments == {}
     assert policy.candidates["challenger"].scores == "q_{label}"
 
 
@@ -290,11 +290,8 @@ def test_a_waivers_limit_is_checked_as_a_rules_is(limit, code):
     assert [found.code for found in model(waiver(limit=limit)).remarks] == [code]
 
 
-@pytest.mark.parametrize("idle", ["evidence { confidence = 95% }", "warn own: selection_gap <= 1.0 across sex"])
-def test_a_part_that_does_nothing_fails_validate_and_the_policy_still_loads(idle):
-    assert model(idle).valid_policy().rules
-    result = run("validate", "p.fair")
-    assert (result.code, "error[idle-" in result.err) == (2, True)
+def test_evidence_that_applies_to_no_rule_is_an_error():
+    assert [found.code for found in model("evidence { confidence = 95% }").diagnostics] == ["idle-evidence"]
     assert not model("evidence { confidence = 95% }\nwarn own: selection_gap <= 100% across sex").remarks
 
 

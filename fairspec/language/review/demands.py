@@ -54,13 +54,12 @@ class _Demand:
     def question(self) -> dict[str, Meaning]:
         """All that decides which number is measured, but for the clauses that `_clause_changes` ranks."""
         rule = self.rule
-        by_default = self.policy.favourable if rule.criterion.favourable_by_default else ()
         clauses = meanings(rule, *_RANKED, "criterion", "criterion_name", "labels", "groupings", "splits")
         splits = frozenset((fold(per.name), *meanings(per, "name", "last").values()) for per in rule.splits)
         return {
             "the criterion": exactly(rule.criterion_name),
             **{f"the argument `{key}`": value for key, value in meanings(rule.criterion, "label").items()},
-            "the label": meaning(rule.labels or by_default or None),
+            "the label": meaning(self.policy.labels_of(rule) or None),
             "`across`": meaning(None if rule.depth else self.grouping),
             "`per`": Meaning(splits, shown(", ".join(per.name.source for per in rule.splits) or None)),
             **{f"`{_CLAUSES.get(key, key)}`": value for key, value in clauses.items()},

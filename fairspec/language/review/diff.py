@@ -31,19 +31,42 @@ from fairspec.language.words import Word
 
 Item = TypeVar("Item")
 DATA_PATH = "data.path"
+WHEREABOUTS = ("connection", "path", "table")
+"""The keys of `data` that say only where it is."""
 _NO_MEANING = ("files", "folder")
 _RANKED = ("rules", "waivers", "groups", "candidates", "protected", "waiver_limits", "about", "wording")
 
 
 def diff(old: Policy, new: Policy) -> list[Change]:
     """Return the changes of meaning, the loosenings first."""
-    kinds = rule_changes, _groups, _declarations, _candidates, _safeguards, _waiver_limits, _about, _wording
-    return worst_first(change for kind in kinds for change in kind(old, new))
+    ranking = rule_changes, _groups, _declarations, _candidates, _safeguards, _waiver_limits
+    neutral = _whereabouts, _about, _wording
+    return worst_first(change for changes in (*ranking, *neutral) for change in changes(old, new))
 
 
 def data_location(policy: Policy) -> Path | None:
-    path = policy.data and policy.data.path
+    """Return the local file or folder that a policy reads."""
+    path = policy.data.path if policy.data and not policy.data.connection else None
     return Path(os.path.normpath(policy.locate(path).absolute())) if path else None
+
+
+def whereabouts(policy: Policy) -> dict[str, Meaning]:
+    """Return all that says which table a policy reads."""
+    data = policy.data or Data.model_construct()
+    found = {f"data.{key}": meanings(data)[key] for key in WHEREABOUTS}
+    if location := data_location(policy):
+        found[DATA_PATH] = Meaning(location, f"`{os.path.normpath(policy.locate(str(data.path)))}`")
+    return found
+
+
+def _whereabouts(old: Policy, new: Policy) -> Iterator[Change]:
+    """Another snapshot of the data is judged by the same rules, just as a new file under the old name would be."""
+    for name, before, after in differences(whereabouts(old), whereabouts(new)):
+        yield Change("neutral", name, from_to(before, after))
+    joins = (policy.data.join if policy.data else () for policy in (old, new))
+    for was, now in zip(*joins):
+        if was.table != now.table:
+            yield Change("neutral", "data.join", from_to(shown(was.table), shown(now.table)), now.table.span)
 
 
 def _declarations(old: Policy, new: Policy) -> Iterator[Change]:
@@ -61,11 +84,12 @@ def _declared(policy: Policy) -> dict[str, Meaning]:
     found["utility"] = meaning({label: weight for label, weight in policy.utility.items() if weight != 1} or None)
     if priors := [prior for prior in map(_prior, policy.priors) if prior != _prior(None)]:
         found["prior"] = Meaning(frozenset(priors), " and ".join(prior.text for prior in priors))
-    found |= _within("data.", _predictor(policy.data or Data.model_construct(), policy, "accept"))
+    found |= _within("data.", _predictor(policy.data or Data.model_construct(), policy, "accept", "join", *WHEREABOUTS))
+    if policy.data and policy.data.join:
+        joins = [meanings(join, "table") for join in policy.data.join]
+        found["data.join"] = Meaning(joins, shown(policy.data.join))
     if policy.labels and policy.data and isinstance(policy.data.prediction, Argmax):
         found["labels"] = in_order(policy.labels)
-    if policy.data and policy.data.path:
-        found[DATA_PATH] = Meaning(data_location(policy), f"`{os.path.normpath(policy.locate(policy.data.path))}`")
     for name, terms in policy.columns.items():
         found[f"column {fold(name)}"] = Meaning(meanings(terms), shown(terms))
     found |= _within("alternatives.", meanings(policy.alternatives))

@@ -15,8 +15,8 @@ from fairspec.core.text import fold
 from fairspec.language.analysis import Analysis
 from fairspec.language.policy import Policy, Rule, Waiver
 from fairspec.language.review.changes import Change, worst_first
-from fairspec.language.review.diff import DATA_PATH, data_location, diff
-from fairspec.language.review.meanings import meanings, parts
+from fairspec.language.review.diff import DATA_PATH, data_location, diff, whereabouts
+from fairspec.language.review.meanings import differences, meanings, parts
 from fairspec.language.review.models import models
 from fairspec.language.review.revisions import analyse_in
 from fairspec.language.review.trees import Tree, policies_below
@@ -97,19 +97,25 @@ class _Succession:
     def _is_same_model(self, old: Policy, new: Policy) -> bool:
         if not (old.data or new.data):
             return bool({fold(rule.name) for rule in old.rules} & {fold(rule.name) for rule in new.rules})
-        return meanings(old.data, "path", "accept") == meanings(new.data, "path", "accept") and self._same_data(
-            old, new
-        )
+        same_columns = meanings(old.data, "path", "accept") == meanings(new.data, "path", "accept")
+        return same_columns and self._same_data(old, new)
 
     def _diff(self, old: Policy, new: Policy) -> list[Change]:
-        return [change for change in diff(old, new) if change.subject != DATA_PATH or not self._same_data(old, new)]
+        changes = diff(old, new)
+        if self._same_data(old, new):
+            return [change for change in changes if change.subject != DATA_PATH]
+        for path, other in self.before.items():
+            if other.data and self._same_data(other, new) and not self._same_data(other, old):
+                return [Change("unranked", "data", f"is now that of another model, {path}"), *changes]
+        return changes
 
     def _same_data(self, old: Policy, new: Policy) -> bool:
         """Whether both name one file, or the same place in their folders, or a file that has moved with its policy."""
         was, now = data_location(old), data_location(new)
-        if was is None or now is None:
-            return was is now
-        if was == now or self.old.place(was) == self.new.place(now):
+        differing = {name for name, _, _ in differences(whereabouts(old), whereabouts(new))}
+        if was is None or now is None or differing != {DATA_PATH}:
+            return not differing
+        if self.old.place(was) == self.new.place(now):
             return True
         written = {policy.data.path for policy in (old, new) if policy.data}
         if len(written) > 1 or not (self.old.tree.exists(was) and self.new.tree.exists(now)):

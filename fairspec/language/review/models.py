@@ -28,8 +28,10 @@ def _stands_for(importer: Policy, imported: Policy) -> bool:
     """An importer may waive a model's rules and add others. If it could change what they measure, it hides nothing."""
     if imported.data is None:
         return True
-    from fairspec.language.review.diff import diff  # few checks need it
+    from fairspec.language.review.diff import diff, whereabouts  # few checks need it
 
+    if whereabouts(imported) != whereabouts(importer):  # a file that is linked into two folders reads two tables
+        return False
     return not any(change.loosens for change in diff(imported, replace(importer, waivers=imported.waivers)))
 
 
