@@ -1,4 +1,4 @@
-"""The bins in which a score is counted. Suffixes: c is the cell, v a distinct value, and x an end of a bin."""
+"""The bins in which a score is counted. Suffixes: c is the cell, q a quantile, and x an end of a bin."""
 
 import math
 from dataclasses import dataclass
@@ -8,16 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from fairspec.binding.cells import Cells
-from fairspec.core.expressions import LARGEST_NUMBER, ONE, Expr, call, case, first_of, lift
+from fairspec.core.expressions import Expr, Number, bin_of, call, case, lift
+from fairspec.core.quantiles import Quantiles
 from fairspec.core.queries import Source
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import Coded, combine
 
-_SAMPLED_ROWS = 20_000
-_FEW_VALUES = 2_000  # with no more than this in the sample, each value is a bin of its own
+_STEPS = 100  # between the quantiles from which bins are chosen
+_COMMON = 1 / 5_000  # if the scores between the tails each have this share of the rows, there are few enough to keep
+_TAIL = 5  # steps
 _SHARED_PAIRS = 8e-4  # the share of pairs that may share a bin, which is about the width of an AUC's bracket
-_PERCENTILES = (1, 10, 50, 90, 99)
-_NEXT_SHARE = Fraction(1, 20_000)  # a score with few values seldom changes within so small a share of the rows
 _MOST_BINS = 50_000
 _CROWDED = 0.003  # a value with this share of the rows would widen the bracket alone, so its bin is resolved
 _LOGIT_COST = 3  # a logarithm for each row costs about as much as this many times the bins
@@ -66,10 +66,14 @@ class ScoreBins:
 
 @dataclass(frozen=True)
 class ScoreRanges:
-    """The bins that a criterion asks for. Each holds its upper edge."""
+    """The bins that a criterion asks for. Each holds its upper edge.
 
-    score: Expr
+    The score is `number` or, if it is `flipped`, 1 less that: the score of the other of two labels.
+    """
+
+    number: Number
     edges: tuple[float, ...]
+    flipped: bool = False
 
     @property
     def of_probabilities(self) -> bool:
@@ -77,54 +81,45 @@ class ScoreRanges:
 
     @cached_property
     def keys(self) -> tuple[Expr, ...]:
-        edges = *self.edges, LARGEST_NUMBER  # a last one, so that even one range has a test
-        return (first_of(*(self.score <= edge for edge in edges)),)
+        if not self.flipped:
+            return (bin_of(self.number, self.edges, upper=True),)
+        # The edges are flipped as decimals, and the column is left as it is: in floats, 1 - 0.7 is above 0.3.
+        mirrored = [1 - Fraction(repr(edge)) for edge in reversed(self.edges)]
+        return (lift(len(self.edges)) - bin_of(self.number, mirrored),)
 
     def read(self, cells: Cells, probabilities: bool) -> Coded:
         least, greatest = (0.0, 1.0) if probabilities else (-math.inf, math.inf)
         starts = [least, *(math.nextafter(edge, math.inf) for edge in self.edges)]
-        return Coded(cells.codes(self.keys[0]).clip(max=len(self.edges)), list(zip(starts, [*self.edges, greatest])))
-
-
-def _sample(source: Source, score: Expr) -> FloatArray:
-    """Return the first rows' scores. Where rows are sorted by score those are one end of them, so use quantiles."""
-    first = np.array([value for (value,) in source.head([score], _SAMPLED_ROWS) if value is not None], float)
-    steps = np.diff(first)
-    if len(first) < _SAMPLED_ROWS or steps.min() < 0 < steps.max():
-        return first
-
-    def quantiles(shift: Fraction) -> FloatArray:
-        shares = (Fraction(share, 100) + shift for share in _PERCENTILES)
-        return np.array([source.percentile(score, share, ONE, None) for share in shares], float)
-
-    found = quantiles(Fraction(0))
-    if np.count_nonzero(steps) < _FEW_VALUES and np.count_nonzero(found != quantiles(_NEXT_SHARE)) <= 1:
-        return first  # the rest have few values too
-    return np.interp(np.linspace(1, 99, _SAMPLED_ROWS), _PERCENTILES, found)
+        return Coded(cells.codes(self.keys[0]).astype(np.intp), list(zip(starts, [*self.edges, greatest])))
 
 
 def choose_bins(source: Source, score: Expr) -> ScoreBins:
-    """Choose the fewest bins that few pairs of a sample share. Any choice gives a sound bracket."""
-    sample = _sample(source, score)
-    values, counts = np.unique(sample, return_counts=True)
-    if len(values) <= _FEW_VALUES:
+    """Choose the fewest bins that few pairs share, from quantiles of all the rows. Any choice gives a sound bracket."""
+    (found,) = source.quantiles([Quantiles(score, [Fraction(step, _STEPS) for step in range(_STEPS + 1)])])
+    value_q = np.array([quantile.low for quantile in found.get((), [])])
+    share_q = np.array([quantile.at / quantile.total for quantile in found.get((), [])])
+    if (share_q[_TAIL:-_TAIL] >= _COMMON).all():
         return ScoreBins(score, None)
-    crowded = counts > _CROWDED * len(sample)
-    scales: dict[bool, FloatArray] = {False: values}
-    if values[0] >= 0 and values[-1] <= 1:
-        scales[True] = np.log(values.clip(min=_NEAREST_TO_0) / (1 - values).clip(min=_NEAREST_TO_0))
+    scales: dict[bool, FloatArray] = {False: value_q}
+    if value_q[0] >= 0 and value_q[-1] <= 1:
+        scales[True] = np.log(value_q.clip(min=_NEAREST_TO_0) / (1 - value_q).clip(min=_NEAREST_TO_0))
     choices = []
-    for logit, scaled in scales.items():
-        low, high = np.percentile(scaled[~crowded], [1, 99])
-        step = 2 ** np.round(np.log2((high - low) * _SHARED_PAIRS * 4))
-        while (high - low) / step < _MOST_BINS and _shared(np.floor(scaled / step), counts * ~crowded) > _SHARED_PAIRS:
-            step /= 2
-        resolved = tuple(np.unique(np.floor(scaled[crowded] / step)).tolist())
-        cost = (high - low) / step * (_LOGIT_COST if logit else 1)
-        choices.append((cost, ScoreBins(score, float(step), logit, resolved)))
+    for logit, scaled_q in scales.items():
+        span = scaled_q[-2] - scaled_q[1]
+        step = _step(np.diff(scaled_q), span)
+        resolved = tuple(np.unique(np.floor(scaled_q[share_q > _CROWDED] / step)).tolist())
+        cost = span / step * (_LOGIT_COST if logit else 1)
+        choices.append((cost, ScoreBins(score, step, logit, resolved)))
     return min(choices, key=lambda choice: choice[0])[1]
 
 
-def _shared(place_v: np.ndarray, count_v: np.ndarray) -> float:
-    sizes = np.add.reduceat(count_v, np.flatnonzero(np.diff(place_v, prepend=-np.inf)))
-    return float(sizes @ (sizes - 1) / count_v.sum() ** 2)
+def _step(width_q: FloatArray, span: float) -> float:
+    """Return a power of two for the width of a bin, given the distances between quantiles.
+
+    The share of pairs in one bin is the step times the integral of the density squared.
+    """
+    if not width_q.any():
+        return 1.0
+    squared_density = (1 / width_q[width_q > 0]).sum() / _STEPS**2
+    step = max(_SHARED_PAIRS / squared_density, span / _MOST_BINS)
+    return float(2 ** np.floor(np.log2(step)))

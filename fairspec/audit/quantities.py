@@ -1,21 +1,23 @@
 """The number that a criterion has summed: a column, an error, or a score with its bins."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fairspec.audit.bins import ScoreBins, ScoreRanges, choose_bins
-from fairspec.audit.fences import Fences, choose_fences
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.binding.fields import Flaw, Numbers
 from fairspec.binding.names import index_of
 from fairspec.binding.scores import Scores
-from fairspec.core.expressions import Expr, lift
+from fairspec.core.expressions import Expr, first_of, lift
+from fairspec.core.quantiles import Quantiles
 from fairspec.core.tables import BoolArray
 from fairspec.core.tallies import Coded
 from fairspec.core.text import fold
 from fairspec.diagnostics import InputError, error
+from fairspec.guards.outliers import PERCENTILES, Apart, values_apart
 from fairspec.language.consistency import no_favourable
 from fairspec.language.policy import Policy, Rule
 
@@ -28,12 +30,19 @@ class Quantity:
     numbers: tuple[Numbers, ...] = ()
     scores: Scores | None = None
     bins: ScoreBins | ScoreRanges | None = None
-    fences: Fences | None = None
+    apart: tuple[Apart, ...] = ()
+    """The kinds of value that stand apart from the column's usual ones."""
+
+    @cached_property
+    def apart_key(self) -> Expr:
+        """The place of a value's kind in `apart`, or one past them."""
+        return first_of(*(kind.test for kind in self.apart))
 
     @property
     def keys(self) -> tuple[Expr, ...]:
-        parts = *self.numbers, self.scores, self.bins, self.fences
-        return tuple(key for part in parts if part for key in part.keys)
+        parts = *self.numbers, self.scores, self.bins
+        keys = tuple(key for part in parts if part for key in part.keys)
+        return (*keys, self.apart_key) if self.apart else keys
 
     def blank_c(self, cells: Cells) -> BoolArray:
         """Return the cells that have no number to measure."""
@@ -52,7 +61,9 @@ class Quantity:
 
 def column_quantity(binder: Binder, name: str) -> Quantity:
     numbers = binder.numbers(name)
-    return Quantity(numbers.number, (numbers,), fences=choose_fences(binder.source, numbers.number))
+    (found,) = binder.source.quantiles([Quantiles(numbers.known, PERCENTILES, binder.amounts.people)])
+    percentiles = [quantile.low for quantile in found.get((), [])]
+    return Quantity(numbers.number, (numbers,), apart=tuple(values_apart(numbers.number, percentiles)))
 
 
 def error_quantity(binder: Binder, rule: Rule) -> Quantity:
@@ -70,13 +81,14 @@ def score_quantity(policy: Policy, binder: Binder, rule: Rule) -> tuple[str, Qua
     scores = binder.scores()
     lone = len(scores.labels) == 1
     labels = rule.labels or (scores.labels if lone else policy.favourable)
+    if not labels and len(scores.labels) == 2 and rule.criterion.same_for_both_labels:
+        labels = scores.labels[:1]
     if len(labels) != 1:
         raise InputError(no_favourable(rule, scores.labels))
-    if lone and fold(labels[0]) != fold(scores.labels[0]):
-        score = lift(1) - scores.numbers[0]
-    else:
-        score = scores.numbers[index_of(labels[0], scores.labels)]
+    flipped = lone and fold(labels[0]) != fold(scores.labels[0])
+    number = scores.numbers[0 if flipped else index_of(labels[0], scores.labels)]
+    score = lift(1) - number if flipped else number
     numbers = (binder.numbers(scores.columns[0].name),) if lone else ()  # a risk score can hold codes
     if (edges := rule.criterion.needs.edges) is not None:
-        return labels[0], Quantity(score, numbers, scores, ScoreRanges(score, edges))
+        return labels[0], Quantity(score, numbers, scores, ScoreRanges(number, edges, flipped))
     return labels[0], Quantity(score, numbers, scores, choose_bins(binder.source, score))

@@ -3,30 +3,32 @@
 import dataclasses
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 
 from fairspec.binding import comparisons as judges
 from fairspec.binding.amounts import Amounts
 from fairspec.binding.cells import Cells
 from fairspec.binding.conditions import Test
+from fairspec.binding.decimals import DecimalMarks
 from fairspec.binding.fields import Field, Numbers
 from fairspec.binding.inferred import Inferred
 from fairspec.binding.intersections import refuse_too_many
 from fairspec.binding.names import unique
-from fairspec.binding.periods import Time
+from fairspec.binding.periods import Calendar, Time
 from fairspec.binding.scores import Highest, Scores, matching_columns, score_columns
 from fairspec.binding.variables import Bins, Category, Chained, OfVariable, Variable
-from fairspec.core import limits, numbers
-from fairspec.core.expressions import Column, Expr, Number, Person, Text
+from fairspec.core import limits
+from fairspec.core.expressions import Column, Expr, Number, Person
+from fairspec.core.quantiles import Quantile, Quantiles
 from fairspec.core.queries import Query, Source
 from fairspec.core.tables import BoolArray
 from fairspec.core.text import fold, tidy
 from fairspec.diagnostics import Diagnostic, InputError, error, suggest
 from fairspec.language.conditions import ORDERINGS, Argmax, Chain, Comparison, Condition, Logic, comparisons, rewrite
+from fairspec.language.policy import Period
 from fairspec.language.settings import ColumnTerms, Data, Group
 from fairspec.language.words import Percentile, Word, span_of
-
-_FAR_TOO_MANY = 2 * limits.GROUPS  # well past the error of an estimate; smaller excesses are counted exactly
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +43,6 @@ class Binder:
     where: Condition | None = None
     percentiles: dict[str, float] = dataclasses.field(default_factory=dict)
     """Each one that has been worked out, by the name that a report gives it."""
-    _marks: dict[Column, str | None] = dataclasses.field(default_factory=dict)
-    _samples: dict[str, list[str]] = dataclasses.field(default_factory=dict)
-    _categories: dict[Expr, Category] = dataclasses.field(default_factory=dict)
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -104,17 +103,11 @@ class Binder:
         column = self.column(name)
         if column.kind != "text" or self.data.decimal:
             return Number(column, self.data.decimal if column.kind == "text" else ".")
-        if column not in self._marks:
-            distinct = dict.fromkeys(self.source.head([Text(column)], numbers.SAMPLED_ROWS))
-            values = [text.strip() for (text,) in distinct if text]
-            place = f"{self.source.name}, column `{column.name}`"
-            self._marks[column] = numbers.decimal_mark(values, counts_people, self.source.separator, place)
-            if not counts_people:
-                self._samples[place] = values
-            if "," in self._marks.values():  # a file that has decimal commas gives no reason to assume the point
-                for place, values in self._samples.items():
-                    numbers.decimal_mark(values, False, "", place)
-        return Number(column, self._marks[column])
+        return Number(column, self._marks.of(column, counts_people))
+
+    @cached_property
+    def _marks(self) -> DecimalMarks:
+        return DecimalMarks(self.source)
 
     def numbers(self, name: str) -> Numbers:
         return Numbers(self.field(name), self.number(name))
@@ -143,7 +136,12 @@ class Binder:
     def time(self) -> Time:
         if self.data.time is None:
             raise error("no-time", "the policy's `data` names no `time`", hint="add, say, `time = decided_at`")
-        return Time(self.field(self.data.time), self.data.zone)
+        return Time(self.field(self.data.time), self.data.zone, self.data.time_format)
+
+    def time_by(self, period: Period) -> Time:
+        """Return the time to the nearest period only. It takes a pass, and spares a query a cell for every day."""
+        (cells,) = self.cells([Query.of(self.time.keys)])
+        return self.time.coarsened(cells, Calendar(period))
 
     @cached_property
     def kept(self) -> Test | None:
@@ -169,7 +167,7 @@ class Binder:
             return Chained(source.labels, tuple(map(self.test, source.conditions)))
         if not isinstance(source, Argmax):
             found = self.field(source)
-            return self._category(Category(found, "label", self.labels or found.values, "`labels`"))
+            return Category(found, "label", self.labels or found.values, "`labels`")
         scores = scores or self.scores()
         outcome = self.data.outcome if len(scores.labels) == 1 and not self.labels else None
         return Highest(scores, self.labels or (), self.labeller(outcome) if outcome else None)
@@ -182,11 +180,13 @@ class Binder:
         if group.probabilities:
             return self._inferred(name, group, group.probabilities)
         if group.bins:
-            own: Variable = Bins(self.numbers(group.column), group.bins, group.bin_names)
+            own: Variable = Bins.between(self.numbers(group.column), group.bins, group.bin_names)
+        elif group.quantiles:
+            own = self._bands(group)
         else:
             found = self.field(group.column)
             values = found.values if group.values is None else (*group.values, *group.recode)
-            own = self._category(Category(found, "group", values, f"the `values` of group `{name}`"))
+            own = Category(found, "group", values, f"the `values` of group `{name}`")
         if not group.recode:
             return own
         plain = replace(self, groups={known: _in_recode(other, other is group) for known, other in self.groups.items()})
@@ -208,7 +208,7 @@ class Binder:
         if group.known:
             found = self.field(group.known)
             found = replace(found, unknown=found.unknown | set(map(fold, group.unknown)))
-            known = self._category(Category(found, "group", None, f"`column {group.known} {{ values = [...] }}`"))
+            known = Category(found, "group", None, f"`column {group.known} {{ values = [...] }}`")
         return Inferred(names, tuple(map(self.number, columns.values())), compared, pattern is None, known)
 
     def control(self, name: str) -> Variable:
@@ -216,11 +216,7 @@ class Binder:
         if (group := self._group(name)) and not group.probabilities:
             return self.group(name)
         found = self.field(name)
-        return self._category(Category(found, "value", found.values, f"`column {name} {{ values = [...] }}`"))
-
-    def _category(self, category: Category) -> Category:
-        self._categories[category.field.text] = category
-        return category
+        return Category(found, "value", found.values, f"`column {name} {{ values = [...] }}`")
 
     def test(self, condition: Condition) -> Test:
         resolved = rewrite(condition, self._resolved)
@@ -229,19 +225,24 @@ class Binder:
     def _judge(self, test: Comparison) -> judges.Judge:
         found, group = self.field(test.column), self._group(test.column)
         kinds = {value.kind for value in test.values if not value.is_keyword("blank")}
-        if group and group.recode and test.operator not in ORDERINGS:
+        if group and self._is_about(test, group):
             return OfVariable(test, found, self.group(test.column))
         measured = found.column.kind in ("float32", "float64") or (group and group.bins)
         if kinds == {"number"} or (not kinds and found.unknown and measured):
             return judges.OfNumber(test, found, self.numbers(test.column))
         if kinds == {"date"}:
-            return judges.OfDate(test, found, self.data.zone)
+            return judges.OfDate(test, found, self.data.zone, self.data.time_format)
         return judges.OfText(test, found) if kinds else judges.OfBlank(test, found)
+
+    def _is_about(self, test: Comparison, group: Group) -> bool:
+        """Whether a comparison is about the values that a group makes, and not about those of its column."""
+        names_bands = bool(group.quantiles) and any(fold(name) in map(fold, test.values) for name in group.band_names)
+        return test.operator not in ORDERINGS and (bool(group.recode) or names_bands)
 
     def _resolved(self, test: Comparison) -> Condition:
         """Put a comparison in the data's own columns and numbers: no bin's name or percentile."""
         group = self._group(test.column)
-        if group and group.recode and test.operator not in ORDERINGS:
+        if group and self._is_about(test, group):
             return test
         if group and set(test.values) <= set(group.bin_names):
             edges = [None, *(Word(repr(float(edge)), "number") for edge in group.bins), None]
@@ -255,19 +256,38 @@ class Binder:
         return Comparison(column, test.operator, tuple(values))
 
     def _percentile(self, name: str, which: Percentile) -> Word:
-        """It is over the people whom `where` keeps, by weight; blanks and unknown values aside."""
-        found = self.numbers(name)
-        amounts = self.amounts
-        title = found.field.column.name + ("" if which == "median" else f", {which}")
+        title = self.column(name).name + ("" if which == "median" else f", {which}")
         if title not in self.percentiles:
-            cells = self.cells([Query.of([*found.keys, *(self.kept.keys if self.kept else ())])])[0]
-            among_c = self.kept_c(cells) & (found.flaws(cells) == 0)
-            some = None if among_c.all() else cells.tally.take(among_c)
-            value = self.source.percentile(found.number, which.share, amounts.people * amounts.each, some)
-            if value is None:
-                raise error("bad-value", f"{self.source.name}: column `{name}` has no numbers, so it has no {which}")
-            self.percentiles[title] = value
+            self.percentiles[title] = self._quantiles(name, [which.share])[0].value
         return Word(repr(self.percentiles[title]), "number")
+
+    def _bands(self, group: Group) -> Bins:
+        """The report states where each band ends."""
+        numbers = self.numbers(group.column)
+        shares = [Fraction(band, len(group.band_names)) for band in range(1, len(group.band_names))]
+        cuts = dict(zip(shares, self._quantiles(group.column, shares)))
+        for share, cut in cuts.items():
+            self.percentiles[f"{numbers.field.column.name}, p{float(100 * share):.4g}"] = cut.value
+        return Bins.of_equal_size(numbers, cuts, group.band_names)
+
+    def _quantiles(self, name: str, shares: Sequence[Fraction]) -> list[Quantile]:
+        """They are over the people whom `where` keeps, by weight; blanks and unknown values aside."""
+        numbers = self.numbers(name)
+        if (name, *shares) not in self._known_quantiles:
+            (cells,) = self.cells([Query.of([*numbers.keys, *(self.kept.keys if self.kept else ())])])
+            among_c = self.kept_c(cells) & (numbers.flaws(cells) == 0)
+            weight = self.amounts.people * self.amounts.each
+            if not among_c.all():
+                weight *= cells.tally.lookup(among_c)
+            (found,) = self.source.quantiles([Quantiles(numbers.number, shares, weight)])
+            if not found:
+                raise error("bad-value", f"{self.source.name}: column `{name}` has no numbers to take a percentile of")
+            self._known_quantiles[name, *shares] = found[()]
+        return self._known_quantiles[name, *shares]
+
+    @cached_property
+    def _known_quantiles(self) -> dict[tuple[object, ...], list[Quantile]]:
+        return {}
 
     def query(self, keys: Iterable[Expr], sums: Collection[Expr] = ()) -> Query:
         """Return the query for some readers' keys, with what `where`, the amounts and the people need."""
@@ -275,12 +295,6 @@ class Binder:
         return Query.of([*keys, *kept, *self.amounts.keys], [*self.amounts.sums, *sums], self.person)
 
     def cells(self, queries: Sequence[Query]) -> list[Cells]:
-        """Run queries. An id that is named as a group is refused from the first rows, before all are grouped."""
-        keys = [key for query in queries for key in (*query.by, query.cluster) if key]
-        if any(key in self._categories for key in keys):
-            for key, values in self.source.variety(keys).items():
-                if key in self._categories and values > _FAR_TOO_MANY:
-                    raise self._categories[key].too_many(self.source.name)
         tallies = self.source.run(queries)
         if not all(map(len, tallies)):
             raise error("no-rows", f"{self.source.name} has no rows")

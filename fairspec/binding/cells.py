@@ -48,16 +48,17 @@ class Cells:
     def refuse(self, bad_c: BoolArray, code: str, column: Column | None, problem: str, hint: str | None = None) -> None:
         """If any cell is bad, raise an error that names the file, the column and the first rows at fault."""
         if bad_c.any():
-            raise error(code, self._fault(bad_c, column, problem), hint=hint)
+            raise error(code, self.fault(bad_c, column, problem), hint=hint)
 
     def object_to(
         self, bad_c: BoolArray, guard: guards.Guard, column: Column | None, problem: str, fix: str | None = None
     ) -> None:
         """Like `refuse`, on behalf of a guard, which the policy may have accepted."""
         if bad_c.any() and guard.is_on(self.accepted):
-            raise InputError(guard.found(self._fault(bad_c, column, problem), fix).diagnostic)
+            raise InputError(guard.found(self.fault(bad_c, column, problem), fix).diagnostic)
 
-    def _fault(self, bad_c: BoolArray, column: Column | None, problem: str) -> str:
+    def fault(self, bad_c: BoolArray, column: Column | None, problem: str) -> str:
+        """Return a message that says which rows have a problem."""
         first = self.source.examples(self.tally.take(bad_c), column, _ROWS_NAMED)
         rows = int(self.rows_c[bad_c].sum())
         noun = "row" if rows == 1 else "rows"

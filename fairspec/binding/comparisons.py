@@ -5,7 +5,6 @@ taken as it stands, so `status != NA` is never in doubt about `NA`.
 """
 
 import operator
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from fairspec import guards
+from fairspec.binding import dates
 from fairspec.binding.cells import Cells
 from fairspec.binding.fields import Field, Flaw, Numbers
 from fairspec.binding.names import YES_AND_NO, meaning, skeleton, unique
@@ -151,8 +151,9 @@ class OfNumber(Judge):
 @dataclass(frozen=True)
 class OfDate(Judge):
     zone: str
+    time_format: str | None
 
-    expected = "a date written year first, as in 2027-06-30"
+    expected = dates.EXPECTED
 
     @property
     def keys(self) -> tuple[Expr, ...]:
@@ -161,7 +162,7 @@ class OfDate(Judge):
     def _matches(self, cells: Cells) -> IntArray:
         coded = cells[self.keys[0]]
         wanted = list(map(date.fromisoformat, self.values))
-        days = [day_of(value, self.field, cells.accepted) for value in coded.values]
+        days = dates.days_of(coded.values, self.field, self.time_format, cells)
         if not (compare := _COMPARE.get(self.test.operator)):
             self._require_met(cells, [day in days for day in wanted], ())
 
@@ -171,17 +172,3 @@ class OfDate(Judge):
             return compare(day, wanted[0]) if compare else day in wanted
 
         return coded.each(list(map(verdict, days))).astype(np.intp)
-
-
-def day_of(value: object, field: Field, accepted: Collection[str]) -> date | Flaw:
-    """Read `2027-06-30`, `2027/6/30` or `20270630`. Day-first and month-first are ambiguous."""
-    if isinstance(value, date) and not field.unknown:
-        return value
-    text = meaning(value)
-    if (flaw := field.flaw(text, accepted)) in (Flaw.BLANK, Flaw.MARKER):
-        return flaw
-    found = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ t].*)?|(\d{4})(\d\d)(\d\d)", text)
-    try:
-        return date(*(int(part) for part in found.groups() if part)) if found else Flaw.MALFORMED
-    except ValueError:
-        return Flaw.MALFORMED

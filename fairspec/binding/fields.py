@@ -97,17 +97,25 @@ class Numbers:
     number: Number
 
     @cached_property
+    def _is_unknown(self) -> Expr | None:
+        texts = [text for text in sorted(self.field.unknown) if is_numeral(text) and "," not in text]
+        unknown = [self.field.column.rounded(float(text)) for text in texts]
+        return self.number.equals(*unknown) if unknown else None
+
+    @property
+    def known(self) -> Expr:
+        """The number, which is missing where the policy calls it unknown."""
+        return case([(self._is_unknown, None)], self.number) if self._is_unknown else self.number
+
+    @cached_property
     def _state(self) -> Expr:
         """A possible code itself, or else the range that the number is in, or why there is no number."""
         number = self.number
         column = self.field.column
-        unknown = [
-            column.rounded(float(text)) for text in sorted(self.field.unknown) if is_numeral(text) and "," not in text
-        ]
         negative = case(
             [(number.equals(*codes.NEGATIVE), number), (number <= _VERY_NEGATIVE, _VERY_NEGATIVE)], _NEGATIVE
         )
-        steps: list[tuple[Expr, Operand]] = [(number.equals(*unknown), _EMPTY)] if unknown else []
+        steps: list[tuple[Expr, Operand]] = [(self._is_unknown, _EMPTY)] if self._is_unknown else []
         steps += [(number < 0, negative), (number <= 1, _UP_TO_ONE), (number < codes.SIZES[0], _SMALL)]
         steps.append((number.equals(*codes.POSITIVE), number))
         steps += [(number < end, start) for start, end in pairwise(codes.SIZES)]

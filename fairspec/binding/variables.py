@@ -1,11 +1,10 @@
 """What gives each cell a name: a group, a label or a control."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -15,7 +14,8 @@ from fairspec.binding.conditions import Test
 from fairspec.binding.fields import Field, Flaw, Numbers
 from fairspec.binding.names import BLANK, Named, is_numeral, is_total, name_cells, skeleton, unique
 from fairspec.core import limits
-from fairspec.core.expressions import Column, Expr, bin_of
+from fairspec.core.expressions import Column, Expr, bin_of, first_of
+from fairspec.core.quantiles import Quantile
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.core.text import fold
 from fairspec.diagnostics import InputError, error, listing, suggest
@@ -67,7 +67,7 @@ class Category(Variable):
     def most(self) -> int:
         return limits.LABELS if self.role == "label" else limits.GROUPS
 
-    def too_many(self, source: str) -> InputError:
+    def _too_many(self, source: str) -> InputError:
         message = f"{source}: column `{self.column.name}` has over {self.most:,} values, which is too many {self.role}s"
         return error("too-large", message, hint="is it an id or a measurement? Cut numbers with `bins` or a threshold")
 
@@ -94,7 +94,7 @@ class Category(Variable):
         """With no list of values, stop at those that are more likely a slip than a name."""
         found = named.among(among_c)
         if len(found) > self.most:
-            raise self.too_many(cells.source.name)
+            raise self._too_many(cells.source.name)
 
         def refuse(suspects: Sequence[str], guard: Guard, problem: str, hint: str) -> None:
             if suspects := [name for name in suspects if fold(name) not in self.field.declared]:
@@ -126,13 +126,28 @@ class Category(Variable):
 
 @dataclass(frozen=True)
 class Bins(Variable):
+    """Ranges of a number. `place` is the position of a row's range among the `names`."""
+
     numbers: Numbers
-    edges: tuple[Fraction, ...]
+    place: Expr
     names: tuple[str, ...]
 
-    @cached_property
+    @classmethod
+    def between(cls, numbers: Numbers, edges: Sequence[Fraction], names: tuple[str, ...]) -> Self:
+        return cls(numbers, bin_of(numbers.number, edges), names)
+
+    @classmethod
+    def of_equal_size(cls, numbers: Numbers, cuts: Mapping[Fraction, Quantile], names: tuple[str, ...]) -> Self:
+        """People with equal numbers stay together, on the side of a cut where most of them would fall."""
+        tests = []
+        for share, cut in cuts.items():
+            are_below = cut.below + cut.at / 2 <= share * cut.total
+            tests.append(numbers.number <= cut.low if are_below else numbers.number < cut.low)
+        return cls(numbers, first_of(*tests), names)
+
+    @property
     def keys(self) -> tuple[Expr, ...]:
-        return bin_of(self.numbers.number, self.edges), *self.numbers.keys
+        return self.place, *self.numbers.keys
 
     @property
     def column(self) -> Column:

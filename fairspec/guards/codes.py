@@ -18,3 +18,8 @@ def is_code(value: float, lowest: float, highest: float) -> bool:
         return value <= -SIZES[0] < lowest
     is_class = value == -1 and highest <= 1  # as in labels of -1 and 1
     return not is_class
+
+
+def suspects(lowest: float, highest: float) -> list[int]:
+    """Return the values that would seem to be codes, in a column whose other values run from `lowest` to `highest`."""
+    return [value for value in (*NEGATIVE, *POSITIVE) if is_code(value, lowest, highest)]

@@ -97,6 +97,12 @@ ADVERSE_FAVOURABLE = _guard(
     "`favourable = 1`.",
     hint="name the decision that a person would want",
 )
+SKIPPED_STAGE = _guard(
+    "skipped-stage",
+    Effect.UNDECIDED,
+    test="Somebody passes the last stage without having passed an earlier one, so the funnel leaves them out.",
+    hint="check the order of the `stages`, and each one's condition",
+)
 TOTAL_AS_LABEL = _guard(
     "total-as-label",
     Effect.UNDECIDED,
@@ -143,6 +149,13 @@ STRATA_DISAGREE = _guard(
     Effect.UNDECIDED,
     test="A rule with `given` passes when its strata are pooled, though one stratum alone is clearly past the limit.",
     hint="judge each stratum on its own, with `per` in place of `given`",
+)
+
+COPIED_RESULT = _guard(
+    "copied-result",
+    Effect.UNDECIDED,
+    test="The controls after `adjusting for` all but fix the decision or the amount, so no gap could be left.",
+    hint="drop the control that follows from the result, such as a price tier when the price is audited",
 )
 
 # The limit and the amounts.

@@ -91,7 +91,7 @@ def test_a_declared_column_refuses_other_values_where_a_chain_would_hide_them():
 
 
 def test_whole_number_classes_are_labels_if_outcomes_have_them_or_the_policy_lists_them():
-    rows = "group,y,z; " + "; ".join(f"{group},{z},{z}" for z in range(8) for group in "ab")
+    rows = "group,y,z; " + "; ".join(f"{group},{z},{z}" for z in range(8) for group in "aabb")
     assert "seems to hold a score" in check(rows, GAP, "prediction = z").err
     assert check(rows, GAP, "prediction = z, outcome = y").code == 0
     assert check(rows, f"column z {{ values = {list(range(8))} }}\n{GAP}", "prediction = z").code == 0

@@ -157,7 +157,7 @@ def test_weights_change_rates_and_their_scale_does_not(scale):
     rows = f"group,prediction,weight; A,1,{3 * scale}; A,0,{scale}; B,1,{scale}; B,0,{3 * scale}"
     weighted = check(rows, GAP, "prediction = prediction, weight = weight")
     assert (weighted.code, rates(weighted.finding)) == (1, pytest.approx([3 / 4, 1 / 4]))
-    assert check(rows, GAP, "prediction = prediction").code == 0
+    assert check(rows, GAP, "prediction = prediction, accept = [undeclared-count]").code == 0
 
 
 def test_a_rule_that_covers_nobody_is_undecided():

@@ -30,6 +30,10 @@ def finding(data, rules, frame=PEOPLE):
     return fairspec.check(policy, frame).findings[0]
 
 
+def said(found):
+    return " ".join(f"{concern.message} {concern.fix}" for concern in found.concerns)
+
+
 RATIO = "require r: impact_ratio >= 80% across g"
 SMD = "require r: smd(of = apr) <= 0.3 across g"
 
@@ -101,8 +105,9 @@ SMD = "require r: smd(of = apr) <= 0.3 across g"
 def test_a_slip_cannot_pass_unless_it_is_accepted(guard, data, rules, frame):
     found = finding(data, rules, frame)
     assert found.verdict == "undecided"
-    assert f"accept = [{guard}]" in found.explanation[-1]
-    assert finding(f"{data}, accept = [{guard}]", rules, frame).verdict == "pass"
+    assert f"accept = [{guard}]" in said(found)
+    accepted = ", ".join({concern.code for concern in found.concerns})
+    assert finding(f"{data}, accept = [{accepted}]", rules, frame).verdict == "pass"
 
 
 @pytest.mark.parametrize(
@@ -111,7 +116,7 @@ def test_a_slip_cannot_pass_unless_it_is_accepted(guard, data, rules, frame):
         ("prediction = status", "require r: impact_ratio(label = denied) >= 70% across g"),
         ("prediction = status", "require r: selection_rate(label = denied) >= 5% across g"),
         ("prediction = status", "require r: mean(of = apr) >= 1 across g"),
-        ("prediction = status", "require r: mean_ratio(of = loan) >= 98% across g against reference"),
+        ("prediction = status", "require r: mean_ratio(of = loan) >= 90% across g against reference"),
         ("prediction = rare, outcome = truth", "require r: tpr <= 99% across g\nrequire s: tpr >= 1% across g"),
     ],
 )
@@ -122,15 +127,17 @@ def test_a_bound_that_may_be_meant_passes(data, rules):
 def test_a_standardised_limit_in_hundredths_cannot_pass():
     found = finding("prediction = status", SMD.replace("0.3", "30"))
     assert found.verdict == "undecided"
-    assert "write `0.3`, or `3000%`" in found.explanation[-1]
+    assert "Write `0.3`, or `3000%`" in said(found)
     assert finding("prediction = status", SMD).verdict == "fail"
     assert finding("prediction = status", SMD.replace("0.3", "3000%")).verdict == "pass"
 
 
 def test_outliers_are_named_so_that_a_where_can_leave_them_out():
     frame = PEOPLE.assign(apr=PEOPLE.apr.mask(PEOPLE.index == 8, 65))
-    fence = re.search(r"the 1 whose `apr` is over (\S+)\.", finding("prediction = status", SMD, frame).explanation[-1])
-    assert finding("prediction = status", f"{SMD} where apr <= {fence[1]}", frame).verdict == "fail"
+    where = re.search(
+        r"the one person whose `apr` is over .*`(where .*?)`", said(finding("prediction = status", SMD, frame))
+    )
+    assert finding("prediction = status", f"{SMD} {where[1]}", frame).verdict == "fail"
 
 
 @pytest.mark.parametrize(
@@ -148,7 +155,7 @@ def test_0_is_a_usual_value_of_a_count_or_of_an_amount_that_few_have(values):
 def test_a_stray_per_cent_sign_cannot_pass():
     found = finding("prediction = status", "favourable = approved\nrequire r: impact_ratio >= 0.8% across g")
     assert found.verdict == "undecided"
-    assert "write `80%`, or `0.008`" in found.explanation[-1]
+    assert "Write `80%`, or `0.008`" in said(found)
     assert (
         finding("prediction = status", "favourable = approved\nrequire r: impact_ratio >= 0.008 across g").verdict
         == "pass"

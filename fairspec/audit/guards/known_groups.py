@@ -4,22 +4,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairspec.audit.case import Case
 from fairspec.audit.moments import KNOWN, Moment
 from fairspec.audit.scopes import Scope
 from fairspec.binding.inferred import Inferred
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import Axis, Sum, Tally
 from fairspec.core.wording import percent
+from fairspec.guards import Concern
+from fairspec.guards.table import KNOWN_SAMPLE
 
 _DEVIATIONS = 4.5  # a random sample is this far out in fewer than one of 100,000 comparisons
 _NEGLIGIBLE = 0.01  # a difference this small does no harm, however sure it is
 _TELLING = 10  # of this many people who are expected, chance does not leave next to none
 
 
-def unlike_a_sample(scope: Scope, tally: Tally, inferred: Inferred) -> Iterator[str]:
+def known_sample(case: Case) -> Iterator[Concern]:
+    scope, tally, inferred = case.scope, case.table, case.scope.question.inferred
+    if not (inferred and inferred.known and isinstance(tally, Tally)):
+        return
     people = tally.sums[Sum.WEIGHT].sum() ** 2 / tally.square_by_person(np.zeros(len(tally), np.intp)).sum()
-    yield from _copied(scope, inferred, people)
-    yield from _selected(tally, inferred, people)
+    yield from map(KNOWN_SAMPLE.found, _copied(scope, inferred, people))
+    yield from map(KNOWN_SAMPLE.found, _selected(tally, inferred, people))
 
 
 def _copied(scope: Scope, inferred: Inferred, people: float) -> Iterator[str]:
@@ -33,7 +39,7 @@ def _copied(scope: Scope, inferred: Inferred, people: float) -> Iterator[str]:
     expected = (weight_c[known_c] - agreeing_c).sum()
     differing = weight_c[known_c][true_c[known_c] != likeliest_c].sum()
     if expected * people / scope.weight_g.sum() >= _TELLING and differing < expected / _TELLING:
-        yield "The `known` group is nearly always the likeliest one, so it seems to be a guess from the probabilities"
+        yield "the `known` group is nearly always the likeliest one, so it seems to be a guess from the probabilities"
 
 
 def _selected(tally: Tally, inferred: Inferred, people: float) -> Iterator[str]:
@@ -50,7 +56,7 @@ def _selected(tally: Tally, inferred: Inferred, people: float) -> Iterator[str]:
         is_testable = spread * known * (1 - known) * people >= 1  # a rarer trait is too far from normal
         if is_testable and (own - mean) ** 2 > _DEVIATIONS**2 * variance + _NEGLIGIBLE**2:
             yield (
-                f"The `known` people seem to be no random sample: {what} is {percent(own)} among them, "
+                f"the `known` people seem to be no random sample: {what} is {percent(own)} among them, "
                 f"and {percent(mean)} among everyone"
             )
 

@@ -1,0 +1,62 @@
+"""A table of counts that is read as one row for each person."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+from fairspec.audit.case import Case
+from fairspec.audit.decisions import Observed
+from fairspec.binding.binder import Binder
+from fairspec.binding.conditions import columns_of
+from fairspec.core.expressions import Column
+from fairspec.diagnostics import InputError
+from fairspec.guards import Concern
+from fairspec.guards.counts import count_column
+from fairspec.guards.table import UNDECLARED_COUNT
+from fairspec.language.words import spell
+
+# Looking takes further passes, over columns that the policy does not read. A table of counts is narrow, and is either
+# short or has the same number of rows in every cell.
+_MOST_COLUMNS = 20
+_FEW_ROWS = 10_000
+
+_cleared: WeakKeyDictionary[Binder, set[frozenset[Column]]] = WeakKeyDictionary()
+"""For each check, the columns of results with which its table has been looked at, and is one of people."""
+
+
+def undeclared_count(case: Case) -> Iterator[Concern]:
+    question, cells = case.scope.question, case.scope.whole.cells
+    binder, source = question.binder, cells.source
+    if binder.data.count or binder.data.is_totals or binder.person or question.rule.paired_by:
+        return
+    rows = int(cells.rows_c.sum())
+    is_even = cells.rows_c.min() == cells.rows_c.max()
+    if len(source.columns) > _MOST_COLUMNS or not (rows <= _FEW_ROWS or is_even):
+        return
+    results = _result_columns(case)
+    if not UNDECLARED_COUNT.is_on(cells.accepted) or results in _cleared.setdefault(binder, set()):
+        return
+    summed = columns_of(question.sums) - results
+    read = columns_of([*question.keys, *(key for one in question.searched for key in one.keys)]) | results | summed
+    columns = list(map(binder.column_at, range(len(source.columns))))
+    categories = [column for column in columns if column in read - summed]
+    unread = [column for column in columns if column not in read]
+    count = None
+    with suppress(InputError):  # a database may withhold a column that the policy does not need
+        count = count_column(source, rows, categories, [column for column in columns if column in results], unread)
+    if count is None:
+        _cleared[binder].add(results)
+        return
+    message = (
+        f"{source.name}: column `{count.name}` seems to count people, and is not declared: "
+        "the table has one row for each combination of its categories"
+    )
+    yield UNDECLARED_COUNT.found(message, f"add `count = {spell(count.name)}` to `data`")
+
+
+def _result_columns(case: Case) -> frozenset[Column]:
+    """Return the columns that hold the decision, the outcome and the scores."""
+    question = case.scope.question
+    decision = case.decisions.variable if isinstance(case.decisions, Observed) else None
+    readers = decision, question.outcome, question.quantity and question.quantity.scores
+    return frozenset(columns_of([key for reader in readers if reader for key in reader.keys]))

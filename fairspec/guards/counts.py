@@ -1,0 +1,79 @@
+"""Telling a table of counts from a table of people, by its shape alone.
+
+A table of counts has one row for each combination of its categories, beside a column of whole numbers. Read as one
+row for each person, every combination weighs the same, which hides any gap. Real people repeat one another, so
+the sign is that no two rows agree on the categories, although they fill the grid or chance would have made some agree.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from fairspec.core.expressions import Blank, Column, Number, Text, call, first_of
+from fairspec.core.queries import Query, Source
+
+_NEARLY_FULL = 0.75  # of the grid; a decision that follows from the other columns fills half of it at most
+_TELLING_REPEATS = 8  # where chance gives this many on average, it gives none in one table of 3,000
+_SPARSEST = 20  # combinations for each row; a sparser grid has few repeats, whatever its rows are
+
+
+def count_column(
+    source: Source, rows: int, categories: Sequence[Column], results: Sequence[Column], unread: Sequence[Column]
+) -> Column | None:
+    """Return the unread column that seems to count people, if there is one.
+
+    `categories` are the columns by which a rule tells rows apart, and `results` are those of them that hold the
+    decision or the outcome.
+    """
+    whole = _whole_numbers(source, rows, unread)
+    if not whole:
+        return None
+    columns = [*categories, *unread]
+    values = dict(zip(columns, source.distinct([[Text(column)] for column in columns])))
+
+    @cache
+    def combinations(*some: Column) -> int:
+        return source.distinct([list(map(Text, some))])[0] if some else 1
+
+    def is_table_of_counts(grid: Sequence[Column]) -> bool:
+        size = math.prod(values[column] for column in grid)
+        if sum(values[column] > 1 for column in grid) < 2 or not rows <= size <= _SPARSEST * rows:
+            return False
+        if combinations(*grid) < rows:
+            return False
+        if rows >= _NEARLY_FULL * size:
+            return True
+        # Each row that shares its other categories with an earlier row could have shared its results too.
+        sharing = rows - combinations(*(column for column in grid if column not in results))
+        return sharing / combinations(*results) >= _TELLING_REPEATS
+
+    few_valued = [column for column in unread if 1 < values[column] <= rows / 2]
+    few_valued.sort(key=lambda column: (column in whole, values[column]))
+    for count in sorted(whole, key=values.__getitem__, reverse=True):
+        is_row_number = values[count] == rows and whole[count] <= rows * (rows + 1) / 2
+        if values[count] > 1 and not is_row_number:
+            others = [column for column in few_valued if column != count]
+            if any(map(is_table_of_counts, _growing(categories, others))):
+                return count
+    return None
+
+
+def _growing(categories: Sequence[Column], others: Sequence[Column]) -> Iterator[list[Column]]:
+    """The grid may have categories that the rule does not read, such as the month."""
+    for more in range(len(others) + 1):
+        yield [*categories, *others[:more]]
+
+
+def _whole_numbers(source: Source, rows: int, columns: Sequence[Column]) -> dict[Column, float]:
+    """Return the sum of each column that could count people: whole numbers from 0 up, and not only 0 and 1."""
+    numbers = {column: Number(column, None) for column in columns if column.kind not in ("date", "instant")}
+    is_whole = {column: (number >= 0) & call("%", number, 1).equals(0) for column, number in numbers.items()}
+    unlike = {column: first_of(is_whole[column] | Blank(column)) for column in numbers}
+    at_most_one = {column: first_of(number > 1) for column, number in numbers.items()}
+    (tally,) = source.run([Query.of([], [*numbers.values(), *unlike.values(), *at_most_one.values()])])
+    total = {term: float(sum_c.sum()) for term, sum_c in tally.sums.items()}
+    return {
+        column: total[number]
+        for column, number in numbers.items()
+        if not total[unlike[column]] and total[at_most_one[column]] < rows
+    }
