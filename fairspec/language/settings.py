@@ -205,6 +205,8 @@ class Data(_Predictor):
     time_format: Annotated[str | None, PlainValidator(times.time_format)] = None
     outcome_delay: Days | None = None
     accept: Annotated[tuple[Word, ...], PlainValidator(_guards)] = ()
+    unconfirmed: Names = ()
+    """What `init` guessed. No rule passes until someone has deleted this."""
 
     @property
     def is_totals(self) -> bool:
