@@ -1,4 +1,7 @@
-"""What the XML of a workbook's sheet says beyond its values: merged cells, and formulas that have no result."""
+"""What the XML of a workbook's sheet says beyond its values: merged cells, and formulas that have no result.
+
+openpyxl gives merged cells only after building every cell, which makes reading a workbook four times as slow.
+"""
 
 import re
 import zipfile
