@@ -28,14 +28,16 @@ def documented_workflow():
     return re.search(r"```yaml\n(name: .*?)```", page, re.DOTALL)[1]
 
 
-def play(name, inputs):
-    values = {key: spec.get("default", "") for key, spec in ACTION["inputs"].items()} | inputs
+def play(name, inputs, event=None):
+    """`event` has the values of `github.*` expressions."""
+    given = {key: spec.get("default", "") for key, spec in ACTION["inputs"].items()} | inputs
+    values = {f"inputs.{key}": value for key, value in given.items()} | (event or {})
     scratch = Path(tempfile.mkdtemp(prefix=".runner", dir=Path.cwd()))
     outputs, summary = scratch / "outputs", scratch / "summary"
     summary.touch()
     environment = {
         **os.environ,
-        **{key: values[re.search(r"inputs\.(\S+)", text)[1]] for key, text in STEPS[name]["env"].items()},
+        **{key: values.get(text.strip("${ }"), "") for key, text in STEPS[name]["env"].items()},
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "RUNNER_TEMP": str(scratch),
         "GITHUB_OUTPUT": str(outputs),
