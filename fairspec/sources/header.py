@@ -136,7 +136,11 @@ def lay_out(rows: Sequence[Row], request: Request) -> Layout:
     under_blanks = [cell for row in rows[at + 1 : at + 2] for name, cell in zip(rows[at], row) if not name.strip()]
     split = rank[0] and missing.intersection(map(fold, [*under_blanks, *(cell for row in above for cell in row)]))
     first, *others = layout.sample.rows or [[]]
-    if split or (Sample(others).is_named_by(first) and not layout.is_header(first, "data row 1")):
+    is_named_twice = Sample(others).is_named_by(first) and not layout.is_header(first, "data row 1")
+    if is_named_twice and not request.wanted and all(map(str.strip, first)):
+        # With no names to look for, a lower row that names every column is the header, and the upper is a title.
+        return _layout(request.name, first, rows, rows.index(first, layout.start) + 1)
+    if split or is_named_twice:
         hint = "keep one row, with one name for each column"
         raise error("two-row-header", f"{request.name} seems to have a header of two rows", hint=hint)
     return layout
