@@ -6,11 +6,12 @@ Modules of criteria do not postpone their annotations: pydantic would evaluate e
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict
 
 from fairspec.core.brackets import Direction
+from fairspec.diagnostics import PluginError
 from fairspec.measure.measurement import Context, GroupRate, Measurement, Unit
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["AnyLabel", "Clause", "Context", "Criterion", "Form", "GroupRate", "Measurement", "Needs", "Unit"]
 
 Form = Literal["level", "gap", "ratio"]
+Value = Literal["column", "error", "absolute_error"]
 Clause = Literal[
     "across", "against reference", "one side", "given", "adjusting for", "paired by", "any", "probabilities",
     "sequential",
@@ -49,11 +51,25 @@ class Needs:
     outcome: bool = False
     score: bool = False
     """The score of the criterion's label: its bins as an axis, and the score itself as the value."""
-    value: Literal["column", "error", "absolute_error"] | None = None
+    value: Value | None = None
     """The number that is summed. An error is the numeric prediction minus the numeric outcome."""
     column: str | None = None
     edges: tuple[float, ...] | None = None
     """If given, the score need only be binned at these, rising. A bin holds its upper edge."""
+
+    def __post_init__(self) -> None:
+        """Refuse what a tally cannot hold, so that nothing that is asked for is silently left out."""
+        faults = {
+            '`column` goes with `value="column"`, and each needs the other': (self.value == "column")
+            != bool(self.column),
+            "`score` and `value` exclude each other, as the score is then the value": self.score and self.value,
+            "`edges` are those of the score, so they need `score=True`": self.edges is not None and not self.score,
+            "`edges` must rise": self.edges and list(self.edges) != sorted(set(self.edges)),
+            f"`value` is one of {', '.join(get_args(Value))}": self.value not in (None, *get_args(Value)),
+        }
+        for fault, found in faults.items():
+            if found:
+                raise PluginError(f"a criterion has `Needs` that cannot be met: {fault}")
 
 
 class Criterion(BaseModel):
@@ -95,6 +111,10 @@ class Criterion(BaseModel):
     def range_under(self, reference: bool) -> tuple[float, float]:
         """The range in a rule with or without `against reference`."""
         return self.range
+
+    def directions_under(self, reference: bool) -> tuple[Direction, ...]:
+        """The limits that a rule may have, with or without a reference."""
+        return self.directions
 
     def unknown(self, context: Context, *why: str) -> Measurement:
         """Return the measurement that knows nothing."""

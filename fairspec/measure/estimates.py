@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from fractions import Fraction
@@ -11,11 +12,13 @@ import numpy as np
 
 from fairspec.core.brackets import ROUNDING
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
-from fairspec.measure.intervals import number_reach, plain_size, share_bounds
+from fairspec.core.tallies import SECOND, THIRD, Sum
+from fairspec.measure.intervals import number_reaches, plain_size, share_bounds
 from fairspec.measure.series import Series, quotient
 from fairspec.measure.uncertainty import Sample, Uncertainty
 
 CANCELLED = 1e-12  # a spread this small beside the mean's square is what rounding leaves of none
+RESOLVED = 1e-6  # under this, rounding hides the third and fourth moments
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Estimates:
     rows: FloatArray
     """The same for rows."""
     variance: FloatArray
+    skewness: FloatArray
+    """That of one row's part in the figure, or NaN if the sums do not tell it."""
     slack: FloatArray
     noise: FloatArray
     """What sampling error adds, on average, to a figure that is truly 0."""
@@ -80,8 +85,8 @@ class Estimates:
         if span == (0, 1) and not self.noise.any():
             low, high = share_bounds(self.value, self.variance, people, rows, z)
         else:
-            reach = number_reach(self.variance, people, z)
-            low, high = self.value - reach, self.value + reach
+            below, above = number_reaches(self.variance, self.skewness, people, z)
+            low, high = self.value - below, self.value + above
         return np.clip(low - self.slack - self.noise, *span), np.clip(high + self.slack, *span)
 
 
@@ -118,7 +123,27 @@ def estimate(r: int, series: Series, sample: Sample, scaled_c: FloatArray | None
         people=people_g if series.size_g is None else np.minimum(people_g, series.size_g),
         rows=rows_g,
         variance=np.maximum(variance_g, noise.variance_g) if noise else variance_g,
+        skewness=_skewness(series, sample, value_g, scale_c) * np.sqrt(rows_g),
         slack=none_g if series.slack_g is None else series.slack_g,
         noise=noise.mean_g if noise else none_g,
         noise_variance=noise.variance_g if noise else none_g,
     )
+
+
+def _skewness(series: Series, sample: Sample, value_g: FloatArray, scale_c: FloatArray | float) -> FloatArray:
+    """Return the skewness of each group's figure, if its rows were independent."""
+    sums = series.tally.sums
+    if series.slope_c is None or series.noise or Sum.CUBE not in sums:
+        return np.full(sample.parts, np.nan)
+    offset_c = (series.amount_c - value_g[series.group_c]) * scale_c
+    slope_c = series.slope_c * scale_c
+    second_g = sample.total(power_sum(offset_c, slope_c, [sums[name] for name in SECOND]))
+    third_g = sample.total(power_sum(offset_c, slope_c, [sums[name] for name in THIRD]))
+    resolved_g = second_g > RESOLVED * sample.total(offset_c**2 * sums[Sum.SQUARE])
+    return np.where(resolved_g, quotient(third_g, np.abs(second_g) ** 1.5), np.nan)
+
+
+def power_sum(offset: FloatArray | float, slope: FloatArray | float, sums: Sequence[FloatArray]) -> FloatArray:
+    """Return Σ (offset + slope · x)ⁿ, given the sums of x to the powers 0 to n."""
+    n = len(sums) - 1
+    return np.sum([math.comb(n, k) * offset ** (n - k) * slope**k * sums[k] for k in range(n + 1)], axis=0)

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairspec.core.tables import BoolArray, Counts
-from fairspec.core.wording import figure, people, way_past
+from fairspec.core.wording import figure, named, people
 from fairspec.diagnostics import listing
+from fairspec.guards.table import HEAVY_WEIGHTS
 from fairspec.measure.cells import Rate
-from fairspec.measure.layouts import Given
+from fairspec.measure.intervals import too_skewed
 from fairspec.measure.measurement import Unit
 from fairspec.measure.pairing import ORIGIN
-from fairspec.measure.series import masks
+from fairspec.measure.series import Series, masks
 from fairspec.measure.spreads import Spreads, Worst
-from fairspec.measure.uncertainty import HEAVY_WEIGHTS
 
 _MOST_GAPS_NAMED = 5
 _HEAVY = 0.05  # from where one heavy person would be this share of a group, a reader is told
@@ -24,8 +24,7 @@ def explain(spreads: Spreads, unit: Unit) -> Iterator[str]:
         yield from _cause(spreads, spreads.worst, unit)
     yield from spreads.comparison.remarks()
     yield from _no_ratio(spreads)
-    if isinstance(spreads.layout, Given) and (alone := spreads.layout.alone_rg.sum(axis=1).max()):
-        yield f"People with no counterpart in their stratum, who are not compared: {people(alone)}."
+    yield from spreads.adjustment.remarks()
     gaps = list(dict.fromkeys(_unmeasured(spreads)))
     yield from (f"Not measured: {gap}." for gap in gaps[:_MOST_GAPS_NAMED])
     if len(gaps) > _MOST_GAPS_NAMED:
@@ -33,61 +32,73 @@ def explain(spreads: Spreads, unit: Unit) -> Iterator[str]:
 
 
 def _cause(spreads: Spreads, worst: Worst, unit: Unit) -> Iterator[str]:
-    layout = spreads.layout
-    estimates = layout.estimates
+    adjustment = spreads.adjustment
+    estimates = adjustment.estimates
     ends = [e for e in (worst.low, worst.high) if e != ORIGIN]
     r = int(estimates.series[ends[0]])
-    series = layout.every[r]
+    series = adjustment.every[r]
     hidden_e = estimates.hidden(spreads.context.hide_below)
 
     def phrase(e: int) -> str:
         group = estimates.group[e]
-        name = "everyone" if list(series.groups) == ["everyone"] else f"`{series.groups[group]}`"
+        name = "everyone" if list(series.groups) == ["everyone"] else named(series.groups[group])
         if hidden_e[e]:
             return f"hidden for {name} (fewer than {spreads.context.hide_below:,} people)"
-        if isinstance(layout, Given):
-            basis = f"crude: {figure(layout.crude.value[r * layout.shape[1] + group], unit)}"
+        if adjustment.preface:
+            basis = adjustment.basis(e, unit)
         elif series.is_rate:
             basis = f"{people(estimates.total[e])} of {people(estimates.among[e])}"
         else:
             basis = f"among {people(estimates.among[e])}"
         return f"{figure(estimates.value[e], unit)} for {name} ({basis})"
 
-    opening = "Comparing like with like, the" if isinstance(layout, Given) else "The"
+    opening = f"{adjustment.preface}, the" if adjustment.preface else "The"
     yield f"{opening} {series.name} is {' and '.join(map(phrase, ends))}."
-    yield from _widening(spreads, [e for e in ends if not hidden_e[e]], series.groups)
+    if not spreads.context.census:
+        yield from _widening(spreads, [e for e in ends if not hidden_e[e]], series)
 
 
-def _widening(spreads: Spreads, ends: list[int], groups: Sequence[str]) -> Iterator[str]:
+def _widening(spreads: Spreads, ends: list[int], series: Series) -> Iterator[str]:
     """Say why the worst pair's bracket or interval is wider than its size would suggest."""
-    estimates = spreads.layout.estimates.take(np.array(ends, int))
+    estimates = spreads.adjustment.estimates.take(np.array(ends, int))
     heaviness = spreads.uncertainty.heaviness
 
     def names(chosen: BoolArray) -> str:
-        return listing(groups[g] for g in estimates.group[chosen])
+        return listing(series.groups[g] for g in estimates.group[chosen])
 
     noisy = (estimates.noise > 0) & (estimates.value <= spreads.floor_e[ends])
     if noisy.any() and spreads.comparison.is_ratio:
         yield f"Sampling noise alone could give the figure for {names(noisy)}, so the ratio is not known."
-    if (constant := np.isinf(spreads.bounds[1][ends]) & (estimates.variance == 0)).any():
+    unbounded = np.isinf(spreads.bounds(spreads.uncertainty)).any(axis=0)[ends] & (series.bounds is None)
+    if (skewed := unbounded & too_skewed(estimates.skewness, estimates.people)).any():
+        yield (
+            f"The number is so skewed in {names(skewed)} that a sample of this size sets no bound on its mean. "
+            "A `median` needs fewer people."
+        )
+    if (constant := unbounded & (estimates.variance == 0)).any():
         yield f"The number does not vary within {names(constant)}, so nothing shows how far a new sample could differ."
     one_heavy = heaviness / estimates.heads
     if (exposed := (one_heavy > _HEAVY) & (one_heavy * estimates.size > 2)).any():
         yield (
             f"Some people weigh {heaviness:,.0f} times their group's mean, and the interval allows for one more in "
-            f"{names(exposed)}. If the sample can have missed none, {way_past(HEAVY_WEIGHTS)}."
+            f"{names(exposed)}. If the sample can have missed none, {HEAVY_WEIGHTS.way_past}."
         )
 
 
 def _no_ratio(spreads: Spreads) -> Iterator[str]:
-    layout = spreads.layout
+    adjustment = spreads.adjustment
     sentences: dict[str, None] = {}
     for e in spreads.undefined:
-        series = layout.every[layout.estimates.series[e]]
-        where = "" if layout.reference is None else f" for the reference, `{series.groups[layout.reference]}`"
-        if not where and isinstance(layout, Given):
+        series = adjustment.every[adjustment.estimates.series[e]]
+        where = (
+            "" if adjustment.reference is None else f" for the reference, {named(series.groups[adjustment.reference])}"
+        )
+        if not where and adjustment.preface:
             where = " for two groups in the strata that they share"
-        if not where and (layout.estimates.value[layout.estimates.series == layout.estimates.series[e]] > 0).any():
+        if (
+            not where
+            and (adjustment.estimates.value[adjustment.estimates.series == adjustment.estimates.series[e]] > 0).any()
+        ):
             continue  # the groups at 0 have a ratio to another
         sentences[f"The {series.name} is 0{where or ' in every group'}, so there is no ratio."] = None
     return iter(sentences)
@@ -102,12 +113,12 @@ def _nobody(among: str, names: str) -> str:
 
 
 def _unmeasured(spreads: Spreads) -> Iterator[str]:
-    layout, context = spreads.layout, spreads.context
-    heads_rg = layout.crude.heads.reshape(layout.shape)
-    people_rg = layout.crude.size.reshape(layout.shape)
-    small_rg = ~layout.crude.enough(context.min_size).reshape(layout.shape) & (people_rg > 0)
-    for r in np.flatnonzero(~layout.measured_rg.all(axis=1)).tolist():
-        series = layout.every[r]
+    adjustment, context = spreads.adjustment, spreads.context
+    heads_rg = adjustment.crude.heads.reshape(adjustment.shape)
+    people_rg = adjustment.crude.size.reshape(adjustment.shape)
+    small_rg = ~adjustment.crude.enough(context.min_size).reshape(adjustment.shape) & (people_rg > 0)
+    for r in np.flatnonzero(~adjustment.measured_rg.all(axis=1)).tolist():
+        series = adjustment.every[r]
         among = series.among and f" {series.among}"
         if (people_rg[r] == 0).any():
             yield _nobody(series.among, _names(series.groups, people_rg[r] == 0))
@@ -116,12 +127,7 @@ def _unmeasured(spreads: Spreads) -> Iterator[str]:
             count = f" (as few as {people(round(fewest, 1))})" if fewest >= context.hide_below else ""
             kind = "effective people" if (heads_rg[r, small_rg[r]] >= context.min_size).any() else "people"
             yield f"fewer than {context.min_size:,} {kind}{among} in {_names(series.groups, small_rg[r])}{count}"
-        if isinstance(layout, Given) and layout.mostly_alone_rg[r].any():
-            names = _names(series.groups, layout.mostly_alone_rg[r])
-            yield f"most people{among} in {names} have no counterpart in their stratum"
-    for r, group, partner in layout.apart().tolist() if isinstance(layout, Given) else ():
-        groups = layout.every[r].groups
-        yield f"too few people in `{groups[group]}` and `{groups[partner]}` share a stratum"
+    yield from adjustment.lacks()
 
 
 def undefined(rates: Sequence[Rate], counts: Counts) -> list[str]:

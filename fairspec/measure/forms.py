@@ -45,7 +45,7 @@ class Statistic(Criterion):
             return self.grouped and self.is_mean
         if clause in ("any", "probabilities"):
             return not self.needs.score
-        return clause in ("across", "sequential") or (clause == "against reference" and self.grouped)
+        return clause in ("across", "sequential") or (clause in ("against reference", "one side") and self.grouped)
 
     def measure(self, counts: "Counts", context: Context) -> Measurement:
         from fairspec.core.tallies import Tally
@@ -59,8 +59,9 @@ class Statistic(Criterion):
 
     def _measure(self, tally: "Tally", context: Context) -> Measurement:
         from fairspec.measure.measuring import Subject, measure
+        from fairspec.measure.series import favourable_first
 
-        subject = Subject(tally, list(self.series(tally)), self.span, self.figure_unit)
+        subject = Subject(tally, favourable_first(self.series(tally), context.favourable), self.span, self.figure_unit)
         return measure(subject, self.compared(tally, context), self.unknown(context), context)
 
 
@@ -93,7 +94,7 @@ class Gap(Statistic):
     def compared(self, tally: "Tally", context: Context) -> "Comparison":
         from fairspec.measure.comparisons import Difference
 
-        return Difference()
+        return Difference(context.side)
 
 
 class Ratio(Statistic):
@@ -102,13 +103,18 @@ class Ratio(Statistic):
     comparison: ClassVar[Form | None] = "ratio"
     directions: ClassVar[tuple[Direction, ...]] = (">=",)
 
+    def directions_under(self, reference: bool) -> tuple[Direction, ...]:
+        """An upper limit is on the highest group over the reference."""
+        return (*self.directions, "<=") if reference else self.directions
+
     def range_under(self, reference: bool) -> tuple[float, float]:
         return (0, math.inf) if reference else self.range
 
     def compared(self, tally: "Tally", context: Context) -> "Comparison":
-        from fairspec.measure.comparisons import Quotient
+        from fairspec.measure.comparisons import HighestQuotient, Quotient
 
-        return Quotient()
+        looks_up = context.direction == "<=" or context.side == "above"
+        return HighestQuotient() if looks_up and context.reference is not None else Quotient()
 
 
 def forms(name: str, statistic: type[Statistic]) -> Mapping[str, type[Criterion]]:

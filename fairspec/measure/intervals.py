@@ -1,29 +1,29 @@
-"""Confidence bounds for one figure, many at a time.
+"""Confidence bounds for one figure, many at a time. `z` is how many normal deviates out each bound should lie.
 
-A rate. For X ~ Binomial(n, p), Zubkov and Serov (2013) prove P(X ≤ x) ≤ Φ(−√(2n KL((x + 1)/n, p))) when
-p > (x + 1)/n. Solving for p gives a bound that holds at every n and lies just outside Clopper and Pearson's.
+A rate has Clopper and Pearson's bounds, which hold at every size.
 
-A share under weights or clusters. n is that of a plain sample with the same variance (Korn and Graubard), once one
+A share under weights or clusters has those of a plain sample with the same variance (Korn and Graubard), once one
 more person has been added on the side of the bound: the sample may hold none of the few who move the share most.
 
-A number. Student's t, by Wallace's (1959) bound on its quantile, plus Edgeworth's term for a skewed distribution.
+A number has Student's t, plus Edgeworth's term on the side of its long tail. That side has no bound until there are
+25 g² people for a skewness of g (Cochran's rule), as a smaller sample has mostly not seen the tail.
 """
 
 import numpy as np
+from scipy import special
 
-from fairspec.core.tables import FloatArray
+from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.measure.series import quotient
-from fairspec.measure.uncertainty import deviate
 
-_NEWTON_STEPS = 50
-_CLOSE_ENOUGH = 1e-10  # in log odds; Newton's steps approach from the safe side
-_SKEWNESS = 5  # sums do not tell it. This much is enough for incomes and for absolute errors
+_COCHRAN = 25
+_SKEW_ALLOWANCE = 1.5  # a sample tends to show less skewness than its population has
+_ASSUMED_SKEWNESS = 5  # on both sides, where sums do not tell it. This much is enough for incomes and absolute errors
+_NOBODY = 1e-9  # of a person: what rounding leaves of none
+_LEAST_TAIL = 1e-30  # SciPy's inverses fail far below this, where a confidence sequence on a few people can reach
 
 
-def rate_bounds(rate: FloatArray, size: FloatArray, tail: float) -> tuple[FloatArray, FloatArray]:
-    """Return lower and upper bounds, each wrong with probability `tail` at most. Sizes are positive."""
-    z = deviate(tail)
-    return 1 - _solve(1 - rate + 1 / size, size, z), _solve(rate + 1 / size, size, z)
+def _tail(z: FloatArray) -> FloatArray:
+    return np.maximum(special.ndtr(-z), _LEAST_TAIL)
 
 
 def plain_size(share: FloatArray, variance: FloatArray, people: FloatArray, rows: FloatArray) -> FloatArray:
@@ -34,31 +34,38 @@ def plain_size(share: FloatArray, variance: FloatArray, people: FloatArray, rows
 def share_bounds(
     share: FloatArray, variance: FloatArray, people: FloatArray, rows: FloatArray, z: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """`people` and `rows` are effective sizes. For plain rows this is `rate_bounds`."""
-    either = np.clip([1 - share, share], 0, 1)
-    size = plain_size(either, variance, people, rows)
-    below, above = _solve(either + 1 / np.minimum(people, size), size, z)
-    return 1 - below, above
+    """Return lower and upper bounds. `people` and `rows` are effective sizes."""
+
+    def upper(share: FloatArray) -> FloatArray:
+        size = plain_size(share, variance, people, rows)
+        with_one_more = size * (share + 1 / np.minimum(people, size))
+        others = size + 1 - with_one_more
+        return np.where(others > _NOBODY, special.betainccinv(with_one_more, others, _tail(z)), 1.0)
+
+    share = share.clip(0, 1)
+    return 1 - upper(1 - share), upper(share)
 
 
-def _solve(start: FloatArray, size: FloatArray, z: FloatArray | float) -> FloatArray:
-    """Return the p above `start` with 2 · size · KL(start, p) = z²."""
-    certain = start >= 1 - 1e-12
-    start = np.where(certain, 0.5, start)
-    target = z * z / (2 * size) - start * np.log(start) - (1 - start) * np.log1p(-start)
-    odds = np.log(start / (1 - start)) + z / np.sqrt(size * start * (1 - start))
-    for _ in range(_NEWTON_STEPS):  # KL is convex in the log odds
-        step = (np.logaddexp(0, odds) - start * odds - target) / (1 / (1 + np.exp(-odds)) - start)
-        odds = odds - step
-        if np.abs(step).max(initial=0) < _CLOSE_ENOUGH:
-            break
-    return np.where(certain, 1.0, 1 / (1 + np.exp(-odds)))
+def too_skewed(skewness: FloatArray, people: FloatArray) -> BoolArray:
+    return people < _COCHRAN * skewness**2
 
 
-def number_reach(variance: FloatArray, people: FloatArray, z: FloatArray) -> FloatArray:
-    """Return the distance from a mean to either bound. It is infinite where no spread was seen."""
+def number_reaches(
+    variance: FloatArray, skewness: FloatArray, people: FloatArray, z: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return the distances from a mean down to its lower bound and up to its upper one.
+
+    `skewness` is NaN where it is not known. A distance is infinite where no spread was seen.
+    """
     known = (people >= 2) & (variance > 0)
     freedom = np.where(known, people - 1, 1)
-    student = np.sqrt(freedom * np.expm1(np.minimum(z * z / (freedom - 0.5), 500)))
-    skew = _SKEWNESS * (2 * z * z + 1) / (6 * np.sqrt(people))
-    return np.where(known, (student + skew) * np.sqrt(variance * people / freedom), np.inf)
+    error = np.sqrt(variance * people / freedom)
+    student = -special.stdtrit(freedom, _tail(z))
+    for_each_skew = (2 * z * z + 1) / (6 * np.sqrt(people))
+
+    def reach(skewness: FloatArray) -> FloatArray:
+        towards = np.maximum(skewness, 0)
+        allowed = np.where(np.isnan(skewness), _ASSUMED_SKEWNESS, _SKEW_ALLOWANCE * towards)
+        return np.where(known & ~too_skewed(towards, people), (student + allowed * for_each_skew) * error, np.inf)
+
+    return reach(-skewness), reach(skewness)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fairspec.guards import Concern
 
 Unit = Literal["share", "number"]
+Side = Literal["above", "below"]
 WhyNot = Literal["nobody", "too-few", "no-counterpart", "no-estimate", "excluded"]
 
 
@@ -43,7 +44,7 @@ class Context:
     """The limit in force. It chooses the pair that `noise_floor` speaks of, and never the value."""
     accepted: frozenset[str] = frozenset()
     """The guards that the policy lifts with `accept`."""
-    side: Literal["above", "below"] | None = None
+    side: Side | None = None
     """Under `above reference` or `below reference`, the side on which a group counts."""
     favourable: tuple[str, ...] = ()
     """The policy's favourable labels. Where two labels give the same value, a finding speaks of this one."""
@@ -131,7 +132,7 @@ class Measurement:
     details: Mapping[str, Any] = field(default_factory=dict)
     """Plain JSON values, shown under the finding's `details`."""
     p_value: float | None = None
-    """How often chance alone gives such a difference between equal groups, allowing for all pairs and labels."""
+    """That of the surest pair, times the number of pairs and labels (Bonferroni). It agrees with `interval`."""
     pair: Pair | None = None
     unmeasured: tuple[str, ...] = ()
     """The groups that leave the bracket open."""

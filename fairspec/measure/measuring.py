@@ -9,13 +9,14 @@ import numpy as np
 from fairspec.core.brackets import Number
 from fairspec.core.tallies import Axis, Tally
 from fairspec.diagnostics import listing
+from fairspec.measure.adjustments import Adjustment, Unadjusted
 from fairspec.measure.comparisons import Comparison
+from fairspec.measure.controls import Stratified
 from fairspec.measure.explaining import explain
-from fairspec.measure.layouts import Crude, Given
 from fairspec.measure.listing import curves, group_rates
-from fairspec.measure.measurement import Context, Measurement, Unit
+from fairspec.measure.measurement import Context, Measurement, Pair, Unit
 from fairspec.measure.series import Series
-from fairspec.measure.spreads import Spreads
+from fairspec.measure.spreads import Spreads, Worst
 from fairspec.measure.uncertainty import Uncertainty
 
 
@@ -29,49 +30,83 @@ class Subject:
     unit: Unit
 
 
+def adjustment_of(every: Sequence[Series], comparison: Comparison, context: Context) -> Adjustment:
+    first = every[0]
+    reference = None if context.reference is None else list(first.groups).index(context.reference)
+    if Axis.CONTROL in first.tally.axes and comparison.between_groups:
+        return Stratified(every, context.min_size, reference)
+    return Unadjusted(every, context.min_size, reference)
+
+
 def measure(subject: Subject, comparison: Comparison, unknown: Measurement, context: Context) -> Measurement:
     """`unknown` spans the criterion's range."""
-    first = subject.every[0]
-    reference = None if context.reference is None else list(first.groups).index(context.reference)
-    kind = Given if Axis.CONTROL in first.tally.axes and comparison.between_groups else Crude
-    layout = kind(subject.every, context.min_size, reference)
-    spreads = Spreads(layout, comparison, Uncertainty.of(subject.tally, context), subject.span, context)
-    if comparison.is_ratio and (negative := np.flatnonzero(layout.measured_rg.ravel() & (layout.crude.value < 0))).size:
-        names = listing(dict.fromkeys(first.groups[g] for g in layout.crude.group[negative]))
-        why = f"The {first.name} is negative for {names}, so a ratio makes no sense. Bound the gap instead."
+    adjustment = adjustment_of(subject.every, comparison, context)
+    spreads = Spreads(adjustment, comparison, Uncertainty.of(subject.tally, context), subject.span, context)
+    groups = subject.every[0].groups
+    negative_e = adjustment.measured_rg.ravel() & (adjustment.crude.value < 0)
+    if comparison.is_ratio and negative_e.any():
+        names = listing(dict.fromkeys(groups[g] for g in adjustment.crude.group[negative_e]))
+        why = f"The {subject.every[0].name} is negative for {names}, so a ratio makes no sense. Bound the gap instead."
         return replace(unknown, explanation=(why,))
-    lower, upper = _bracket(spreads, unknown)
-    if context.brief:
-        return replace(unknown, lower=lower, upper=upper)
     worst = spreads.worst
-    low, high = spreads.interval(worst) if worst else unknown.interval
-    return Measurement(
-        lower,
-        upper,
-        interval=(float(max(min(low, lower), unknown.lower)), float(min(max(high, upper), unknown.upper))),
+    lower, upper = bracket(spreads, unknown, adjustment.complete)
+    found = replace(
+        unknown,
+        lower=lower,
+        upper=upper,
+        pair=_pair(spreads, worst, unknown) if worst else None,
+        unmeasured=tuple(groups[g] for g in np.flatnonzero(~adjustment.measured_rg.all(axis=0))),
+        concerns=tuple(adjustment.concerns(spreads)),
+    )
+    if context.brief:
+        return found
+    found = replace(
+        found,
         explanation=tuple(explain(spreads, subject.unit)),
-        noise_floor=spreads.noise_floor(worst) if worst else None,
         rates=tuple(group_rates(spreads, subject.unit)),
-        details=_details(spreads),
-        p_value=spreads.p_value(worst) if worst else None,
+        details=_details(spreads, unknown),
+    )
+    if context.census:
+        return replace(found, interval=(float(lower), float(upper)))
+    if not (worst and found.pair):
+        return found
+    low, high = (float(_within(end, unknown)) for end in spreads.interval(worst))
+    return replace(
+        found,
+        interval=(min(low, float(lower)), max(high, float(upper))),
+        pair=replace(found.pair, interval=(min(low, found.pair.value), max(high, found.pair.value))),
+        noise_floor=spreads.noise_floor(worst),
+        p_value=spreads.p_value(worst),
     )
 
 
-def _bracket(spreads: Spreads, unknown: Measurement) -> tuple[Number, Number]:
+def bracket(spreads: Spreads, unknown: Measurement, complete: bool) -> tuple[Number, Number]:
+    """Unless it is `complete`, something was not measured, which could only make the value worse."""
     if spreads.worst is None:
         return unknown.lower, unknown.upper
-    lower, upper = (min(max(end, unknown.lower), unknown.upper) for end in spreads.bracket(spreads.worst))
-    if spreads.layout.complete and not spreads.undefined:
+    lower, upper = (_within(end, unknown) for end in spreads.bracket(spreads.worst))
+    if complete and not spreads.undefined:
         return lower, upper
-    # What was not measured could only make the value worse.
     return (lower, unknown.upper) if spreads.comparison.rising else (unknown.lower, upper)
 
 
-def _details(spreads: Spreads) -> dict[str, Any]:
-    layout = spreads.layout
-    details = curves(spreads)
-    if isinstance(layout, Given):
-        crude = replace(spreads, layout=Crude(layout.every, spreads.context.min_size, layout.reference)).worst
-        details["crude"] = float(crude.value) if crude else None
-        details["no_counterpart"] = float(layout.alone_rg.sum(axis=1).max())
+def _within(value: Number, unknown: Measurement) -> Number:
+    """A gap on one side is 0 where every group is on the other."""
+    return min(max(value, unknown.lower), unknown.upper)
+
+
+def _pair(spreads: Spreads, worst: Worst, unknown: Measurement) -> Pair:
+    series = spreads.adjustment.every[spreads.series_of(worst)]
+    group, against = spreads.groups_of(worst)
+    value = float(_within(worst.value, unknown))
+    return Pair(series.name, series.groups[group], None if against is None else series.groups[against], value)
+
+
+def _details(spreads: Spreads, unknown: Measurement) -> dict[str, Any]:
+    adjustment = spreads.adjustment
+    details = curves(spreads) | spreads.comparison.details() | adjustment.details(spreads)
+    if adjustment.preface:
+        unadjusted = Unadjusted(adjustment.every, spreads.context.min_size, adjustment.reference)
+        crude = replace(spreads, adjustment=unadjusted).worst
+        details["crude"] = float(_within(crude.value, unknown)) if crude else None
     return details

@@ -6,7 +6,7 @@ A pair is ordered: its spread is the `high` estimate minus the `low`, and may be
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,18 +33,16 @@ class Pairs(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def contenders(self, high: Ends, low: Ends, sign: int) -> tuple[IntArray, IntArray]:
+    def contenders(self, high: Ends, low: Ends, sign: int) -> Listed:
         """Return pairs among which is the widest."""
 
     @abstractmethod
-    def extremes(self, estimates: Estimates) -> tuple[IntArray, IntArray]:
+    def extremes(self, estimates: Estimates) -> Listed:
         """Return pairs among which is the widest in exact arithmetic."""
 
     def widest(self, high: Ends, low: Ends, sign: int) -> float:
-        """Return the most of figure[high] − figure[low] + sign · hypot(reach[high], reach[low])."""
-        a, b = self.contenders(high, low, sign)
-        spread_p = high.figure_e[a] - low.figure_e[b] + sign * np.hypot(high.reach_e[a], low.reach_e[b])
-        return float(spread_p.max(initial=-np.inf))
+        """Return the greatest of the pairs' `spreads`."""
+        return float(self.contenders(high, low, sign).spreads(high, low, sign).max(initial=-np.inf))
 
 
 @dataclass(frozen=True)
@@ -52,14 +50,29 @@ class Listed(Pairs):
     high_p: IntArray
     low_p: IntArray
 
+    @classmethod
+    def join(cls, parts: Sequence[Listed]) -> Listed:
+        return cls(np.concatenate([part.high_p for part in parts]), np.concatenate([part.low_p for part in parts]))
+
     def __len__(self) -> int:
         return len(self.high_p)
 
-    def contenders(self, high: Ends, low: Ends, sign: int) -> tuple[IntArray, IntArray]:
-        return self.high_p, self.low_p
+    def contenders(self, high: Ends, low: Ends, sign: int) -> Listed:
+        return self
 
-    def extremes(self, estimates: Estimates) -> tuple[IntArray, IntArray]:
-        return self.high_p, self.low_p
+    def extremes(self, estimates: Estimates) -> Listed:
+        return self
+
+    def spreads(self, high: Ends, low: Ends, sign: int) -> FloatArray:
+        """Return figure[high] − figure[low] + sign · hypot(reach[high], reach[low])."""
+        reach_p = np.hypot(high.reach_e[self.high_p], low.reach_e[self.low_p])
+        return high.figure_e[self.high_p] - low.figure_e[self.low_p] + sign * reach_p
+
+    def take(self, chosen_p: BoolArray | IntArray) -> Listed:
+        return Listed(self.high_p[chosen_p], self.low_p[chosen_p])
+
+    def reversed(self) -> Listed:
+        return Listed(self.low_p, self.high_p)
 
     def both_ways(self) -> Listed:
         return Listed(np.c_[self.high_p, self.low_p].ravel(), np.c_[self.low_p, self.high_p].ravel())
@@ -80,16 +93,16 @@ class EveryPair(Pairs):
             if measured_g.sum() > 1:
                 yield r * len(measured_g) + np.flatnonzero(measured_g)
 
-    def contenders(self, high: Ends, low: Ends, sign: int) -> tuple[IntArray, IntArray]:
+    def contenders(self, high: Ends, low: Ends, sign: int) -> Listed:
         found = []
         for members in self._sets():
             a = members[leaders(high.figure_e[members], sign * high.reach_e[members])]
             b = members[leaders(-low.figure_e[members], sign * low.reach_e[members])]
             found.append([np.repeat(a, len(b)), np.tile(b, len(a))])
         a, b = np.hstack(found)
-        return a[a != b], b[a != b]
+        return Listed(a, b).take(a != b)
 
-    def extremes(self, estimates: Estimates) -> tuple[IntArray, IntArray]:
+    def extremes(self, estimates: Estimates) -> Listed:
         """Rounding keeps order, so only ties need fractions."""
         found = []
         for members in self._sets():
@@ -97,8 +110,7 @@ class EveryPair(Pairs):
             lowest = min(members[value == value.min()].tolist(), key=estimates.exact)
             tied = members[(value == value.max()) & (members != lowest)]
             found.append((max(tied[::-1].tolist(), key=estimates.exact), lowest))
-        high_p, low_p = np.array(found).T
-        return high_p, low_p
+        return Listed(*np.array(found, np.intp).reshape(-1, 2).T)
 
 
 def every_pair(measured_rg: BoolArray) -> Pairs:

@@ -6,9 +6,10 @@ For a rate x is 0 or 1, and for a mean it is the person's value. For anything el
 influence on it. The spread of x then gives the figure's sampling error, whatever the statistic.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class Curves:
 
     kind: str
     points: Callable[[int], list[list[float]]]
+    captions: Mapping[str, Any] = field(default_factory=dict)
+    """The plot's `title`, the titles `x` and `y` of its axes, and any `note` or `guides`."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ class Series:
     """The effective people on whom the figure rests, if fewer than all."""
     noise: Noise | None = None
     curves: Curves | None = None
+    label: str | None = None
+    """The label that the figure is of, if any."""
+    bounds: Callable[[FloatArray], tuple[FloatArray, FloatArray]] | None = None
+    """For a figure that is no mean: gives each group's lower and upper bounds, so many normal deviates out."""
 
     @property
     def groups(self) -> Sequence[str]:
@@ -116,7 +123,14 @@ def of_rates(rates: Sequence[Rate], tally: Tally) -> Iterator[Series]:
         if (key := among_yz.tobytes()) not in shared:
             shared[key] = tally if among_yz.all() else tally.take(_spread(among_yz, tally))
         among = f"with {rate.among.words}" if rate.among.words else ""
-        yield Series(str(rate), shared[key], _spread(of_yz, shared[key]), is_rate=True, among=among)
+        label = " or ".join(name for name in labels_of(tally) if fold(name) in rate.of.labels) or None
+        yield Series(str(rate), shared[key], _spread(of_yz, shared[key]), is_rate=True, among=among, label=label)
+
+
+def favourable_first(every: Iterable[Series], favourable: Sequence[str]) -> list[Series]:
+    """Where two series give the same value, a finding speaks of the first."""
+    labels = set(map(fold, favourable))
+    return sorted(every, key=lambda series: fold(series.label or "") not in labels)
 
 
 def of_values(name: str, tally: Tally) -> Series:

@@ -1,26 +1,20 @@
-"""Tests of whether two figures differ, many pairs at a time. Axes: t is a 2 × 2 table, and j a step from its mode.
+"""Tests of whether two figures differ, many pairs at a time. Axes: t is a 2 × 2 table, and j a table that it could be.
 
 Rates have Fisher's exact test; under weights or clusters, on the counts of a plain sample that is as precise.
-Other figures have Welch's test. Neither loads SciPy, which would double the time that a check takes to start.
+Other figures have Welch's test. `scipy.stats` has both, but it takes longer to load than a check takes to run.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from fairspec.core.tables import FloatArray
+from fairspec.core.tables import FloatArray, sums_by
 from fairspec.measure.estimates import Estimates
 from fairspec.measure.series import quotient
 
-_MOST_TERMS = 4_000_000  # summed for Fisher's test in one call. The widest tables past that are nearly normal
-_ONE_BATCH = 8_000  # up to this many terms, padding tables to one width costs less than a call for each width
-_AS_LIKELY = 1 + 1e-9  # tables that are equally likely differ by less, from rounding
-_MOST_FREEDOM = 1e7  # past this, Student's t is normal to more digits than `lgamma` keeps
-_FRACTION_STEPS = 300
-
-_erfc = np.vectorize(math.erfc, otypes=[float])
-_lgamma = np.vectorize(math.lgamma, otypes=[float])
+_AS_LIKELY = 1e-7  # tables that are equally likely differ by less in their logarithms, from rounding
+_NORMAL_VARIANCE = 50_000  # a count that varies more than this is normal, to three digits of any p-value that matters
 
 
 class Tests(NamedTuple):
@@ -31,7 +25,7 @@ class Tests(NamedTuple):
 
 def normal_test(difference: FloatArray, variance: FloatArray) -> Tests:
     deviations = quotient(difference, np.sqrt(variance))
-    return Tests(deviations, _erfc(np.abs(deviations) / math.sqrt(2)))
+    return Tests(deviations, 2 * special.ndtr(-np.abs(deviations)))
 
 
 def rate_test(first: Estimates, second: Estimates) -> Tests:
@@ -54,7 +48,7 @@ def mean_test(first: Estimates, second: Estimates) -> Tests:
     spread = quotient(variance_a**2, first.people - 1) + quotient(variance_b**2, second.people - 1)
     known = (first.people >= 2) & (second.people >= 2) & (spread > 0)
     deviations = quotient(difference, np.sqrt(variance))
-    p_value = student(deviations, np.where(known, quotient(variance**2, spread), 1))
+    p_value = 2 * special.stdtr(np.where(known, quotient(variance**2, spread), 1), -np.abs(deviations))
     return Tests(np.where(known, deviations, np.nan), np.where(known, p_value, np.nan))
 
 
@@ -62,65 +56,27 @@ def fisher(count_a: FloatArray, size_a: FloatArray, count_b: FloatArray, size_b:
     """Return the chance, given a table's margins, of a table that is no more likely than it."""
     size = size_a + size_b
     count = count_a + count_b
-    mode = np.floor((size_a + 1) * (count + 1) / (size + 2))
+    mean = size_a * count / size
     variance = size_a * size_b * count * (size - count) / (size**2 * (size - 1))
-    seen = count_a - mode
-    # Terms more than 7 deviations past the table that was seen are lost in rounding, and past 40 they are 0.
-    possible = np.abs(seen) < 40 * np.sqrt(variance) + 200
-    reach = np.where(possible, np.abs(seen) + 7 * np.sqrt(variance) + 12, 1)
-    reach = np.minimum(reach, np.minimum(np.minimum(size_a, size_b), np.minimum(count, size - count)) + 1)
-    # Tables are summed in batches, so each one's reach is rounded up to a power of 1.5.
-    width = np.ceil(1.5 ** np.ceil(np.log(reach) / math.log(1.5))).astype(int)
-    if (widest := int(reach.max(initial=0)) + 1) * len(width) <= _ONE_BATCH:
-        width[:] = widest
-    p_value = normal_test(np.maximum(np.abs(count_a - size_a * count / size) - 0.5, 0), variance).p_value
-    terms = 0
-    for steps in sorted(set(width.tolist())):
-        chosen = np.flatnonzero(width == steps)
-        if (terms := terms + steps * len(chosen)) > _MOST_TERMS:
-            break
-        cells = (mode, size_a - mode, count - mode, size_b - count + mode)
-        p_value[chosen] = _summed(np.array(cells)[:, chosen, None], seen[chosen].astype(int), steps)
+    distance = np.abs(count_a - mean)
+    p_value = normal_test(np.maximum(distance - 0.5, 0), variance).p_value
+    # A chance is 0 in floating point past 40 deviations, and tables 7 past the one that was seen add nothing to it.
+    summed = np.flatnonzero((variance < _NORMAL_VARIANCE) & (distance < 40 * np.sqrt(variance) + 200))
+    reach = distance + 7 * np.sqrt(variance) + 12
+    least = np.maximum(np.floor(mean - reach), np.maximum(count - size_b, 0))[summed]
+    most = np.minimum(np.ceil(mean + reach), np.minimum(count, size_a))[summed]
+    widths = (most - least + 1).astype(int)
+    table_j = np.repeat(summed, widths)
+    count_j = np.arange(widths.sum()) + np.repeat(least - np.cumsum(widths) + widths, widths)
+
+    def log_ways(chosen: FloatArray, tables: np.ndarray | slice = slice(None)) -> FloatArray:
+        """Return how many ways the margins give this count, in logarithms and up to a constant."""
+        others = count[tables] - chosen
+        first = special.betaln(chosen + 1, size_a[tables] - chosen + 1)
+        return -first - special.betaln(others + 1, size_b[tables] - others + 1)
+
+    log_ways_j = log_ways(count_j, table_j)
+    odds_j = np.exp(log_ways_j - log_ways(mean)[table_j])
+    as_rare_j = log_ways_j <= log_ways(count_a)[table_j] + _AS_LIKELY
+    p_value[summed] = sums_by(table_j, odds_j * as_rare_j)[summed] / sums_by(table_j, odds_j)[summed]
     return p_value
-
-
-def _summed(modal: FloatArray, seen_t: np.ndarray, steps: int) -> FloatArray:
-    """`modal` holds the four cells of each most likely table. Each step moves one person in every cell."""
-    a, b, c, d = modal
-    step_j = np.arange(steps, dtype=float)
-
-    def outwards(falling: tuple[FloatArray, FloatArray], rising: tuple[FloatArray, FloatArray]) -> FloatArray:
-        lost_tj = np.maximum(falling[0] - step_j, 0) * (falling[1] - step_j)
-        return np.cumprod(lost_tj / ((rising[0] + 1 + step_j) * (rising[1] + 1 + step_j)), axis=1)
-
-    odds_tj = np.hstack([outwards((a, d), (b, c))[:, ::-1], np.ones_like(a), outwards((b, c), (a, d))])
-    own_t = odds_tj[np.arange(len(seen_t)), np.clip(seen_t, -steps, steps) + steps] * (np.abs(seen_t) <= steps)
-    return np.minimum((odds_tj * (odds_tj <= own_t[:, None] * _AS_LIKELY)).sum(axis=1) / odds_tj.sum(axis=1), 1)
-
-
-def student(t: FloatArray, freedom: FloatArray) -> FloatArray:
-    """Return P(|T| > |t|), which is the incomplete beta function I(freedom / (freedom + t²); freedom / 2, 1 / 2)."""
-    half, square = np.minimum(freedom, _MOST_FREEDOM) / 2, np.maximum(t * t, 1e-300) / 2
-    x, rest = half / (half + square), square / (half + square)
-    log_beta = _lgamma(half) + math.lgamma(0.5) - _lgamma(half + 0.5)
-    front = np.exp(0.5 * np.log(rest) - half * np.log1p(square / half) - log_beta)
-    direct = x < (half + 1) / (half + 2.5)  # elsewhere the fraction converges for the complement
-    a, b = np.where(direct, half, 0.5), np.where(direct, 0.5, half)
-    beta = front / a * _continued_fraction(np.where(direct, x, rest), a, b)
-    return np.clip(np.where(direct, beta, 1 - beta), 0, 1)
-
-
-def _continued_fraction(x: FloatArray, a: FloatArray, b: FloatArray) -> FloatArray:
-    """Evaluate 1 / (1 + d₁ / (1 + d₂ / (1 + …))) for the incomplete beta function, by Lentz's method."""
-    above, below, value = np.ones_like(x), np.zeros_like(x), np.ones_like(x)
-    for m in range(_FRACTION_STEPS):
-        before = value
-        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
-        even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
-        for term in (odd, even):
-            below = 1 / (1 + term * below)
-            above = 1 + term / above
-            value = value * above * below
-        if np.abs(value / before - 1).max(initial=0) < 1e-12:
-            break
-    return 1 / value

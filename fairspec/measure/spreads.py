@@ -1,5 +1,8 @@
 """The worst of a rule's pairs: its bracket, its interval, and what chance could explain.
 
+The widest pair's upper bound needs no allowance for the number of pairs, because it is at least the bound of the one
+pair that is truly widest. Its lower bound could come from any pair, so Bonferroni's correction applies.
+
 Axes: e is an estimate and p a pair. Arrays over e end with the origin.
 """
 
@@ -7,16 +10,17 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from fairspec.core.brackets import ROUNDING, Number
-from fairspec.core.tables import FloatArray, IntArray
+from fairspec.core.tables import FloatArray
+from fairspec.measure.adjustments import Adjustment
 from fairspec.measure.comparisons import Comparison
-from fairspec.measure.layouts import Crude
 from fairspec.measure.measurement import Context
 from fairspec.measure.pairing import ORIGIN, Ends, Listed, Pairs
-from fairspec.measure.uncertainty import Uncertainty
+from fairspec.measure.uncertainty import Uncertainty, deviate, deviates_of
 
 _TIED = 1e-12  # relative to the figures: rounding moves a spread by far less
 
@@ -28,66 +32,99 @@ class Worst:
     value: Number
 
 
+class Contrasts(NamedTuple):
+    """Some pairs' bounds on the scale of spreads, and their tests. A p-value is NaN where there is no test."""
+
+    least_p: FloatArray
+    most_p: FloatArray
+    deviations_p: FloatArray
+    p_value_p: FloatArray
+
+
 @dataclass(frozen=True)
 class Spreads:
-    layout: Crude
+    adjustment: Adjustment
     comparison: Comparison
     uncertainty: Uncertainty
     span: tuple[float, float]
     context: Context
 
+    @property
+    def layout(self) -> Adjustment:
+        return self.adjustment
+
     @cached_property
     def pairs(self) -> Pairs:
-        return self.comparison.pairs(self.layout)
-
-    def _scaled(self, figure_e: FloatArray) -> FloatArray:
-        return np.append(self.comparison.scale(np.clip(figure_e, *self.span)), 0.0)
+        return self.comparison.pairs(self.adjustment)
 
     @cached_property
-    def _extremes(self) -> tuple[IntArray, IntArray]:
-        return self.pairs.extremes(self.layout.estimates) if len(self.pairs) else (np.zeros(0, int), np.zeros(0, int))
+    def _figure_e(self) -> FloatArray:
+        return self.comparison.scaled(self.adjustment.estimates.value, self.span)
+
+    def of(self, pairs: Listed) -> FloatArray:
+        """Return the spreads of some pairs."""
+        return self._figure_e[pairs.high_p] - self._figure_e[pairs.low_p]
+
+    @cached_property
+    def _extremes(self) -> Listed:
+        return self.pairs.extremes(self.adjustment.estimates)
 
     @cached_property
     def undefined(self) -> list[int]:
         """Return the estimates that a ratio would have to divide by, and cannot."""
         if not self.comparison.is_ratio:
             return []
-        high_p, low_p = self._extremes
-        value_e = self.layout.estimates.value
+        pairs = self._extremes.reversed() if self.comparison.rising else self._extremes
+        nothing_e = self.adjustment.estimates.value <= 0
         # With no reference, the same two groups the other way round have a ratio, unless both are at 0.
-        lost_p = (value_e[high_p] <= 0) & ((value_e[low_p] <= 0) | (self.layout.reference is not None))
-        return sorted(set(high_p[lost_p].tolist()))
+        lost_p = nothing_e[pairs.high_p] & (nothing_e[pairs.low_p] | (self.adjustment.reference is not None))
+        return sorted(set(pairs.high_p[lost_p].tolist()))
 
     @cached_property
     def worst(self) -> Worst | None:
-        estimates = self.layout.estimates
-        high_p, low_p = self._extremes
+        """Of series that tie but for rounding, as two labels do, it is in the first."""
+        estimates = self.adjustment.estimates
+        pairs = self._extremes
         if self.comparison.is_ratio:
-            high_p, low_p = (end_p[estimates.value[high_p] > 0] for end_p in (high_p, low_p))
-        figure_e = self._scaled(estimates.value)
-        spread_p = figure_e[high_p] - figure_e[low_p]
-        tied = np.flatnonzero(spread_p >= spread_p.max(initial=-np.inf) - _TIED * (1 + np.abs(figure_e).max()))
+            pairs = pairs.take(estimates.value[pairs.low_p if self.comparison.rising else pairs.high_p] > 0)
+        spread_p = self.of(pairs)
+        tied = pairs.take(spread_p >= spread_p.max(initial=-np.inf) - _TIED * (1 + np.abs(self._figure_e).max()))
         found = []
-        for high, low in zip(high_p[tied].tolist(), low_p[tied].tolist()):
+        for high, low in zip(tied.high_p.tolist(), tied.low_p.tolist()):
             figures = (Fraction(0) if e == ORIGIN else estimates.exact(e) for e in (high, low))
             if (value := self.comparison.exact(*figures)) is not None:
                 found.append(Worst(high, low, value))
-        return (max if self.comparison.rising else min)(found, key=lambda worst: worst.value, default=None)
+        if not found:
+            return None
+        found.sort(key=lambda worst: worst.value, reverse=self.comparison.rising)
+        shown = min(found, key=self.series_of)
+        return Worst(shown.high, shown.low, found[0].value)
+
+    def series_of(self, worst: Worst) -> int:
+        return int(self.adjustment.estimates.series[worst.low if worst.high == ORIGIN else worst.high])
+
+    def groups_of(self, worst: Worst) -> tuple[int, int | None]:
+        """Return the group that sets the value, and the one that it is set against: the reference, or the higher."""
+        high, low = self.adjustment.estimates.group[[worst.high, worst.low]].tolist()
+        if not self.comparison.between_groups:
+            return (low if worst.high == ORIGIN else high), None
+        return (high, low) if low == self.adjustment.reference else (low, high)
 
     @cached_property
     def floor_e(self) -> FloatArray:
         """What noise alone gives each figure. It exceeds some figure's floor as seldom as the interval errs."""
-        estimates = self.layout.estimates
-        each = self.uncertainty.shared(max(1, self.layout.measured_rg.sum()))
+        estimates = self.adjustment.estimates
+        each = self.uncertainty.shared(max(1, self.adjustment.measured_rg.sum()))
         return estimates.floor(each.deviates(np.maximum(estimates.people, 1)))
 
     def bracket(self, worst: Worst) -> tuple[Number, Number]:
-        estimates = self.layout.estimates
+        estimates = self.adjustment.estimates
         value_e, slack_e = estimates.value, estimates.slack
         # A ratio of figures that may be all noise could be anything.
         doubt_e = np.where(value_e <= self.floor_e, value_e, 0) if self.comparison.is_ratio else 0 * value_e
         if slack_e.any() or doubt_e.any():
-            least_e, most_e = self._scaled(value_e - slack_e - doubt_e), self._scaled(value_e + slack_e)
+            least_e = self.comparison.scaled(value_e - slack_e - doubt_e, self.span)
+            most_e = self.comparison.scaled(value_e + slack_e, self.span)
             least, most = Ends(least_e, 0 * least_e), Ends(most_e, 0 * most_e)
             lower, upper = self._values(self.pairs.widest(least, most, 1), self.pairs.widest(most, least, 1))
             return lower - ROUNDING, upper + ROUNDING
@@ -99,71 +136,119 @@ class Spreads:
         return float(worst.value) - rounding, float(worst.value) + rounding
 
     def _values(self, least: float, most: float) -> tuple[float, float]:
-        values = self.comparison.value(least), self.comparison.value(most)
+        values = self.comparison.value(float(least)), self.comparison.value(float(most))
         return values if self.comparison.rising else (values[1], values[0])
 
     @cached_property
-    def bounds(self) -> tuple[FloatArray, FloatArray]:
-        """Each estimate's own interval."""
-        return self.layout.estimates.bounds(self.span, self.uncertainty)
-
-    def _ends(self, bounds: tuple[FloatArray, FloatArray]) -> tuple[Ends, Ends]:
-        """Return the least and the most that each figure is before sampling error, each with its reach."""
-        estimates = self.layout.estimates
-        least_e = self._scaled(estimates.value - estimates.slack - estimates.noise)
-        most_e = self._scaled(estimates.value + estimates.slack)
-        return Ends(least_e, least_e - self._scaled(bounds[0])), Ends(most_e, self._scaled(bounds[1]) - most_e)
+    def comparisons(self) -> int:
+        """Count pairs and labels. Two rates that are each other's complement, as with two labels, are one."""
+        adjustment = self.adjustment
+        if not self.comparison.between_groups:
+            return len(self.pairs)
+        crude = adjustment.crude
+        mirrored_e = np.minimum(crude.total, crude.among - crude.total) if adjustment.is_rate else crude.total
+        keys = np.hstack([sum_e.reshape(adjustment.shape) for sum_e in (crude.among, mirrored_e)]).astype(np.float32)
+        groups = {key.tobytes(): int(measured_g.sum()) for key, measured_g in zip(keys, adjustment.measured_rg)}
+        return sum(m * (m - 1) // 2 if adjustment.reference is None else max(m - 1, 0) for m in groups.values())
 
     @cached_property
-    def _far(self) -> tuple[Ends, Ends]:
-        return self._ends(self.layout.estimates.bounds(self.span, self.uncertainty.shared(len(self.pairs))))
+    def simultaneous(self) -> Uncertainty:
+        """That of bounds which hold for all the pairs at once."""
+        return self.uncertainty.shared(max(1, self.comparisons))
+
+    @cached_property
+    def _bounds(self) -> dict[float, tuple[FloatArray, FloatArray]]:
+        return {}
+
+    def bounds(self, uncertainty: Uncertainty) -> tuple[FloatArray, FloatArray]:
+        """Return each estimate's own interval."""
+        if uncertainty.tail not in self._bounds:
+            self._bounds[uncertainty.tail] = self.adjustment.bounds(self.span, uncertainty)
+        return self._bounds[uncertainty.tail]
+
+    def _ends(self, uncertainty: Uncertainty) -> tuple[Ends, Ends]:
+        return self.comparison.ends(self.adjustment.estimates, self.bounds(uncertainty), self.span)
+
+    def between(self, pairs: Listed, uncertainty: Uncertainty) -> tuple[FloatArray, FloatArray]:
+        """Return the lower and the upper bound of each pair's spread."""
+        spread_p = self.of(pairs)
+        if (reaches := self.adjustment.reaches(pairs, self.comparison.is_ratio, uncertainty)) is None:
+            least, most = self._ends(uncertainty)
+            reaches = spread_p - pairs.spreads(least, most, -1), pairs.spreads(most, least, 1) - spread_p
+        further_p = spread_p * self.comparison.relative_error(uncertainty)
+        return spread_p - np.hypot(reaches[0], further_p), spread_p + np.hypot(reaches[1], further_p)
+
+    def contrasts(self, pairs: Listed, uncertainty: Uncertainty) -> Contrasts:
+        """Bound and test some pairs, so that an interval excludes 0 exactly when the test is significant.
+
+        The two methods differ a little. Where that would part them, the test decides, and the end nearer to 0 moves.
+        """
+        least_p, most_p = self.between(pairs, uncertainty)
+        if not self.adjustment.has_tests or not self.comparison.between_groups:
+            return Contrasts(least_p, most_p, *np.full((2, len(pairs)), np.nan))
+        spread_p = self.of(pairs)
+        near_p = np.where(spread_p > 0, least_p, -most_p)  # above 0 if the interval excludes 0
+        deviations_p, once_p = self.adjustment.test(pairs)
+        people_e = self.adjustment.estimates.people
+        people_p = np.maximum(np.minimum(people_e[pairs.high_p], people_e[pairs.low_p]), 1)
+        p_value_p = np.where(np.isinf(near_p), np.nan, self.uncertainty.looks.p_values(once_p, people_p))
+        significant_p = p_value_p < 2 * uncertainty.tail
+        # Miettinen's bound, which is the one that the test itself gives if the spread is normal.
+        by_test_p = np.abs(spread_p) * (1 - deviate(uncertainty.tail) / np.maximum(deviates_of(p_value_p), ROUNDING))
+        near_p = np.where(significant_p & (near_p <= 0), np.minimum(-near_p, by_test_p), near_p)
+        near_p = np.where(p_value_p >= 2 * uncertainty.tail, np.minimum(near_p, 0), near_p)
+        return Contrasts(
+            np.where(spread_p > 0, near_p, least_p),
+            np.where(spread_p > 0, most_p, -near_p),
+            np.where(np.isnan(p_value_p), np.nan, deviations_p),
+            p_value_p,
+        )
 
     @cached_property
     def _surest(self) -> Listed:
-        """The pairs that could set the interval's lower end."""
-        return Listed(*self.pairs.contenders(*self._far, -1))
+        """The pairs that could set the interval's lower end. A group on the harmful side comes before any other."""
+        pairs = self.pairs.contenders(*self._ends(self.simultaneous), -1)
+        harmful_p = self.of(pairs) > 0
+        return pairs.take(harmful_p) if harmful_p.any() and self.comparison.between_groups else pairs
+
+    @cached_property
+    def _lower(self) -> Contrasts:
+        return self.contrasts(self._surest, self.simultaneous)
+
+    @cached_property
+    def _widest(self) -> Listed:
+        """The pairs that could set the interval's upper end."""
+        least, most = self._ends(self.uncertainty)
+        return self.pairs.contenders(most, least, 1)
+
+    def _is_harmless(self, worst: Worst) -> bool:
+        """Whether every group is on the side of the reference that does not count."""
+        return bool(self._figure_e[worst.high] < self._figure_e[worst.low])
 
     def interval(self, worst: Worst) -> tuple[float, float]:
-        least, most = self._ends(self.bounds)
-        interval = self._values(self._surest.widest(*self._far, -1), self.pairs.widest(most, least, 1))
-        return self.comparison.widened(float(worst.value), interval, self.uncertainty)
-
-    def _past_the_limit(self, worst: Worst) -> tuple[IntArray, IntArray]:
-        """Return the surest of the pairs that break the limit, and last the worst pair."""
-        high_p, low_p = self._surest.high_p, self._surest.low_p
-        figure_e = self._scaled(self.layout.estimates.value)
-        limit = self.context.limit
-        allowed = math.inf if limit is None else self.comparison.spread(float(limit))
-        past_p = figure_e[high_p] - figure_e[low_p] > allowed
-        return np.append(high_p[past_p], worst.high), np.append(low_p[past_p], worst.low)
-
-    def tests(self, first_p: IntArray, second_p: IntArray) -> tuple[FloatArray, FloatArray]:
-        """Return standard deviations and p-values."""
-        people_e = self.layout.estimates.people
-        deviations_p, once_p = self.layout.test(first_p, second_p)
-        return deviations_p, self.uncertainty.looks.p_values(once_p, np.minimum(people_e[first_p], people_e[second_p]))
+        if self._is_harmless(worst):  # it is then the upper end that may be near 0
+            most_p = self.contrasts(self._widest, self.uncertainty).most_p
+        else:
+            most_p = self.between(self._widest, self.uncertainty)[1]
+        return self._values(self._lower.least_p.max(), most_p.max())
 
     def p_value(self, worst: Worst) -> float | None:
-        if not self.comparison.between_groups:
-            return None
-        least = float(np.fmin.reduce(self.tests(*self._past_the_limit(worst))[1]))
-        return None if math.isnan(least) else min(1.0, least * self._comparisons())
-
-    def _comparisons(self) -> int:
-        """Count pairs and labels. Two rates that are each other's complement, as with two labels, are one."""
-        layout = self.layout
-        crude = layout.crude
-        mirrored_e = np.minimum(crude.total, crude.among - crude.total) if layout.is_rate else crude.total
-        keys = np.hstack([crude.among.reshape(layout.shape), mirrored_e.reshape(layout.shape)]).astype(np.float32)
-        groups = {key.tobytes(): int(measured_g.sum()) for key, measured_g in zip(keys, layout.measured_rg)}
-        return sum(m * (m - 1) // 2 if layout.reference is None else max(m - 1, 0) for m in groups.values())
+        """Return the surest pair's, times the number of comparisons."""
+        if not self._is_harmless(worst):
+            p_value = np.minimum(np.fmin.reduce(self._lower.p_value_p) * self.comparisons, 1)
+        elif self.comparison.is_ratio:  # the value differs from 100% only if every group differs
+            p_value = self.contrasts(self._widest, self.uncertainty).p_value_p.max()
+        else:
+            p_value = math.nan
+        return None if math.isnan(p_value) else float(p_value)
 
     def noise_floor(self, worst: Worst) -> float | None:
         """Return the worst pair's floor, unless another pair is past both the limit and a floor of its own."""
-        if not self.layout.estimates.noise.any() or not self.comparison.rising:
+        if not self.adjustment.estimates.noise.any() or not self.comparison.rising or self.comparison.is_ratio:
             return None
-        high_p, low_p = self._past_the_limit(worst)
-        value_e = np.append(self.layout.estimates.value, 0.0)
-        floor_p = self.floor_e[high_p]
-        excess_p = value_e[high_p] - value_e[low_p] - floor_p
-        return float(floor_p[excess_p.argmax()] if excess_p[-1] <= 0 < excess_p.max() else floor_p[-1])
+        limit = math.inf if self.context.limit is None else self.comparison.spread(float(self.context.limit))
+        past = self._surest.take(self.of(self._surest) > limit)
+        excess_p = self.of(past) - self.floor_e[past.high_p]
+        if float(worst.value) <= self.floor_e[worst.high] and (excess_p > 0).any():
+            return float(self.floor_e[past.high_p[excess_p.argmax()]])
+        return float(self.floor_e[worst.high])

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -50,7 +51,7 @@ class StandardisedGap(MeanStatistic, Gap):
     def compared(self, tally: "Tally", context: Context) -> "Comparison":
         from fairspec.measure.comparisons import StandardisedDifference
 
-        return StandardisedDifference.over(tally)
+        return StandardisedDifference.over(tally, context.side)
 
 
 class CountStatistic(Statistic):
@@ -75,4 +76,4 @@ class CountStatistic(Statistic):
 
         for label in labels_of(tally) if self.label is None else [self.label]:
             figure = partial(self.figure, cells=Cells(), label=label)
-            yield of_function(f"{self.words} of {quoted(label)}", figure, tally)
+            yield replace(of_function(f"{self.words} of {quoted(label)}", figure, tally), label=label)

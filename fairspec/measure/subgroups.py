@@ -10,10 +10,12 @@ import numpy as np
 from fairspec.core.brackets import ROUNDING
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
 from fairspec.core.tallies import Axis, Tally
+from fairspec.measure.adjustments import Unadjusted
 from fairspec.measure.forms import Statistic
-from fairspec.measure.layouts import Crude
 from fairspec.measure.measurement import Context, Measurement
+from fairspec.measure.measuring import bracket
 from fairspec.measure.pairing import ORIGIN
+from fairspec.measure.series import favourable_first
 from fairspec.measure.spreads import Spreads
 from fairspec.measure.uncertainty import Uncertainty
 
@@ -21,8 +23,10 @@ EVERYONE = 0
 """Its place among the groups of the tally."""
 
 
-class Searched(Crude):
+class Searched(Unadjusted):
     """A subgroup that is too small is passed over, so its people are counted: uneven weights must not hide it."""
+
+    has_tests = False  # a subgroup is part of everyone
 
     def large(self, min_size: int) -> BoolArray:
         return (self.crude.among > 0) & (self.crude.heads >= min_size - ROUNDING)
@@ -53,31 +57,27 @@ class Ranking:
 
 def search(statistic: Statistic, tally: Tally, context: Context) -> tuple[Measurement, Ranking | None]:
     """Return the worst value among the subgroups that are large enough, and their ranking if there are any."""
-    layout = Searched(list(statistic.series(tally)), context.min_size, EVERYONE)
+    searched = Searched(favourable_first(statistic.series(tally), context.favourable), context.min_size, EVERYONE)
     everyone = tally.take(tally.axes[Axis.GROUP].code_c == EVERYONE)
     comparison = statistic.compared(everyone, context)
     unknown = statistic.unknown(context)
-    spreads = Spreads(layout, comparison, Uncertainty.of(everyone, context), statistic.span, context)
-    if not layout.measured_rg[:, 1:].any() or (worst := spreads.worst) is None:
+    spreads = Spreads(searched, comparison, Uncertainty.of(everyone, context), statistic.span, context)
+    if not searched.measured_rg[:, 1:].any() or (worst := spreads.worst) is None:
         return unknown, None
-    lower, upper = spreads.bracket(worst)
-    if spreads.undefined or not layout.measured_rg[:, 1:].any(axis=1).all():  # some label was not searched at all
-        lower, upper = (lower, unknown.upper) if comparison.rising else (unknown.lower, upper)
+    every_label_searched = bool(searched.measured_rg[:, 1:].any(axis=1).all())
+    lower, upper = bracket(spreads, unknown, every_label_searched)
     low, high = spreads.interval(worst)
     least, most = unknown.interval
-    lower, upper = (min(max(end, least), most) for end in (lower, upper))
     interval = max(least, min(low, float(lower))), min(most, max(high, float(upper)))
     return Measurement(lower, upper, interval), _rank(spreads)
 
 
 def _rank(spreads: Spreads) -> Ranking:
-    estimates, scale = spreads.layout.estimates, spreads.comparison.scale
-    high_p, low_p = spreads.pairs.extremes(estimates)
-    bounds = estimates.bounds(spreads.span, spreads.uncertainty.shared(len(high_p)))
-    figure_e, below_e, above_e = (np.append(scale(end_e), 0.0) for end_e in (estimates.value, *bounds))
-    spread_p = figure_e[high_p] - figure_e[low_p]
-    least_p = spread_p - np.hypot((figure_e - below_e)[high_p], (above_e - figure_e)[low_p])
-    most_p = spread_p + np.hypot((above_e - figure_e)[high_p], (figure_e - below_e)[low_p])
+    estimates = spreads.adjustment.estimates
+    pairs = spreads.pairs.extremes(estimates)
+    high_p, low_p = pairs.high_p, pairs.low_p
+    spread_p = spreads.of(pairs)
+    least_p, most_p = spreads.between(pairs, spreads.simultaneous)
     is_high_p = (high_p != ORIGIN) & (estimates.group[high_p] != EVERYONE)
     estimate_p = np.where(is_high_p, high_p, low_p)
     both_ways = spreads.comparison.between_groups and not spreads.comparison.is_ratio

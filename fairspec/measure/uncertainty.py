@@ -11,23 +11,28 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from fairspec.core.tables import FloatArray, IntArray, effective_size, sums_by
 from fairspec.core.tallies import Axis, Persons, Sum, Tally
+from fairspec.guards.table import HEAVY_WEIGHTS
 from fairspec.measure.measurement import Context
 from fairspec.measure.series import Series, quotient
 
-HEAVY_WEIGHTS = "heavy-weights"
 _MIXTURE = 200  # a sequence is tightest near eight times this many people, and a quarter wider at a million
 
 
 def deviate(tail: float) -> float:
     """Return the z with P(Z > z) = tail."""
-    return -NormalDist().inv_cdf(tail)
+    return -float(special.ndtri(tail))
+
+
+def deviates_of(p_value: FloatArray) -> FloatArray:
+    """Return the normal deviates that have these two-sided p-values."""
+    return -special.ndtri(np.maximum(p_value, 1e-300) / 2)
 
 
 def heaviness(tally: Tally) -> float:
@@ -59,7 +64,7 @@ class RepeatedLooks(Looks):
         return np.sqrt((1 + _MIXTURE / size) * (np.log1p(size / _MIXTURE) - 2 * np.log(2 * tail)))
 
     def p_values(self, once: FloatArray, size: FloatArray) -> FloatArray:
-        z = np.array([deviate(max(p, 1e-300) / 2) for p in once.tolist()])
+        z = deviates_of(once)
         return np.minimum(1, np.sqrt(1 + size / _MIXTURE) * np.exp(-z * z / 2 * size / (size + _MIXTURE)))
 
 
@@ -73,7 +78,7 @@ class Uncertainty:
 
     @classmethod
     def of(cls, tally: Tally, context: Context) -> Uncertainty:
-        heavy = 1.0 if HEAVY_WEIGHTS in context.accepted else heaviness(tally)
+        heavy = heaviness(tally) if HEAVY_WEIGHTS.is_on(context.accepted) else 1.0
         return cls((1 - context.confidence) / 2, RepeatedLooks() if context.sequential else Looks(), heavy)
 
     def shared(self, ways: int) -> Uncertainty:

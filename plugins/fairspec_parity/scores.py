@@ -19,6 +19,18 @@ from fairspec.sdk.tables import Axis, BoolArray, FloatArray, IntArray, Sum, Tall
 
 _ROC_POINTS = 50
 _FEWEST_TO_A_POINT = 5  # a plotted point shows its people's outcomes
+_ROC = {
+    "title": "ROC curve",
+    "x": "False positive rate",
+    "y": "True positive rate",
+    "guides": [{"name": "Chance", "points": [[0, 0], [1, 1]]}],
+}
+_RELIABILITY = {
+    "title": "Calibration",
+    "x": "Predicted risk",
+    "y": "Observed share",
+    "guides": [{"name": "Perfect calibration", "points": [[0, 0], [1, 1]]}],
+}
 
 
 def _positive(tally: Tally, label: str | None) -> BoolArray:
@@ -61,7 +73,8 @@ def auc(tally: Tally, label: str | None) -> Series:
         among=f"on one side or the other of outcome {quoted(label)}",
         slack_g=sums_by(group_q, positive_q * negative_q * (least_c < greatest_c)[first_q], count) / 2,
         size_g=sides.unscaled.people.reshape(count, 2).min(axis=1),
-        curves=Curves("roc", partial(_roc, negative_q, positive_q, group_q)),
+        curves=Curves("roc", partial(_roc, negative_q, positive_q, group_q), _ROC),
+        label=label,
     )
 
 
@@ -109,8 +122,9 @@ def calibration_error(tally: Tally, label: str | None, edges: tuple[float, ...])
     slack_g = 2 * quotient(sums_by(group_c, np.abs(excess.total_c) * straddling_c, count), among_g)
     sign_c = np.where(excess_q < 0, -1.0, 1.0)[part_c]
     sums_q = np.c_[ranges.total(sums[Sum.VALUE]), ranges.total(weight_c * positive_c), among_q, ranges.heads()]
-    curves = Curves("calibration", partial(_reliability, sums_q, group_q))
-    return Series(name, tally, sign_c * excess.amount_c, sign_c, slack_g=slack_g, noise=noise, curves=curves)
+    curves = Curves("calibration", partial(_reliability, sums_q, group_q), _RELIABILITY)
+    amount_c = sign_c * excess.amount_c
+    return Series(name, tally, amount_c, sign_c, slack_g=slack_g, noise=noise, curves=curves, label=label)
 
 
 def _reliability(sums_q: FloatArray, group_q: IntArray, group: int) -> list[list[float]]:

@@ -148,7 +148,7 @@ def test_chance_is_seldom_ruled_out_when_groups_are_shuffled():
 def test_a_sure_breach_is_not_put_down_to_a_small_groups_luck():
     tally = decisions(("a", 500, 1000), ("b", 350, 1000), ("c", 3, 10))
     assert measure("selection_gap", tally, limit=0.1).p_value < 1e-6
-    assert measure("selection_gap", tally, limit=0.18).p_value > 0.5
+    assert measure("selection_gap", tally, limit=0.18).interval[0] < 0.18
 
 
 def test_two_labels_are_one_comparison():

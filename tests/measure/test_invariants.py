@@ -35,13 +35,15 @@ def awkward(random, criterion):
         weight=perhaps(column([1e-3, 1, 2.5, 1e4])),
         person=perhaps(column(range(rows))),
     )
+    reference = perhaps("1") if criterion.supports("against reference") else None
     return tally, replace(
         CONTEXT,
         min_size=random.choice([0, 1, 10]),
         hide_below=random.choice([0, 5]),
-        reference=perhaps("1") if criterion.supports("against reference") else None,
+        reference=reference,
+        side=reference and criterion.comparison == "gap" and perhaps(random.choice(["above", "below"])) or None,
         sequential=random.random() < 0.3,
-        direction=perhaps(random.choice(criterion.directions)),
+        direction=perhaps(random.choice(criterion.directions_under(bool(reference)))),
         limit=perhaps(random.choice([0, 0.2])),
         confidence=random.choice([0.5, 0.95, 0.999999]),
     )
@@ -57,6 +59,9 @@ def check_well_formed(criterion, tally, context):
     assert found.explanation or len(found.rates) < 2
     for rate in found.rates:
         assert all(math.isfinite(field) for field in astuple(rate) if isinstance(field, float))
+        if rate.comparison_interval:
+            own = rate.difference if rate.ratio is None else rate.ratio
+            assert rate.comparison_interval[0] - 1e-6 <= own <= rate.comparison_interval[1] + 1e-6
         if rate.interval:
             slack = ROUNDING * (1 + abs(rate.rate))
             assert rate.interval[0] - slack <= rate.rate <= rate.interval[1] + slack

@@ -15,7 +15,7 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 from statsmodels.stats.proportion import proportions_ztest
 
 from fairspec import registry
-from fairspec.measure.significance import fisher, student
+from fairspec.measure.significance import fisher
 from fairspec.sdk.statistics import CountStatistic, forms
 from fairspec.sdk.tables import Axis, Coded, Sum
 from fairspec.testing import check_criterion
@@ -117,12 +117,6 @@ def test_fishers_test_on_huge_counts_is_the_normal_one(size):
     assert fisher(*counts) == pytest.approx(2 * stats.norm.sf(2), rel=2e-3)
 
 
-def test_students_tail_agrees_with_scipy():
-    t, freedom = (grid.ravel() for grid in np.meshgrid([0, 0.01, 1, 1.7, 1.8, 3, 12], [1, 2.5, 30, 1e4, 1e6, 1e9]))
-    assert student(t, freedom) == pytest.approx(2 * stats.t.sf(t, freedom), rel=1e-3, abs=0)
-    assert student(t, freedom)[freedom < 1e7] == pytest.approx(2 * stats.t.sf(t, freedom)[freedom < 1e7], rel=1e-7)
-
-
 def test_each_group_is_tested_against_the_reference():
     frame = people(3)
     counts = frame.groupby("g").z.agg(["sum", "size"])
@@ -162,6 +156,7 @@ def test_equal_weights_and_repeated_rows_add_no_evidence(change, given):
 
 def test_clustered_errors_agree_with_statsmodels():
     frame = people(6, groups="ab")
+    frame["x"] **= 1 / 3  # so that 45 people are enough for its skewness
     frame["id"] = frame.g + (frame.x.rank() // 20).astype(str)
     fitted = smf.wls("x ~ g", frame, weights=frame.w).fit(
         cov_type="cluster", cov_kwds={"groups": pd.factorize(frame.id)[0], "use_correction": False}

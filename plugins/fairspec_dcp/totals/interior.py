@@ -66,7 +66,9 @@ class _Path:
     def _take_stock(self) -> None:
         self.reduced_nx = self._cost_nx + self._program.transposed(self.dual_nr)
         self._breach_nr = self._program.rows(self.point_nx) + self._slack_nr - self._program.limit_nr
-        self.highest_n = np.vecdot(self._cost_nx, self.point_nx) + np.vecdot(np.abs(self._breach_nr), self.dual_nr)
+        self.highest_n = np.einsum("nk,nk->n", self._cost_nx, self.point_nx) + np.einsum(
+            "nk,nk->n", np.abs(self._breach_nr), self.dual_nr
+        )
 
     def advance(self, going_n: BoolArray) -> None:
         """Predict a step that closes the whole gap, and take one that corrects it and stays central."""
@@ -84,8 +86,10 @@ class _Path:
 
         _, slack_move_nr, dual_move_nr = moves(-slack_nr)
         slack_reach_n, dual_reach_n = _reach(slack_nr, slack_move_nr), _reach(dual_nr, dual_move_nr)
-        gap_n = np.vecdot(slack_nr, dual_nr)
-        reached_n = np.vecdot(slack_nr + slack_reach_n * slack_move_nr, dual_nr + dual_reach_n * dual_move_nr)
+        gap_n = np.einsum("nk,nk->n", slack_nr, dual_nr)
+        reached_n = np.einsum(
+            "nk,nk->n", slack_nr + slack_reach_n * slack_move_nr, dual_nr + dual_reach_n * dual_move_nr
+        )
         target_n = gap_n * ((reached_n / gap_n) ** 3).clip(_LEAST_KEPT)
         curve_nr = (slack_reach_n * dual_reach_n) ** _TRUST * slack_move_nr * dual_move_nr
         move_nx, slack_move_nr, dual_move_nr = moves(

@@ -57,19 +57,19 @@ class Newton:
         fit_sum_ngy2z = _paired(*fit_sums)
 
         flat = programs, groups, 2 * outcomes, labels
-        give_ngzz = fit_sum_ngy2z.reshape(flat).mT @ _paired(*products.respond(*fit_sums)).reshape(flat)
-        give_ngzz[..., z, z] += (1 / stiff.fit + over(Y_AXIS, program.by_u * fit_sums[1]))[:, 0].mT
+        give_ngzz = fit_sum_ngy2z.reshape(flat).swapaxes(-1, -2) @ _paired(*products.respond(*fit_sums)).reshape(flat)
+        give_ngzz[..., z, z] += (1 / stiff.fit + over(Y_AXIS, program.by_u * fit_sums[1]))[:, 0].swapaxes(-1, -2)
         self._fit_stiffness_ngzz = np.linalg.inv(give_ngzz)
 
-        strain_ngyzz = _paired(*v_responses).mT @ -fit_sum_ngy2z
+        strain_ngyzz = _paired(*v_responses).swapaxes(-1, -2) @ -fit_sum_ngy2z
         strain_ngyzz[..., z, z] += (program.by_v - program.by_u * v_sums[1]).transpose(0, 3, 1, 2)
-        strain_ngzb = np.ascontiguousarray(strain_ngyzz.reshape(programs, groups, -1, labels).mT)
+        strain_ngzb = np.ascontiguousarray(strain_ngyzz.reshape(programs, groups, -1, labels).swapaxes(-1, -2))
         self._force_nfb = (self._fit_stiffness_ngzz @ strain_ngzb).reshape(programs, groups * labels, -1)
 
-        own_nyzz = -v_sums[0] @ v_responses[0].mT - v_sums[1] @ v_responses[1].mT
+        own_nyzz = -v_sums[0] @ v_responses[0].swapaxes(-1, -2) - v_sums[1] @ v_responses[1].swapaxes(-1, -2)
         own_nyzz[..., z, z] += (over(G_AXIS, v_sums[1] * (stiff.positive + stiff.under_t)) + stiff.cap)[..., 0]
         self._v_ease_nbb = _inverse_keeping_sums(
-            strain_ngzb.reshape(self._force_nfb.shape).mT @ self._force_nfb, own_nyzz
+            strain_ngzb.reshape(self._force_nfb.shape).swapaxes(-1, -2) @ self._force_nfb, own_nyzz
         )
 
         self._value_move_nx = self._without_cutoff(program.value_nx) if stiff.cutoff_nr.size else None
@@ -78,20 +78,20 @@ class Newton:
         move_nx = self._without_cutoff(push_nx)
         if self._value_move_nx is not None:
             value_nx = self._program.value_nx
-            give_n = 1 / self._stiff.cutoff_nr[:, 0] + np.vecdot(value_nx, self._value_move_nx)
-            move_nx -= self._value_move_nx * (np.vecdot(value_nx, move_nx) / give_n)[:, None]
+            give_n = 1 / self._stiff.cutoff_nr[:, 0] + np.einsum("nk,nk->n", value_nx, self._value_move_nx)
+            move_nx -= self._value_move_nx * (np.einsum("nk,nk->n", value_nx, move_nx) / give_n)[:, None]
         return move_nx
 
     def _without_cutoff(self, push_nx: FloatArray) -> FloatArray:
         program, under_v = self._program, self._stiff.under_v
         on_u, on_v = program.columns(push_nx)
         u, t = self._products.move(on_u, 0)
-        strain_ngz = -over(Y_AXIS, program.by_u * u + program.by_t * t)[:, 0].mT
+        strain_ngz = -over(Y_AXIS, program.by_u * u + program.by_t * t)[:, 0].swapaxes(-1, -2)
         push_nb = joined(on_v + over(G_AXIS, under_v * u)) - np.vecmat(joined(strain_ngz), self._force_nfb)
         v_nb = np.matvec(self._v_ease_nbb, push_nb)
         force_ngz = np.matvec(self._fit_stiffness_ngzz, strain_ngz)
         force_ngz += np.matvec(self._force_nfb, v_nb).reshape(force_ngz.shape)
-        force = np.ascontiguousarray(force_ngz.mT)[:, None]
+        force = np.ascontiguousarray(force_ngz.swapaxes(-1, -2))[:, None]
         on_u = on_u + under_v * v_nb.reshape(on_v.shape) + program.by_u * force
         return joined(self._products.move(on_u, over(Z_AXIS, program.by_t * force))[0], v_nb)
 

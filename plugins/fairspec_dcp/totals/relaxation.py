@@ -56,7 +56,7 @@ class Relaxation:
 
     def __init__(self, margins: Margins, regions: Sequence[Region], cutoff: float | None = None) -> None:
         differing_ngy = np.array([region.differing(margins) for region in regions]).swapaxes(0, 1)
-        fewest, most = np.ascontiguousarray(differing_ngy.mT)[:, :, :, None]
+        fewest, most = np.ascontiguousarray(differing_ngy.swapaxes(-1, -2))[:, :, :, None]
         span = (most - fewest).clip(0)
         kept = margins.outcome_gy.T[:, None] - fewest
         self.low = np.array([region.low_yz for region in regions])[..., None]
@@ -109,7 +109,7 @@ class Relaxation:
         """Return Lagrange's bound, which holds for any positive duals, from their reduced costs."""
         on_u, on_v = self.columns(reduced_nx)
         least_n = (np.minimum(on_u, 0) * self.cap).sum(axis=(1, 2, 3)) + on_v.min(axis=Z_AXIS).sum(axis=(1, 2))
-        bound_n: FloatArray = least_n - np.vecdot(dual_nr, self.limit_nr) - _SUM_ERROR * dual_nr.sum(axis=1)
+        bound_n: FloatArray = least_n - np.einsum("nk,nk->n", dual_nr, self.limit_nr) - _SUM_ERROR * dual_nr.sum(axis=1)
         return bound_n
 
     def along(self, direction_nyz: FloatArray) -> tuple[FloatArray, FloatArray]:
