@@ -112,9 +112,10 @@ class Criterion(BaseModel):
         """The range in a rule with or without `against reference`."""
         return self.range
 
-    def directions_under(self, reference: bool) -> tuple[Direction, ...]:
+    @classmethod
+    def directions_under(cls, reference: bool) -> tuple[Direction, ...]:
         """The limits that a rule may have, with or without a reference."""
-        return self.directions
+        return cls.directions
 
     def unknown(self, context: Context, *why: str) -> Measurement:
         """Return the measurement that knows nothing."""

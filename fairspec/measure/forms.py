@@ -103,9 +103,10 @@ class Ratio(Statistic):
     comparison: ClassVar[Form | None] = "ratio"
     directions: ClassVar[tuple[Direction, ...]] = (">=",)
 
-    def directions_under(self, reference: bool) -> tuple[Direction, ...]:
+    @classmethod
+    def directions_under(cls, reference: bool) -> tuple[Direction, ...]:
         """An upper limit is on the highest group over the reference."""
-        return (*self.directions, "<=") if reference else self.directions
+        return (*cls.directions, "<=") if reference else cls.directions
 
     def range_under(self, reference: bool) -> tuple[float, float]:
         return (0, math.inf) if reference else self.range
