@@ -41,7 +41,7 @@ def awkward(random, criterion):
         min_size=random.choice([0, 1, 10]),
         hide_below=random.choice([0, 5]),
         reference=reference,
-        side=reference and criterion.comparison == "gap" and perhaps(random.choice(["above", "below"])) or None,
+        side=perhaps(random.choice(["above", "below"])) if reference and criterion.comparison == "gap" else None,
         sequential=random.random() < 0.3,
         direction=perhaps(random.choice(criterion.directions_under(bool(reference)))),
         limit=perhaps(random.choice([0, 0.2])),
