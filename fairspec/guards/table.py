@@ -52,7 +52,7 @@ VOCABULARIES = _guard(
     acceptable=False,
 )
 
-# The shape of the table.
+# The table and its columns.
 
 TOTALS_ROW = _guard(
     "totals-row",
@@ -67,6 +67,13 @@ UNDECLARED_COUNT = _guard(
     test="The data is a table of counts that is read as one row for each person: it has one row for each combination "
     "of its categories, beside a column of whole numbers that the policy does not read.",
     hint="name that column as `count` in `data`",
+)
+UNCONFIRMED = _guard(
+    "unconfirmed",
+    Effect.UNDECIDED,
+    test="`fairspec init` guessed which columns to audit, and nobody has confirmed its guess.",
+    hint="check each line that is marked as a guess, then delete `unconfirmed` from `data`",
+    acceptable=False,
 )
 
 # The decisions and the outcomes.

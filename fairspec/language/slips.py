@@ -10,7 +10,7 @@ from itertools import combinations
 from fairspec import guards
 from fairspec.core.brackets import Direction
 from fairspec.core.text import fold
-from fairspec.diagnostics import Diagnostic
+from fairspec.diagnostics import Diagnostic, listing
 from fairspec.guards import Concern
 from fairspec.guards.table import (
     ADVERSE_FAVOURABLE,
@@ -19,6 +19,7 @@ from fairspec.guards.table import (
     SAME_GROUPS,
     SELECTIVE_OUTCOMES,
     TOTAL_AS_LABEL,
+    UNCONFIRMED,
 )
 from fairspec.language.conditions import Chain, Comparison
 from fairspec.language.policy import Policy, Rule
@@ -39,6 +40,7 @@ def slips(policy: Policy, rule: Rule) -> list[Diagnostic]:
 
 
 def policy_concerns(policy: Policy, rule: Rule) -> Iterator[Concern]:
+    yield from _unconfirmed(policy)
     yield from _adverse_favourable(policy, rule)
     yield from _total_as_label(policy)
     yield from _outcome_as_prediction(policy, rule)
@@ -60,6 +62,11 @@ def is_bounded_both_ways(policy: Policy, rule: Rule) -> bool:
     """Whether another rule bounds the same figure from the other side."""
     twins = (twin for twin in policy.rules if (twin.criterion, twin.labels) == (rule.criterion, rule.labels))
     return {"<=", ">="} <= {twin.direction for twin in twins}
+
+
+def _unconfirmed(policy: Policy) -> Iterator[Concern]:
+    if policy.data and (guesses := policy.data.unconfirmed):
+        yield UNCONFIRMED.found(f"nobody has confirmed what `init` guessed: {listing(guesses)}", span=guesses[0].span)
 
 
 def _wrong_way(policy: Policy, rule: Rule) -> Iterator[Concern]:
