@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fairspec.core.tallies import THIRD
 from fairspec.sdk.tables import Axis, Coded, Persons, Sum, Tally, combine, sums_by
 
 
@@ -38,6 +39,8 @@ def tally_of(
         x = np.asarray(value, float)
         sums |= {Sum.VALUE: w * x, Sum.VALUE_SQUARED: w * x * x}
         sums |= {Sum.SQUARE_VALUE: w * w * x, Sum.SQUARE_VALUE_SQUARED: (w * x) ** 2}
+        sums |= {Sum.VALUE_CUBED: w * x**3, Sum.VALUE_FOURTH: w * x**4}
+        sums |= {name: w**3 * x**power for power, name in enumerate(THIRD)}
     cell_i, first_c = combine([axis.code_c for axis in axes.values()], rows)
     return Tally(
         {name: Coded(axis.code_c[first_c], axis.values) for name, axis in axes.items()},
