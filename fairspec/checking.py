@@ -15,6 +15,7 @@ from fairspec.audit.accounts import account, kept_step
 from fairspec.audit.decisions import Decisions
 from fairspec.audit.plan import Question, bind, plan
 from fairspec.audit.report import Report, derivation
+from fairspec.audit.stages import with_shares
 from fairspec.audit.verdict import Decide, Plan, count, judged, observed, plan_of
 from fairspec.binding.cells import Cells
 from fairspec.core.tables import BoolArray
@@ -63,7 +64,7 @@ def check(
     context = Context(registry.find("backends", backend or policy.repair.backend), progress=progress)
     binder = bind(policy, data, where, optional={"prediction"} if repair else ())
     with provenance.hashing(binder.source.files) as hashed:
-        questions = plan(policy, binder)
+        questions = plan(policy, binder, today=today)
         if repair:
             counted, decide, concerns = _expected(repair, questions, context, today)
         else:
@@ -77,7 +78,7 @@ def check(
         data_sha256 = hashed.result()
     cells = counted.scopes[0].cells
     return Report(
-        findings=tuple(findings),
+        findings=tuple(with_shares(findings)),
         rows=account(binder, cells, [kept_step(binder, cells)]),
         where=where,
         medians=binder.percentiles,

@@ -51,9 +51,9 @@ def table(text):
     return "".join(f"{row.strip()}\n" for row in text.split(";"))
 
 
-def reference(name):
+def reference(name, folder="data"):
     """Return a reference data set that is too large to ship, or skip the test."""
-    path = ROOT.parent / "shared" / "data" / name
+    path = ROOT.parent / "shared" / folder / name
     if not path.exists():
         pytest.skip("the reference data is not beside this checkout")
     return path

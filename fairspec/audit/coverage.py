@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from fractions import Fraction
 
@@ -84,7 +85,7 @@ def _is_small(rate: GroupRate, context: Context) -> bool:
 
 
 def nothing_measured(scope: Scope) -> str:
-    what = f"this {' and '.join(scope.part.values)} has" if scope.part.values else "this rule covers"
+    what = f"this {' and '.join(scope.values)} has" if scope.values else "this rule covers"
     rows = scope.account
     return f"Nothing was measured: {what} {rows.used:,} of {rows.read:,} rows."
 
@@ -107,11 +108,28 @@ def _one_group(scope: Scope) -> Note:
     if not columns:
         return Note("one-group", message, groups=compared)
     condition = " or ".join(f"{spell(name)} != {spell(value)}" for name, value in columns.items())
-    return Note("one-group", message, f"To leave it out, add `where {condition}` to the rule.", compared)
+    fix = f"To leave it out, add `where {condition}` to the rule."
+    if scope.question.has_own_evidence and not scope.evidence.census:
+        fix += " If the data is everyone and not a sample, `evidence { census = true }` makes it not applicable."
+    return Note("one-group", message, fix, compared)
 
 
-def remarks(scope: Scope, today: date) -> Iterator[Note]:
+def not_applicable(scope: Scope, others_compare: bool) -> Note | None:
+    """Return why the rule does not apply, if it does not. `others_compare` if another part has groups to compare."""
+    question = scope.question
+    if not question.applies:
+        waiver = question.policy.waiver_of(question.rule, question.grouping)
+        assert waiver
+        return Note("not-applicable", f"A waiver says that the rule does not apply, until {waiver.terms.until}.")
+    is_whole = scope.evidence.census and question.split_by and not unknown_groups(scope)
+    if is_whole and others_compare and scope.groups and lacks_a_comparison(scope):
+        return replace(_one_group(scope), code="not-applicable", fix=None)
+    return None
+
+
+def remarks(scope: Scope) -> Iterator[Note]:
     """Yield what a reader should know of who was compared. None of it changes a verdict."""
+    today = scope.today
     if scope.part.is_open and (period := scope.question.period):
         yield Note("open-period", f"This {period.period} is not over yet, so its figures may still change.")
     if excluded := tuple(itertools.compress(scope.groups, ~scope.compared_g)):
@@ -142,13 +160,15 @@ def _exclusion_not_applied(scope: Scope) -> Iterator[Note]:
         yield Note("exclusion-not-applied", message, fix, names)
 
 
-def staleness(scope: Scope, today: date) -> Iterator[Note]:
-    if (most := scope.evidence.max_age) is None:
+def staleness(scope: Scope) -> Iterator[Note]:
+    if (most := scope.evidence.max_age) is None or not scope.question.applies:
         return
     span = scope.over_time
-    last = span.day_c[span.occupied_c & (span.day_c <= today.toordinal())].max(initial=0)
-    if not last or today.toordinal() - last > most:
-        newest = f"the newest row is from {date.fromordinal(last)}" if last else "no row is from today or earlier"
+    as_of = scope.as_of.toordinal()
+    last = span.day_c[span.occupied_c & (span.day_c <= as_of)].max(initial=0)
+    if not last or as_of - last > most:
+        row = "row that is old enough for an outcome" if scope.question.delay_days else "row"
+        newest = f"the newest {row} is from {date.fromordinal(last)}" if last else f"no {row} is from today or earlier"
         yield Note("stale", f"The data is stale: {newest}, and `max_age` is {most:,} days.")
 
 

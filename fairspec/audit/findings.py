@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from fractions import Fraction
 
@@ -11,8 +11,10 @@ from fairspec.audit import coverage
 from fairspec.audit.inferring import chosen_estimate, measured_end
 from fairspec.audit.report import Finding, Note, Place, WaiverNote
 from fairspec.audit.scopes import Scope
+from fairspec.binding.intersections import joint_name
 from fairspec.core.brackets import ROUNDING, Verdict, judge
 from fairspec.core.wording import roughly
+from fairspec.guards import Concern
 from fairspec.language.policy import Rule, Waiver
 from fairspec.measure.criteria import Context, Measurement
 
@@ -41,19 +43,21 @@ class _Ruling:
     more_people: int | None = None
 
 
-def find(scope: Scope, found: Measurement, context: Context, doubts: Sequence[Note], today: date) -> Finding:
-    """`doubts` are reasons why the rule could not have failed here."""
+def find(scope: Scope, found: Measurement, context: Context, concerns: Sequence[Concern]) -> Finding:
+    """`concerns` are reasons why the rule could not have failed here."""
     question = scope.question
     rule = question.rule
+    today = scope.today
     rows = scope.account
     limit = question.policy.limit_of(rule, question.grouping, today)
     waiver = question.policy.waiver_of(rule, question.grouping)
     ruling = _Ruling(None) if limit is None else _rule_on(rule, limit, found, rows.people)
-    stale = list(coverage.staleness(scope, today))
+    doubts = list(map(Note.of, concerns))
+    stale = list(coverage.staleness(scope))
     if (doubts and ruling.verdict == "pass") or (stale and ruling.verdict):
         ruling = _Ruling("undecided")
     obstacles = [*coverage.unmeasured(scope, found, context), *stale]
-    remarks = list(coverage.remarks(scope, today))
+    remarks = list(coverage.remarks(scope))
     if ruling.note:
         (obstacles if ruling.verdict == "undecided" else remarks).append(ruling.note)
     if ruling.verdict != "fail":
@@ -67,10 +71,12 @@ def find(scope: Scope, found: Measurement, context: Context, doubts: Sequence[No
         across=question.grouping,
         reference=scope.reference,
         given=rule.given,
-        per=scope.part.name,
-        per_name=" × ".join(question.split_names) or None,
-        per_period=bool(question.period and not question.split_by),
-        parts=scope.part.values,
+        per=joint_name(list(scope.values.values())) if scope.values else None,
+        per_name=" × ".join(per.name for per in rule.splits) or None,
+        per_period=bool(question.period and len(rule.splits) == 1),
+        parts=scope.values,
+        decision=question.decision,
+        census=context.census,
         depth=rule.depth,
         where=str(rule.where) if rule.where else None,
         unit=rule.criterion.unit,
@@ -110,6 +116,13 @@ def find(scope: Scope, found: Measurement, context: Context, doubts: Sequence[No
         subgroups=tuple(found.details.get("subgroups", ())) if rule.depth else (),
         details={key: value for key, value in found.details.items() if key not in ("estimates", "subgroups")},
     )
+
+
+def set_aside(finding: Finding, why: Note) -> Finding:
+    """Return the finding of a rule that does not apply. Stale data cannot show even that."""
+    if any(note.code == "stale" for note in finding.concerns):
+        return finding
+    return replace(finding, applies=False, verdict=None, concerns=(), remarks=(why,), explanation=(why.message,))
 
 
 def _value(scope: Scope, found: Measurement) -> float | None:

@@ -19,10 +19,12 @@ def context_of(scope: Scope, context: Context, today: date) -> Context:
     """Add what the rule and its evidence say."""
     question = scope.question
     evidence = scope.evidence
+    is_any_size = evidence.census and "min_size" not in evidence.model_fields_set
     return replace(
         context,
         confidence=float(evidence.confidence or 0.95),
-        min_size=evidence.min_size,
+        min_size=1 if is_any_size else evidence.min_size,
+        census=evidence.census,
         hide_below=evidence.hide_below,
         sequential=evidence.sequential,
         reference=scope.reference,
@@ -53,6 +55,8 @@ def measure(
         found = measure_inferred(scope, table, context)
     else:
         found = compare(question, table, scope.compared_g, context)
+    if context.census:
+        found = replace(found, interval=(float(found.lower), float(found.upper)), p_value=None)
     return _widened(found, scope, context)
 
 

@@ -1,36 +1,32 @@
 """A policy and its data -> a question for each rule and grouping, which knows the query that answers it."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from typing import Any
 
+from fairspec.audit.candidates import CURRENT, candidates_of
 from fairspec.audit.moments import moment_terms
 from fairspec.audit.quantities import Quantity, column_quantity, error_quantity, score_quantity
+from fairspec.audit.report import DecisionNote
+from fairspec.audit.stages import PASSED, Stage, stages_of
 from fairspec.binding.binder import Binder, names_in
 from fairspec.binding.conditions import Test
 from fairspec.binding.inferred import Inferred
 from fairspec.binding.periods import Time
 from fairspec.binding.variables import Variable
-from fairspec.core.expressions import Expr, Number
+from fairspec.core.expressions import Expr
 from fairspec.core.queries import Query
+from fairspec.core.tallies import Sum
 from fairspec.core.text import fold
-from fairspec.core.wording import way_past
 from fairspec.diagnostics import InputError, error
 from fairspec.language.consistency import no_outcome
 from fairspec.language.policy import Grouping, Per, Policy, Rule
 from fairspec.language.settings import Data, Group
 from fairspec.language.syntax import parse_condition
-from fairspec.language.words import spell
+from fairspec.language.words import Word
 from fairspec.sources import open_source
-
-_COUNT_NAME = re.compile(
-    r"counts?|cnt|n|freq|frequency|len|people|persons|head ?_?count|applicants|count_all|count\(.?\)|count_star\(\)"
-    r"|(n|no\.?|num|number|#|total|count)[ _]?(of[ _])?(people|persons|rows|applicants|candidates|cases)"
-    r"|(row|person|people|applicant|candidate)[ _]?count"
-)
-_ROWS_TRIED_AS_COUNTS = 1_000
 
 
 def bind(policy: Policy, source: object, where: str | None, optional: Collection[str] = ()) -> Binder:
@@ -48,12 +44,11 @@ def bind(policy: Policy, source: object, where: str | None, optional: Collection
     named += names_in(data.scores) if isinstance(data.scores, dict) else []
     opened = open_source(source, named, data.sheet, data.columns)
     binder = Binder(opened, data, policy.groups, policy.columns, policy.labels, condition)
-    binder.require(_named_columns(policy, data, optional))
-    _refuse_undeclared_count(binder, named)
+    binder.require(_named_columns(policy, data, optional, lenient=True))
     return binder
 
 
-def _named_columns(policy: Policy, data: Data, optional: Collection[str]) -> Iterator[str]:
+def _named_columns(policy: Policy, data: Data, optional: Collection[str], lenient: bool = False) -> Iterator[str]:
     keys = (
         "outcome",
         "prediction",
@@ -66,31 +61,25 @@ def _named_columns(policy: Policy, data: Data, optional: Collection[str]) -> Ite
         "outcome_total",
         "prediction_total",
     )
-    yield from (name for key in keys if key not in optional for name in names_in(getattr(data, key)))
+    # A rule that may not apply can lack its columns. If it does apply, binding it names what is missing.
+    waived = {fold(waiver.rule) for waiver in policy.waivers if lenient and not waiver.terms.applies}
+    unread = {*optional, "outcome"} if waived else optional
+    yield from (name for key in keys if key not in unread for name in names_in(getattr(data, key)))
+    yield from (name for condition in policy.stages.values() for name in names_in(condition))
     yield from policy.columns
     for group in policy.groups.values():
         yield from filter(None, [group.known]) if group.probabilities else [group.column, *names_in(group.recode)]
     for rule in policy.rules:
-        splits = [per.name for per in rule.splits if per.kind == "column"]
-        yield from filter(None, [*names_in(rule.where), *rule.given, *splits, rule.criterion.needs.column])
+        if fold(rule.name) not in waived:
+            yield from _columns_of(rule)
+        if any(per.kind == "candidate" for per in rule.splits):
+            yield from (name for candidate in policy.candidates.values() for name in names_in(candidate.prediction))
 
 
-def _refuse_undeclared_count(binder: Binder, named: Iterable[str]) -> None:
-    """In a table of counts that is read as rows, every cell weighs the same, which hides any gap."""
-    data = binder.data
-    read = set(map(fold, named))
-    if data.count or data.is_totals or binder.person or "undeclared-count" in data.accept:
-        return
-    for index, name in enumerate(binder.source.columns):
-        if _COUNT_NAME.fullmatch(fold(name)) and fold(name) not in read:
-            number = Number(binder.column_at(index), None)
-            values = [value for (value,) in binder.source.head([number], _ROWS_TRIED_AS_COUNTS) if value is not None]
-            if values and min(values) >= 0 and max(values) > 1 and all(value.is_integer() for value in values):
-                message = f"{binder.source.name}: column `{name}` seems to count people, and is not declared"
-                hint = (
-                    f"add `count = {spell(name)}` to `data`; if each row is one person, {way_past('undeclared-count')}"
-                )
-                raise error("undeclared-count", message, hint=hint)
+def _columns_of(rule: Rule) -> list[Word]:
+    splits = [per.name for per in rule.splits if per.kind == "column"]
+    controls = [*rule.given, *(control.column for control in rule.adjusting), rule.paired_by]
+    return list(filter(None, [*names_in(rule.where), *controls, *splits, rule.criterion.needs.column]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,20 +91,36 @@ class Question:
     rule: Rule
     grouping: Grouping
     label: str | None
-    groups: tuple[Variable, ...]
-    where: Test | None
-    controls: tuple[Variable, ...]
-    split_by: Mapping[str, Variable]
+    groups: tuple[Variable, ...] = ()
+    where: Test | None = None
+    controls: tuple[Variable, ...] = ()
+    split_by: Mapping[str, Variable] = field(default_factory=dict)
     """The columns and groups after `per`, by name."""
-    time: Time | None
-    outcome: Variable | None
-    quantity: Quantity | None
+    time: Time | None = None
+    outcome: Variable | None = None
+    quantity: Quantity | None = None
     searched: tuple["Question", ...] = ()
     """Under `any K of`, the question has no groups, and each of these has one of those that are searched."""
     searched_with: Grouping = ()
     """In each of those, all the groups of its search."""
     prediction: Variable | None = None
     """The decisions that are observed, if they are not those that `data` names."""
+    decision: DecisionNote | None = None
+    """Under `per stage` or `per candidate`, which one this is."""
+    stage: Stage | None = None
+    delay_days: int = 0
+    """How old a row must be for its outcome to have arrived."""
+    applies: bool = True
+    """A question that a waiver sets aside reads nothing."""
+
+    @property
+    def judges_model(self) -> bool:
+        """Whether it is about the policy's own model, and so about whatever repairs or replaces that model."""
+        return self.applies and not self.stage and (self.decision is None or self.decision.name == CURRENT)
+
+    @property
+    def needs_decisions(self) -> bool:
+        return self.applies and self.rule.criterion.needs.decision
 
     @property
     def per(self) -> Variable | None:
@@ -147,7 +152,8 @@ class Question:
     def keys(self) -> tuple[Expr, ...]:
         splits = self.split_by.values()
         readers = *self.groups, self.where, *self.controls, *splits, self.time, self.outcome, self.quantity
-        return tuple(key for reader in readers if reader for key in reader.keys)
+        deciders = self.stage, self.prediction if self.decision else None
+        return tuple(key for reader in (*readers, *deciders) if reader for key in reader.keys)
 
     @cached_property
     def terms(self) -> dict[Any, Expr]:
@@ -161,7 +167,9 @@ class Question:
 
     def query(self, *more: Expr) -> Query:
         """`more` are the keys of the decisions."""
-        return self.binder.query([*self.keys, *more], self.sums)
+        query = self.binder.query([*self.keys, *more], self.sums)
+        followed = (self.terms[name] for name in (Sum.WEIGHT, Sum.VALUE) if name in self.terms)
+        return replace(query, followed=tuple(dict.fromkeys(followed)))
 
 
 def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes: bool = True) -> Question:
@@ -169,9 +177,14 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
     data = binder.data
     needs = rule.criterion.needs
     label = policy.label_of(rule)
+    delay_days = (data.outcome_delay or 0) if _depends_on_outcomes(data, rule) else 0
     reads_outcomes = (needs.outcome and outcomes and not data.is_totals) or needs.value in ("error", "absolute_error")
     if reads_outcomes and data.outcome is None:
-        raise InputError(no_outcome(rule))
+        waiver = policy.waiver_of(rule, grouping)
+        fault = no_outcome(rule)
+        if waiver and not waiver.terms.applies:
+            fault = replace(fault, message=f"{fault.message}, and its waiver ended on {waiver.terms.until}")
+        raise InputError(fault)
     quantity = None
     if data.is_totals and (needs.score or needs.value or rule.given):
         raise error("totals", f"`{rule.name}` needs rows or counts, and the data has only totals", rule.span)
@@ -179,7 +192,6 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
         label, quantity = score_quantity(policy, binder, rule)
     elif needs.value:
         quantity = column_quantity(binder, needs.column) if needs.column else error_quantity(binder, rule)
-    period = any(per.period for per in rule.splits)
     groups = tuple(map(binder.group, grouping))
     if (inferred := sum(isinstance(group, Inferred) for group in groups)) > (0 if rule.depth or data.is_totals else 1):
         which = "two groups that are" if inferred > 1 else "a group that is"
@@ -196,14 +208,17 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
         groups=groups,
         where=binder.test(rule.where) if rule.where else None,
         controls=tuple(map(binder.control, rule.given)),
-        split_by={str(per.name): binder.control(per.name) for per in rule.splits if not per.period},
-        time=binder.time if period or rule.evidence.max_age is not None else None,
+        split_by={str(per.name): binder.control(per.name) for per in rule.splits if per.kind == "column"},
+        time=_time(binder, rule, delay_days),
         outcome=binder.labeller(data.outcome) if needs.outcome and reads_outcomes and data.outcome else None,
         quantity=quantity,
+        delay_days=delay_days,
     )
     if not rule.depth:
         return question
-    bare = replace(question, rule=replace(rule, splits=()), split_by={}, time=None, outcome=None, quantity=None)
+    bare = replace(
+        question, rule=replace(rule, splits=()), split_by={}, time=None, outcome=None, quantity=None, delay_days=0
+    )
     searched = (
         replace(bare, grouping=(name,), groups=(group,), searched_with=grouping)
         for name, group in zip(grouping, groups)
@@ -211,5 +226,51 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
     return replace(question, groups=(), searched=tuple(searched))
 
 
-def plan(policy: Policy, binder: Binder, outcomes: bool = True) -> list[Question]:
-    return [ask(policy, binder, rule, grouping, outcomes) for rule in policy.rules for grouping in rule.groupings]
+def _time(binder: Binder, rule: Rule, delay_days: int) -> Time | None:
+    period = next((per.period for per in rule.splits if per.period), None)
+    if delay_days or rule.evidence.max_age is not None:
+        return binder.time
+    if period and rule.criterion.needs.score:
+        return binder.time_by(period)  # days times the bins of a score would be too many cells
+    return binder.time if period else None
+
+
+def _depends_on_outcomes(data: Data, rule: Rule) -> bool:
+    needs = rule.criterion.needs
+    named = set(map(fold, _columns_of(rule))) & set(map(fold, names_in(data.outcome)))
+    return needs.outcome or needs.value not in (None, "column") or bool(named)
+
+
+def _questions(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes: bool) -> Iterator[Question]:
+    """Yield one question, or one for each stage or candidate."""
+    kinds = {per.kind for per in rule.splits}
+    if "stage" in kinds:
+        question = ask(policy, binder, rule, grouping, outcomes)
+        label = (rule.label or PASSED) if question.needs_decisions else question.label
+        for stage in stages_of(binder, policy.stages):
+            searched = tuple(replace(one, stage=stage) for one in question.searched)
+            yield replace(
+                question, label=label, searched=searched, stage=stage, prediction=stage.prediction, decision=stage.note
+            )
+    elif "candidate" in kinds:
+        for note, own in candidates_of(policy, binder, rule):
+            question = replace(ask(policy, own, rule, grouping, outcomes), decision=note)
+            if question.needs_decisions and not question.judges_model:
+                assert own.data.prediction
+                question = replace(question, prediction=own.labeller(own.data.prediction))
+            yield question
+    else:
+        yield ask(policy, binder, rule, grouping, outcomes)
+
+
+def plan(policy: Policy, binder: Binder, outcomes: bool = True, today: date | None = None) -> list[Question]:
+    """`today` tells which waivers still set a rule aside."""
+    questions: list[Question] = []
+    for rule in policy.rules:
+        for grouping in rule.groupings:
+            if policy.applies(rule, grouping, today or date.today()):
+                questions += _questions(policy, binder, rule, grouping, outcomes)
+            else:
+                whole = replace(rule, splits=(), reference=False)
+                questions.append(Question(policy, binder, whole, grouping, policy.label_of(rule), applies=False))
+    return questions

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, is_dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal
 
 from fairspec.core.brackets import Verdict, worst
 from fairspec.guards import Concern
@@ -66,6 +66,23 @@ class WaiverNote:
     """Whether the waived limit leaves little of the rule."""
     applies: bool = True
     exclude_below: float | None = None
+
+
+@dataclass(frozen=True)
+class DecisionNote:
+    """The stage or the candidate that a finding judges. `definition` is policy text."""
+
+    kind: Literal["stage", "candidate"]
+    name: str
+    definition: str
+    position: int
+    overall: bool = False
+    """Whether it is all the stages together."""
+    against: str | None = None
+    ratios: dict[str, float] = field(default_factory=dict)
+    """Each group's pass rate over that of the group `against`, which is the same at every stage."""
+    shares: dict[str, float] = field(default_factory=dict)
+    """This stage's share of each group's overall ratio. It is negative if the stage works the other way."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +151,11 @@ class Finding:
     side: str | None = None
     adjusting: tuple[str, ...] = ()
     paired_by: str | None = None
+    decision: DecisionNote | None = None
+    applies: bool = True
+    """A rule that is not applicable here has no verdict."""
+    census: bool = False
+    """Whether the data is everyone, and so has no sampling error."""
     min_size: int = 0
     hide_below: int = 0
 
@@ -196,8 +218,9 @@ def plain(value: Any) -> Any:
 
 
 def derivation(policy: Policy) -> dict[str, str]:
-    keys = "prediction", "outcome", "scores", "count", "total", "weight", "id", "time"
+    keys = "prediction", "outcome", "scores", "count", "total", "weight", "id", "time", "outcome_delay"
     found = {key: _spelled(value) for key in keys if (value := getattr(policy.data, key, None))}
+    found |= {f"stage {name}": str(condition) for name, condition in policy.stages.items()}
     if policy.favourable:
         found["favourable"] = " or ".join(policy.favourable)
     for kind, declarations in (("group", policy.groups), ("column", policy.columns)):

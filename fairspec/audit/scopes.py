@@ -65,6 +65,24 @@ class Scope:
         question = self.question
         return question.policy.evidence_of(question.rule, question.searched_with or question.grouping, self.today)
 
+    @property
+    def as_of(self) -> date:
+        """The last day that the rule can know of: today or, under `outcome_delay`, that much earlier."""
+        return _as_of(self.question, self.today)
+
+    @property
+    def values(self) -> dict[str, str]:
+        """This finding's value for each name after `per`, in their order."""
+        decision = self.question.decision
+        own = {decision.kind: decision.name} if decision else {}
+        found = ((per.name, own.get(per.kind) or self.part.values.get(per.name)) for per in self.question.rule.splits)
+        return {str(name): value for name, value in found if value is not None}
+
+    @property
+    def _witness(self) -> "Scope":
+        """The scope in which every group must have somebody. In a census, a part may truly lack one."""
+        return self.whole if self.evidence.census else self
+
     def narrowed(self, kept_c: BoolArray) -> "Scope":
         cell_n = self.part.cell_n
         return replace(self, part=replace(self.part, cell_n=cell_n[kept_c[cell_n]]), parent=self.whole)
@@ -182,6 +200,8 @@ class Scope:
     @cached_property
     def absent(self) -> list[str]:
         """The declared values with nobody in them, but for those that a condition leaves out by name."""
+        if self._witness is not self:
+            return self._witness.absent
         tests = list(filter(None, [self.question.binder.kept, self.question.where]))
         found = []
         for variable, group, named in zip(self.question.groups, self.question.declarations, self.named):
@@ -210,6 +230,12 @@ class Scope:
     @property
     def filtered(self) -> list[str]:
         """The groups that the data has and the finding lacks, though nothing in the policy names them to leave out."""
+        if self._witness is not self:
+            return self._witness.filtered
+        if (
+            self.part.values and self.question.rule.criterion.grouped and len(self.groups) < 2
+        ):  # that is said on its own, and accepting this would not help
+            return []
         found: list[str] = []
         for expected, named in zip(self.whole._expected, self.named):
             accounted_for = {*named.among(self.counted_c), *self.absent}
@@ -243,14 +269,13 @@ def scopes(question: Question, cells: Cells, today: date, searched: Sequence[Cel
     `searched` are the answers to a search's further queries.
     """
     binder = question.binder
-    kept = kept_step(binder, cells)
-    covered_c = question.where.read(cells, kept[1]) if question.where else kept[1]
-    steps = kept, (f"not `{question.rule.where}`", covered_c)
+    steps = _steps(question, cells, today)
+    covered_c = steps[-1][1]
     binder.amounts.validate(cells, covered_c)
     occupied_c = covered_c & binder.amounts.occupied_c(cells)
     day_c = question.time.read(cells, occupied_c) if question.time else np.zeros(len(cells), np.intp)
     spans = {
-        span: list(by_period(question, span, day_c, occupied_c, today)) if question.period else [span]
+        span: list(by_period(question, span, day_c, occupied_c, _as_of(question, today))) if question.period else [span]
         for span in by_columns(question, cells, occupied_c)
     }
     parts = list(itertools.chain(*spans.values()))
@@ -270,6 +295,23 @@ def scopes(question: Question, cells: Cells, today: date, searched: Sequence[Cel
         over_time = replace(whole, part=span, parent=whole).alone() if question.period else None
         found += [replace(whole, part=part, parent=whole, span=over_time) for part in own_parts]
     return found
+
+
+def _as_of(question: Question, today: date) -> date:
+    return date.fromordinal(max(1, today.toordinal() - question.delay_days))
+
+
+def _steps(question: Question, cells: Cells, today: date) -> tuple[Step, ...]:
+    steps = [kept_step(question.binder, cells)]
+    if question.delay_days and question.time:
+        recent_c = question.time.read(cells, ~cells.all_c) > _as_of(question, today).toordinal()
+        steps.append((f"too recent for an outcome, at under {question.delay_days:,} days", steps[-1][1] & ~recent_c))
+    if question.where:
+        idle_c = question.quantity.blank_c(cells) if question.quantity else None
+        steps.append((f"not `{question.rule.where}`", question.where.read(cells, steps[-1][1], idle_c)))
+    if question.stage:
+        steps.append(("not passing an earlier stage", question.stage.reached_c(cells, steps[-1][1])))
+    return tuple(steps)
 
 
 def _read_group(question: Question, variable: Variable, cells: Cells, occupied_c: BoolArray) -> Named:

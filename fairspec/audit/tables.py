@@ -6,19 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from fairspec.audit.comparing import spelled
 from fairspec.audit.decisions import Decisions, Observed, Shared
 from fairspec.audit.labels import require_label, vocabularies
 from fairspec.audit.moments import KNOWN
 from fairspec.audit.parts import read_whole
+from fairspec.audit.plan import Question
 from fairspec.audit.scopes import Scope
 from fairspec.binding.intersections import intersect, joint_name, refuse_too_many
-from fairspec.binding.names import Named, index_of, unique
+from fairspec.binding.names import Named, distinct, index_of, unique
 from fairspec.binding.variables import Category
 from fairspec.core import limits
-from fairspec.core.tables import FloatArray, Totals, sums_by
-from fairspec.core.tallies import Axis, Coded, Sum, Tally
+from fairspec.core.tables import FloatArray, IntArray, Totals, sums_by
+from fairspec.core.tallies import Axis, Coded, Sum, Tally, combine
 from fairspec.diagnostics import listing
 from fairspec.measure.cells import members
+from fairspec.measure.forms import Statistic
 
 # With fewer groups or people than these, one group can equal the rest by chance.
 _LEAST_GROUPS_SUMMED = 3
@@ -74,22 +77,43 @@ def tally_of(scope: Scope, decisions: Decisions | None) -> Tally:
     if isinstance(decisions, Shared):
         place_z = Named(np.arange(len(decisions.labels)), decisions.labels).recoded(axes[Axis.DECISION].values)
         exact = {n: decisions.exact[t][counted_c] for n, t in question.terms.items() if t in decisions.exact}
-        tally = _divided(tally, decisions.weight_cz[counted_c], place_z, exact)
+        weight_cz = decisions.weight_cz[counted_c]
+        tally = _divided(_by_person(tally, question, weight_cz, place_z), weight_cz, place_z, exact)
     tally = tally.onto(*axes)
     if question.binder.data.count:
         _refuse_sum_row(scope, tally.dense(tally.sums[Sum.WEIGHT], Axis.GROUP, Axis.OUTCOME, Axis.DECISION))
     return tally
 
 
-def _divided(tally: Tally, weight_cz: FloatArray, place_z: np.ndarray, exact: dict[Any, FloatArray]) -> Tally:
-    """Divide each cell among the decisions. A person's rows are then taken to move together, which is the safe side."""
+def _by_person(tally: Tally, question: Question, weight_cz: FloatArray, place_z: IntArray) -> Tally:
+    """Fold a person's rows into the sums, as if those that one figure rests on moved together: the safe side."""
+    if tally.persons is None:
+        return tally
+    apart = [Axis.GROUP]
+    if _is_by_outcome(question, _divided(tally, weight_cz, place_z, {})):
+        apart.append(Axis.OUTCOME)
+    part_c, first = combine([tally.axes[name].code_c for name in apart], len(tally))
+    rows_c = tally.sums[Sum.PEOPLE]
+    people_c = rows_c * (tally.persons.heads(part_c, len(first)) / sums_by(part_c, rows_c))[part_c]
+    return Tally(tally.axes, {**tally.sums, Sum.PEOPLE: people_c, Sum.SQUARE: tally.square_by_person(part_c)})
+
+
+def _is_by_outcome(question: Question, tally: Tally) -> bool:
+    """Whether each of the criterion's figures is among the rows with one outcome, as a true positive rate is."""
+    criterion = spelled(question, tally)
+    return isinstance(criterion, Statistic) and all(
+        len(distinct(series.tally.axes[Axis.OUTCOME].code_c)) <= 1 for series in criterion.series(tally)
+    )
+
+
+def _divided(tally: Tally, weight_cz: FloatArray, place_z: IntArray, exact: dict[Any, FloatArray]) -> Tally:
+    """Divide each cell among the decisions."""
     cell_n, label_n = np.nonzero(weight_cz > 0)
     weight_n = weight_cz[cell_n, label_n]
     whole_n = tally.sums[Sum.WEIGHT][cell_n]
-    sums = {**tally.sums, Sum.SQUARE: tally.square_by_person(tally.axes[Axis.GROUP].code_c)}
     axes = {name: Coded(axis.code_c[cell_n], axis.values) for name, axis in tally.axes.items()}
     axes[Axis.DECISION] = Coded(place_z[label_n], axes[Axis.DECISION].values)
-    shares = {name: weight_n * (sum_c[cell_n] / whole_n) for name, sum_c in sums.items()}
+    shares = {name: weight_n * (sum_c[cell_n] / whole_n) for name, sum_c in tally.sums.items()}
     return Tally(axes, shares | {name: sum_cz[cell_n, label_n] for name, sum_cz in exact.items()})
 
 

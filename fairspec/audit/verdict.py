@@ -9,12 +9,13 @@ import numpy as np
 
 from fairspec.audit.case import Case
 from fairspec.audit.coding import CodedRows, code_rows, search_queries
+from fairspec.audit.coverage import lacks_a_comparison, not_applicable
 from fairspec.audit.decisions import Decisions, Shared, prediction_of, read_decisions
-from fairspec.audit.doubts import doubts
-from fairspec.audit.findings import find
+from fairspec.audit.findings import find, set_aside
+from fairspec.audit.guards import concerns_of
 from fairspec.audit.measuring import context_of, measure
 from fairspec.audit.plan import Question
-from fairspec.audit.report import Finding, Note
+from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope, scopes
 from fairspec.audit.tables import table_of
 from fairspec.binding.cells import Cells
@@ -24,7 +25,6 @@ from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, Totals
 from fairspec.core.tallies import Tally
 from fairspec.guards import Concern, standing
-from fairspec.language.slips import slip_sentences
 from fairspec.measure.criteria import Context, Measurement
 
 Decide = Callable[[Question, Cells, BoolArray], Decisions]
@@ -50,7 +50,7 @@ class Judged:
 
 def queries_of(question: Question, decision_keys: Sequence[Expr]) -> list[Query]:
     """Return what answers a question. Only a search has more than one query."""
-    keys = decision_keys if question.rule.criterion.needs.decision else ()
+    keys = decision_keys if question.needs_decisions else ()
     return search_queries(question, keys) if question.searched else [question.query(*keys)]
 
 
@@ -58,7 +58,7 @@ def count(questions: Sequence[Question], context: Context, today: date, keys: Se
     """Answer the questions, and their observed decisions, in one pass. The cells are told apart by `keys` too."""
     asked = []
     for question in questions:
-        prediction = _prediction(question) if question.rule.criterion.needs.decision else None
+        prediction = _prediction(question) if question.needs_decisions else None
         own_keys = [*keys, *(prediction.keys if prediction else ())]
         asked.append(search_queries(question, own_keys) if question.searched else [question.query(*own_keys)])
     queries = list(dict.fromkeys(chain(*asked)))
@@ -92,14 +92,20 @@ def judged(plan: Plan, decisions: Decisions | Decide = observed, concerns: Seque
         parts = list(same)
         decided = _decisions(whole, parts, decisions)
         rows = _searched_rows(whole, decided)
-        for part in parts:
-            yield _judge(plan, _Evidence(part, decided, rows).alone(), concerns)
+        every = [_Evidence(part, decided, rows).alone() for part in parts]
+        some_compare = not all(lacks_a_comparison(evidence.scope) for evidence in every)
+        for evidence in every:
+            one = _judge(plan, evidence, concerns if whole.question.judges_model else ())
+            why = not_applicable(evidence.scope, some_compare)
+            yield replace(one, finding=set_aside(one.finding, why)) if why else one
 
 
 def _decisions(whole: Scope, parts: Sequence[Scope], decisions: Decisions | Decide) -> Decisions | None:
     question = whole.question
-    if not question.rule.criterion.needs.decision:
+    if not question.needs_decisions:
         return None
+    if not question.judges_model:
+        decisions = observed
     if not callable(decisions):
         return decisions
     sound_c = whole.used_c if question.binder.data.is_totals else whole.counted_c
@@ -132,7 +138,7 @@ class _Evidence:
         return _Evidence(self.scope.alone(), decisions, self.rows and self.rows.take(cell_n, len(self.scope.cells)))
 
     def measure(self, context: Context) -> tuple[Tally | Totals | None, Measurement]:
-        table = table_of(self.scope, self.decisions)
+        table = table_of(self.scope, self.decisions) if self.scope.question.applies else None
         return table, measure(self.scope, table, context, self.decisions, self.rows)
 
 
@@ -144,23 +150,10 @@ def _judge(plan: Plan, evidence: _Evidence, concerns: Sequence[Concern]) -> Judg
     def remeasure(kept_c: BoolArray) -> Measurement:
         return replace(evidence, scope=scope.narrowed(kept_c)).measure(replace(context, brief=True))[1]
 
-    own = (
-        []
-        if table is None
-        else _concerns(Case(scope, table, evidence.decisions, context, plan.today, found, remeasure))
-    )
-    others = [*standing(found.concerns, context.accepted), *concerns]
-    return Judged(find(scope, found, context, [*own, *map(Note.of, others)], plan.today), table)
-
-
-def _concerns(case: Case) -> list[Note]:
-    scope = case.scope
-    question, rule = scope.question, scope.question.rule
-    found = doubts(scope, case.table, case.decisions, case.context, case.today, scope.searched)
-    waiver = question.policy.waiver_of(rule, question.grouping)
-    written = (waiver.written_limit if waiver and waiver.in_force(case.today) else None) or rule.written_limit
-    if written and rule.is_idle_at(written):
-        found.append(f"No value could miss a limit of `{written}`. Write it in per cent.")
-    if rule.limit is not None:
-        found += slip_sentences(question.policy, rule, case.found.rates)
-    return [Note("doubt", sentence) for sentence in found]
+    own: list[Concern] = []
+    if table is not None:
+        own += concerns_of(Case(scope, table, evidence.decisions, context, plan.today, found, remeasure))
+    if stage := scope.question.stage:
+        people_c = scope.question.binder.amounts.people_c(scope.cells)
+        own += standing(stage.concerns(scope.cells, scope.counted_c, people_c), context.accepted)
+    return Judged(find(scope, found, context, [*own, *concerns]), table)

@@ -140,7 +140,7 @@ def test_known_groups_that_are_no_random_sample_cannot_pass_unless_accepted(know
     rule = "selection_gap(label = yes) <= 20% across race"
     found = finding(frame, rule, "known = k")
     assert found.verdict == "undecided"
-    assert doubt in found.explanation[-1]
+    assert doubt in found.concerns[-1].message
     assert finding(frame, rule, "known = k", "prediction = z, accept = [known-sample]").verdict == "pass"
 
 

@@ -75,7 +75,7 @@ def test_a_group_whose_rows_have_stopped_is_undecided_unless_accepted():
     frame = FRAME[(FRAME["at"] < "2026-03-01") | (FRAME.g == "a")]
     (found,) = findings("", frame, evidence="max_age = 14")
     assert found.verdict == "undecided"
-    assert "`b` has no row after 2026-02-28" in found.explanation[-1]
+    assert "`b` has no row after 2026-02-28" in found.concerns[-1].message
     assert findings("", frame, data="accept = [filtered-group]", evidence="max_age = 14")[0].verdict == "pass"
 
 
