@@ -22,8 +22,10 @@ Function = Literal[
 
 BLANK_SPELLINGS = ("", "nan", "NaN")  # after trimming; the last two are what a missing float becomes as text
 LARGEST_NUMBER = 1e300
-# Python, DuckDB and Spark read these patterns alike.
+# Python and every engine read these patterns alike.
 WHOLE_ID = "^(0|-?[1-9][0-9]*)([.,]0+)?$"  # `7.0` is how a column of floats is written
+WHOLE_KEY = "^0*([0-9]+)([.]0*)?$"
+MIDNIGHT = "^([0-9]{4}-[0-9]{2}-[0-9]{2})[ T]00:00(:00([.]0*)?)?$"
 TIME_OF_DAY = "[ Tt]+[0-9][0-9]?:.*"
 WITH_OFFSET = "^[0-9][0-9][0-9][0-9]-.*:[0-9.]+ ?(Z|UTC|[-+][0-9][0-9](:?[0-9][0-9])?)$"
 _LARGEST_FLOAT32 = 3.4e38

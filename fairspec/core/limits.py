@@ -5,7 +5,6 @@ POLICY_FILES = 100
 IMPORT_DEPTH = 16
 NESTING = 32
 NUMBER_LENGTH = 40
-PROBED_ROWS = 40_000  # the first rows, in which a column with far too many values is noticed
 GROUPS = 10_000
 LABELS = 100
 COMBINATIONS = 1_000_000  # distinct combinations of the values that a policy reads

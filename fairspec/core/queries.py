@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -60,10 +59,6 @@ class Source(ABC):
         """Return some expressions' values on the first rows, for a preview. No verdict may depend on them."""
 
     @abstractmethod
-    def variety(self, keys: Collection[Expr]) -> Mapping[Expr, int]:
-        """Return about how many values each key has in the first rows. A key that cannot have many may be left out."""
-
-    @abstractmethod
     def run(self, queries: Sequence[Query]) -> list[Tally]:
         """Answer all the queries in one pass. A table with no rows gives tallies with no cells."""
 
@@ -86,10 +81,3 @@ class Source(ABC):
     def repeats(self, person: Expr) -> bool:
         """Whether two rows have the same person. A row with none is a person of its own."""
         return False
-
-    def percentile(self, number: Expr, share: Fraction, weight: Expr, cells: Tally | None) -> float | None:
-        """Return the value with this share of the weight below it, among the rows of some cells or else of all.
-
-        Where the share falls exactly between two values, it is their mean. None if there are no numbers.
-        """
-        raise NotImplementedError

@@ -4,7 +4,7 @@ import hashlib
 import math
 import operator
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -151,9 +151,6 @@ class RowSource(Source):
 
     def _values(self, expr: Expr) -> list[Any]:
         return list(map(evaluator(expr), self.rows))
-
-    def variety(self, keys: Collection[Expr]) -> Mapping[Expr, int]:
-        return {key: len(set(self._values(key))) for key in keys}
 
     def run(self, queries: Sequence[Query]) -> list[Tally]:
         return [

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -21,7 +20,3 @@ class Stream(ABC, Generic[Item]):
     @abstractmethod
     def gather(self, summarise: Callable[[Item], Result]) -> Iterable[Result]:
         """Make one pass, and bring back a small summary of each piece."""
-
-    @abstractmethod
-    def kept(self) -> AbstractContextManager[Stream[Item]]:
-        """Hold the pieces ready for many passes."""

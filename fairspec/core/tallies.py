@@ -112,17 +112,12 @@ class Persons:
     """
 
     cell_n: IntArray
-    person_n: IntArray
+    profile_n: IntArray
     sums: Mapping[Any, FloatArray]
-    people_n: Any = None
-    rows_n: Any = None
+    people_n: FloatArray
+    rows_n: FloatArray
     """Of each one of those people."""
     links: Links = field(default_factory=Links)
-
-    def __post_init__(self) -> None:
-        for name in ("people_n", "rows_n"):
-            if getattr(self, name) is None:
-                object.__setattr__(self, name, np.ones(len(self.cell_n)))
 
     @classmethod
     def of(cls, cell_i: IntArray, person_i: IntArray, sums: Mapping[Any, FloatArray]) -> Persons:
@@ -147,7 +142,7 @@ class Persons:
             return replace(self, cell_n=cell_n)
         return Persons(
             cell_n[kept_n],
-            self.person_n[kept_n],
+            self.profile_n[kept_n],
             {name: sum_n[kept_n] for name, sum_n in self.sums.items()},
             self.people_n[kept_n],
             self.rows_n[kept_n],
@@ -157,7 +152,7 @@ class Persons:
     def heads(self, part_c: IntArray, parts: int) -> FloatArray:
         """Return the number of people who have a row in each part."""
         own = self.moved(part_c)
-        _, entry_o = combine([own.person_n, own.cell_n], len(own.cell_n))
+        _, entry_o = combine([own.profile_n, own.cell_n], len(own.cell_n))
         return sums_by(own.cell_n[entry_o], own.people_n[entry_o], parts)
 
     def rows(self, part_c: IntArray, parts: int) -> tuple[FloatArray, FloatArray]:
@@ -168,14 +163,14 @@ class Persons:
         """Return Σ over people of (their amount in a part)². One who is in another part too counts `shared` times."""
         part_n = part_c[self.cell_n]
         inside_n = part_n >= 0
-        owner_n, entry_o = combine([self.person_n, part_n], len(part_n))
-        parts_of_profile = sums_by(self.person_n[entry_o], inside_n[entry_o])
-        times_n = np.where(parts_of_profile[self.person_n] > 1, shared, 1.0)
+        owner_n, entry_o = combine([self.profile_n, part_n], len(part_n))
+        parts_of_profile = sums_by(self.profile_n[entry_o], inside_n[entry_o])
+        times_n = np.where(parts_of_profile[self.profile_n] > 1, shared, 1.0)
         return sums_by(part_n[inside_n], (self._square_n(factors, owner_n) * times_n)[inside_n], parts)
 
     def squares_by_cell(self, factors: Factors, part_c: IntArray) -> FloatArray:
         """Return Σ over people of (their amount in a cell) · (their amount in its part)."""
-        owner_n, _ = combine([self.person_n, part_c[self.cell_n]], len(self.cell_n))
+        owner_n, _ = combine([self.profile_n, part_c[self.cell_n]], len(self.cell_n))
         return sums_by(self.cell_n, self._square_n(factors, owner_n), len(part_c))
 
     def products(self, factors: Factors, part_c: IntArray, parts: int, others: Factors | None = None) -> FloatArray:
@@ -192,7 +187,7 @@ class Persons:
     def _by_profile(self, amount_n: FloatArray, part_c: IntArray, parts: int) -> tuple[FloatArray, FloatArray]:
         part_n = part_c[self.cell_n]
         inside = np.flatnonzero(part_n >= 0)
-        profile, entry = combine([self.person_n[inside]], len(inside))
+        profile, entry = combine([self.profile_n[inside]], len(inside))
         table = sums_by(profile * parts + part_n[inside], amount_n[inside], len(entry) * parts)
         return table.reshape(len(entry), parts), self.people_n[inside[entry]]
 

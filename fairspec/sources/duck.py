@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, Self
 import duckdb
 import numpy as np
 
+from fairspec.core.dialects import Dialect
 from fairspec.core.expressions import Kind
 from fairspec.core.streams import Stream
 from fairspec.core.tables import BoolArray
@@ -122,6 +123,35 @@ def _file_or_quote(quoted: re.Match[str]) -> str:
     return f"`{Path(quoted[2]).name}`" if os.path.isfile(quoted[2]) else quoted[0]  # noqa: PTH113 (never raises)
 
 
+class DuckDialect(Dialect):
+    def unpadded(self, text: str) -> str:
+        return f"trim({text})"  # the same characters, and quicker than naming them
+
+    def signature(self, values: Sequence[str]) -> str:
+        return f"CAST(hash({', '.join(values)}) >> 1 AS BIGINT)"
+
+    def text(self, value: str) -> str:
+        return f"decode(from_hex('{value.encode().hex()}'))"
+
+    def hex_to_integer(self, digits: str) -> str:
+        return f"CAST('0x' || {digits} AS BIGINT)"
+
+    def instant(self, text: str) -> str:
+        whole = rf"regexp_replace({text}, '([T ]\d+:\d+) ?([-+ZU])', '\1:00\2')"  # DuckDB 1 needs the seconds
+        return f"coalesce(TRY_CAST({text} AS TIMESTAMPTZ), TRY_CAST({whole} AS TIMESTAMPTZ))"
+
+    def in_utc(self, instant: str) -> str:
+        return f"make_timestamp(epoch_us({instant}))"
+
+    def day(self, instant: str, zone: str) -> str:
+        if zone == "UTC":  # many times quicker than asking the calendar
+            return f"CAST({self.in_utc(instant)} AS DATE)"
+        return f"CAST(timezone({literal(zone)}, {instant}) AS DATE)"
+
+    def count_values(self, value: str) -> str:
+        return f"approx_count_distinct({value})"
+
+
 @dataclass(frozen=True)
 class Extended:
     """A file's rows with more columns. Each function makes one pass, in the file's order."""
@@ -140,6 +170,8 @@ class Extended:
 
 class DuckSource(SqlSource):
     """`table` is a query on `connection` that gives the rows, with the columns of `header` named by position."""
+
+    dialect = DuckDialect()
 
     def __init__(self, request: Request, header: Sequence[str], connection: Connection, table: str = "") -> None:
         self.name, self.header, self.connection, self.table = request.name, header, connection, table
@@ -224,33 +256,6 @@ class DuckSource(SqlSource):
 
     def stream_sql(self, sql: str, rows: int, columns: Collection[int]) -> Stream[RecordBatch]:
         return LocalStream(lambda: self.batches(sql, rows, columns))
-
-    def unpadded(self, text: str) -> str:
-        return f"trim({text})"  # the same characters, and quicker than naming them
-
-    def signature(self, values: Sequence[str]) -> str:
-        return f"CAST(hash({', '.join(values)}) >> 1 AS BIGINT)"
-
-    def hex_to_text(self, digits: str) -> str:
-        return f"decode(from_hex('{digits}'))"
-
-    def hex_to_integer(self, digits: str) -> str:
-        return f"CAST('0x' || {digits} AS BIGINT)"
-
-    def instant(self, text: str) -> str:
-        whole = rf"regexp_replace({text}, '([T ]\d+:\d+) ?([-+ZU])', '\1:00\2')"  # DuckDB 1 needs the seconds
-        return f"coalesce(TRY_CAST({text} AS TIMESTAMPTZ), TRY_CAST({whole} AS TIMESTAMPTZ))"
-
-    def in_utc(self, instant: str) -> str:
-        return f"make_timestamp(epoch_us({instant}))"
-
-    def day(self, instant: str, zone: str) -> str:
-        if zone == "UTC":  # many times quicker than asking the calendar
-            return f"CAST({self.in_utc(instant)} AS DATE)"
-        return f"CAST(timezone({literal(zone)}, {instant}) AS DATE)"
-
-    def count_values(self, value: str) -> str:
-        return f"approx_count_distinct({value})"
 
     def originals(self) -> Iterator[RecordBatch]:
         """Yield the user's own columns, as they were given. There is one batch at least, which may be empty."""

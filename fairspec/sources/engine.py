@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
-from fractions import Fraction
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from fairspec.core import limits
-from fairspec.core.expressions import NOTHING, ONE, Column, Expr, Person, Signature, Text
+from fairspec.core.dialects import Dialect
+from fairspec.core.expressions import NOTHING, ONE, Column, Expr, Lookup, Signature, Text
 from fairspec.core.quantiles import Found, Quantiles
 from fairspec.core.queries import Query, Source
 from fairspec.core.saving import ScratchFile, Stamps
 from fairspec.core.streams import Stream
-from fairspec.core.tallies import Coded, Persons, Tally
+from fairspec.core.tallies import Persons, Tally
 from fairspec.diagnostics import error
 from fairspec.sources.grouping import Grouping, KeySet, Values, pack
+from fairspec.sources.persons import Census, Profiles
 from fairspec.sources.quantiles import Search, weighing
-from fairspec.sources.sql import Dialect, Statement
+from fairspec.sources.sql import Statement
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatch
@@ -31,11 +32,15 @@ Extension = Callable[["RecordBatch"], "RecordBatch"]
 """Turns a batch of some fields into the columns that are added to those rows."""
 
 SEPARATOR_NOTE = b"fairspec.separator"  # on an Arrow table of a delimited file's text
-_PERSON_BATCH_ROWS = 1 << 19
 _CELLS_SEARCHED = 5_000
+_PROBED_ROWS = 40_000  # from which keys are packed: that changes a pass's speed, and never its tallies
+_FEW_ROWS = 10_000  # which have few cells, whatever keys are crossed
 
 
-class SqlSource(Source, Dialect):
+class SqlSource(Source):
+    dialect: Dialect
+    kept: Lookup | None = None
+    """If it is given, the source is only the rows of the cells that this lists."""
     stamps = Stamps({})
     """Its files as they were when it was opened."""
     copies: tuple[ScratchFile, ...] = ()
@@ -65,15 +70,29 @@ class SqlSource(Source, Dialect):
     def fetch_columns(self, sql: str, columns: Collection[int]) -> list[Values]:
         """Like `fetch`, column by column."""
 
+    def statement(self, expressions: Iterable[Expr]) -> Statement:
+        return Statement(self.dialect, expressions, self.kept)
+
+    def narrowed(self, cells: Tally) -> Self:
+        """Return the source of only the rows in some cells of a query's tally, of which there must be one."""
+        kept = cells.lookup(np.ones(len(cells), int))
+        assert isinstance(kept, Lookup)
+        assert self.kept is None
+        other = copy.copy(self)
+        other.kept, other._censuses, other._varieties = kept, {}, {}
+        return other
+
     def held(self, columns: Collection[int]) -> Any:
         """Return some columns as an Arrow table in memory, whose values `open_source` reads as this source does."""
-        table = self.fetch_arrow(f"SELECT {', '.join(f'c{at}' for at in columns)} FROM source", columns)
+        sql = self.statement([])
+        fields = ", ".join(f"c{at}" for at in columns)
+        table = self.fetch_arrow(f"SELECT {fields} FROM {sql.rows()}", {*columns, *sql.columns})
         named = table.rename_columns([self.columns[at] for at in columns])
         return named.replace_schema_metadata({SEPARATOR_NOTE: self.separator})
 
     def stream(self, fields: Mapping[str, Expr], rows: int) -> Stream[RecordBatch]:
         """Return some named fields of every row, in batches of about `rows`."""
-        sql = Statement(self, fields.values())
+        sql = self.statement(fields.values())
         return self.stream_sql(f"SELECT {_named(sql, fields)} FROM {sql.rows()}", rows, sql.columns)
 
     def extended(self, fields: Mapping[str, Expr], extension: Extension, schema: Any) -> Any:
@@ -81,69 +100,62 @@ class SqlSource(Source, Dialect):
 
         A frame gives the same kind of frame; a file gives `Extended` rows, which `write_rows` takes.
         """
-        sql = Statement(self, fields.values())
+        sql = self.statement(fields.values())
         return self.extended_sql(_named(sql, fields), sql.rows(), extension, schema, sql.columns)
 
     def head(self, fields: Sequence[Expr], rows: int) -> list[tuple[Any, ...]]:
-        sql = Statement(self, fields)
-        return self.fetch(f"SELECT {', '.join(map(sql, fields))} FROM {sql.rows(_first(rows))}", sql.columns)
+        sql = self.statement(fields)
+        return self.fetch(f"SELECT {', '.join(map(sql, fields))} FROM {sql.rows(limit=rows)}", sql.columns)
 
     @cached_property
-    def _repeats(self) -> dict[Expr, bool]:
+    def _censuses(self) -> dict[Expr, Census]:
         return {}
+
+    def _census(self, person: Expr) -> Census:
+        if person not in self._censuses:
+            sql = self.statement([person])
+            self._censuses[person] = Census(*self.fetch(Census.sql(sql, person), sql.columns)[0])
+        return self._censuses[person]
 
     def repeats(self, person: Expr) -> bool:
-        if person not in self._repeats:
-            sql = Statement(self, [person])
-            counts = f"SELECT count(p) > count(DISTINCT p) FROM (SELECT {sql(person)} AS p FROM {sql.rows()}) AS ids"
-            ((self._repeats[person],),) = self.fetch(counts, sql.columns)
-        return self._repeats[person]
-
-    @cached_property
-    def _varieties(self) -> dict[Expr, int]:
-        return {}
-
-    def variety(self, keys: Collection[Expr]) -> Mapping[Expr, int]:
-        keys = [] if self.is_small else [key for key in keys if not isinstance(key, Signature | Person)]
-        if new := [key for key in dict.fromkeys(keys) if key not in self._varieties]:
-            sql, fields = Statement(self, new), {f"k{at}": key for at, key in enumerate(new)}
-            keyed = f"SELECT {_named(sql, fields)} FROM {sql.rows(_first(limits.PROBED_ROWS))}"
-            (found,) = self.fetch(
-                f"SELECT {', '.join(map(self.count_values, fields))} FROM ({keyed}) AS keyed", sql.columns
-            )
-            self._varieties |= zip(new, found)
-        return {key: self._varieties[key] for key in keys}
+        return self._census(person).most_rows > 1
 
     @property
     def is_small(self) -> bool:
-        """Whether it has too few rows to give too many groups, or many cells."""
-        return self.most_rows < min(limits.GROUPS, limits.PROBED_ROWS)
+        return self.most_rows < _FEW_ROWS
 
     def run(self, queries: Sequence[Query]) -> list[Tally]:
         sums = tuple(dict.fromkeys([ONE, *(term for query in queries for term in query.sums)]))
-        tallies = self._tallies([_plain(query.by) for query in queries], sums)
+        repeated = {query: query.cluster for query in queries if query.cluster and self.repeats(query.cluster)}
+        tallies = self._tallies(queries, sums, signed=bool(repeated))
         hosts = {query: _host(query, tallies) for query in queries}
-        persons: dict[tuple[KeySet, Expr], Persons] = {}
+        followed: dict[tuple[KeySet, Expr], list[Expr]] = {}
+        for query, person in repeated.items():
+            terms = query.sums if query.followed is None else query.followed
+            followed.setdefault((hosts[query], person), []).extend(terms)
+        persons = {
+            (keys, person): self._persons(tallies[keys], keys, person, terms)
+            for (keys, person), terms in followed.items()
+        }
         answers = {}
         for query, keys in hosts.items():
-            tally = Tally(tallies[keys].axes, {term: tallies[keys].sums[term] for term in (ONE, *query.sums)})
-            if not all(key in tally.axes for key in query.by):  # a signature of other keys than the pass crossed
-                answers[query] = self.run([query])[0]
-                continue
-            if query.cluster and self.repeats(query.cluster):
-                if (keys, query.cluster) not in persons:
-                    fellows = [other for other in hosts if hosts[other] == keys and other.cluster == query.cluster]
-                    persons[keys, query.cluster] = self._persons(tallies[keys], keys, query.cluster, fellows)
-                tally = replace(tally, persons=persons[keys, query.cluster])
-            answers[query] = tally.onto(*query.by)
+            own = {term: tallies[keys].sums[term] for term in (ONE, *query.sums)}
+            people = persons[keys, repeated[query]] if query in repeated else None
+            answers[query] = Tally(tallies[keys].axes, own, people).onto(*query.by)
         return [answers[query] for query in queries]
 
-    def _tallies(self, sets: Sequence[KeySet], sums: Sequence[Expr]) -> dict[KeySet, Tally]:
-        """Make one pass, for tallies by some sets of keys such that each of `sets` is within one."""
+    def _tallies(self, queries: Sequence[Query], sums: Sequence[Expr], signed: bool) -> dict[KeySet, Tally]:
+        """Make one pass, for tallies by some sets of keys such that each query's keys are within one.
+
+        If they are `signed`, each has the `Signature` of its keys as one more axis.
+        """
+        sets = [_plain(query.by) for query in queries]
+        asked = [key for query in queries for key in query.by if isinstance(key, Signature)]
         # The first rows of a sorted table can hide how many cells the crossed keys have.
         for packed in dict.fromkeys([self._crossed(sets), pack(sets, None)]):
-            grouping = Grouping(self, packed, sums)
-            found = self.fetch_columns(grouping.sql(), grouping.statement.columns)
+            grouping = Grouping(packed, sums, [*asked, *(map(Signature, packed) if signed else ())])
+            sql = self.statement(grouping.expressions)
+            found = self.fetch_columns(grouping.sql(sql), sql.columns)
             if len(found[0].value_r) <= limits.COMBINATIONS:
                 return dict(zip(packed, grouping.tallies(found)))
         message = f"{self.name}: the columns that the policy reads have over {limits.COMBINATIONS:,} combinations"
@@ -154,32 +166,41 @@ class SqlSource(Source, Dialect):
         keys = tuple(dict.fromkeys(key for keys in sets for key in keys))
         if self.is_small:
             return (keys,)
-        return pack(sets, self.variety(keys) if len(pack(sets, None)) > 1 else None)
+        return pack(sets, self._variety(keys) if len(pack(sets, None)) > 1 else None)
 
-    def _persons(self, tally: Tally, keys: KeySet, cluster: Expr, queries: Sequence[Query]) -> Persons:
-        """Make one more pass, for each row's person, cells and terms."""
-        terms = [term for term in tally.sums if term != ONE]
-        fields = [cluster.otherwise(0), cluster.missing, Signature(keys), *(term.otherwise(0) for term in terms)]
-        stream = self.stream({f"f{at}": field for at, field in enumerate(fields)}, _PERSON_BATCH_ROWS)
-        batches = stream.gather(lambda batch: [column.to_numpy(zero_copy_only=False) for column in batch.columns])
-        id_n, nameless_n, signature_n, *others = map(np.concatenate, zip(*batches))
-        ids, person_n = np.unique(id_n, return_inverse=True)
-        person_n[nameless_n] = len(ids) + np.arange(nameless_n.sum())  # with no id, a row is a person of its own
-        sums = {ONE: np.broadcast_to(1.0, len(id_n)), **dict(zip(terms, others))}
-        return Persons.of(_cells_of(signature_n, tally.axes[Signature(keys)]), person_n, sums)
+    @cached_property
+    def _varieties(self) -> dict[Expr, int]:
+        return {}
+
+    def _variety(self, keys: KeySet) -> Mapping[Expr, int]:
+        """Return about how many values each key has in the first rows."""
+        if new := {f"k{at}": key for at, key in enumerate(keys) if key not in self._varieties}:
+            sql = self.statement(new.values())
+            keyed = f"SELECT {_named(sql, new)} FROM {sql.rows(limit=_PROBED_ROWS)}"
+            counts = ", ".join(map(self.dialect.count_values, new))
+            (found,) = self.fetch(f"SELECT {counts} FROM ({keyed}) AS keyed", sql.columns)
+            self._varieties |= zip(new.values(), found)
+        return self._varieties
+
+    def _persons(self, tally: Tally, keys: KeySet, person: Expr, followed: Sequence[Expr]) -> Persons:
+        terms = [term for term in dict.fromkeys(followed) if term != ONE]
+        profiles = Profiles(person, self._census(person), keys, terms, tally.axes[Signature(keys)])
+        sql = self.statement(profiles.expressions)
+        return profiles.read(self.fetch_columns(profiles.sql(sql), sql.columns))
 
     def examples(self, cells: Tally, column: Column | None, rows: int) -> list[tuple[int, str | None]]:
         some = cells.onto(*_plain(tuple(cells.axes)))
         some = some.take(np.arange(len(some)) < _CELLS_SEARCHED)
         within = ~some.lookup(np.ones(len(some), int)).missing
         shown = Text(column) if column else NOTHING
-        sql = Statement(self, [within, shown])
-        numbered = f"(SELECT *, {'row_number() OVER ()' if self.ordered else 0} AS n FROM source) AS numbered"
-        found = f"SELECT n, CAST({sql(shown)} AS STRING) AS v FROM {sql.rows(numbered)} WHERE {sql(within)}"
+        sql = self.statement([within, shown])
+        numbered = f"(SELECT *, {self.dialect.row_number if self.ordered else 0} AS n FROM source) AS numbered"
+        text = f"CAST({sql(shown)} AS {self.dialect.text_type})"
+        found = f"SELECT n, {text} AS v FROM {sql.rows(numbered)} WHERE {sql(within)}"
         return [(n, v) for n, v in self.fetch(f"{found} ORDER BY n, v LIMIT {rows}", sql.columns)]
 
     def distinct(self, key_sets: Sequence[Sequence[Expr]]) -> list[int]:
-        sql = Statement(self, (key for keys in key_sets for key in keys))
+        sql = self.statement(key for keys in key_sets for key in keys)
         counts = [
             f"(SELECT count(*) FROM (SELECT DISTINCT {', '.join(map(sql, keys)) or 0} FROM {sql.rows()}) AS seen)"
             for keys in key_sets
@@ -188,12 +209,13 @@ class SqlSource(Source, Dialect):
 
     def quantiles(self, requests: Sequence[Quantiles]) -> list[Found]:
         searches = map(Search, requests, self.run(list(map(weighing, requests))))
-        return [search.read(self.fetch(*search.statement(self)) if search.cell_t else []) for search in searches]
+        return list(map(self._searched, searches))
 
-    def percentile(self, number: Expr, share: Fraction, weight: Expr, cells: Tally | None) -> float | None:
-        weight = weight if cells is None else weight * cells.lookup(np.ones(len(cells), int))
-        (found,) = self.quantiles([Quantiles(number, [share], weight)])
-        return found[()][0].value if found else None
+    def _searched(self, search: Search) -> Found:
+        if not search.cell_t:
+            return search.read([])
+        sql = self.statement(search.expressions)
+        return search.read(self.fetch(search.sql(sql), sql.columns))
 
 
 def _named(sql: Statement, fields: Mapping[str, Expr]) -> str:
@@ -205,17 +227,5 @@ def _host(query: Query, tallies: Mapping[KeySet, Tally]) -> KeySet:
     return min((keys for keys in tallies if set(_plain(query.by)) <= set(keys)), key=lambda keys: len(tallies[keys]))
 
 
-def _first(rows: int) -> str:
-    return f"(SELECT * FROM source LIMIT {rows}) AS head"
-
-
 def _plain(keys: Sequence[Expr]) -> KeySet:
     return tuple(key for key in keys if not isinstance(key, Signature))
-
-
-def _cells_of(signature_n: np.ndarray, signatures: Coded) -> np.ndarray:
-    known = np.array(signatures.values, np.int64)
-    place_n = np.searchsorted(known, signature_n).clip(max=len(known) - 1)
-    if (known[place_n] != signature_n).any():
-        raise error("changed", "the data changed while it was being read")
-    return np.argsort(signatures.code_c)[place_n]

@@ -1,7 +1,7 @@
 """pandas, Polars, Arrow and DuckDB frames."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -65,10 +65,6 @@ class FrameSource(ColumnarSource):
         if isinstance(key, Text) and key.column.kind == "text" and self._is_coded(key.column.index):
             return Text(Column(len(self.header) + key.column.index, key.column.name, "integer"))
         return key
-
-    def variety(self, keys: Collection[Expr]) -> Mapping[Expr, int]:
-        codes = {self._code(key): key for key in keys}
-        return {codes[code]: values for code, values in super().variety(codes).items()}
 
     def run(self, queries: Sequence[Query]) -> list[Tally]:
         keys = {key for query in queries for key in query.by}

@@ -17,7 +17,7 @@ from fairspec.core import limits
 from fairspec.core.expressions import Expr, Signature, leaves
 from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.core.tallies import Coded, Tally
-from fairspec.sources.sql import Dialect, Statement
+from fairspec.sources.sql import Statement
 
 _FEW_CELLS = 50_000  # about as costly to fetch as one more grouping set is on ten million rows
 KeySet = tuple[Expr, ...]
@@ -40,16 +40,15 @@ def pack(sets: Sequence[Sequence[Expr]], variety: Mapping[Expr, int] | None) -> 
 class Grouping:
     """The statement that sums some terms by each set of keys, and the reading of its columns.
 
-    They are the number of a row's set, every key, the terms, and the signature of the set's keys.
+    They are the number of a row's set, every key, the terms, and the signatures. Those are hashed once for each cell.
     """
 
-    def __init__(self, dialect: Dialect, sets: Sequence[KeySet], sums: Sequence[Expr]) -> None:
-        self.sets, self.sums = sets, sums
+    def __init__(self, sets: Sequence[KeySet], sums: Sequence[Expr], signatures: Sequence[Signature]) -> None:
+        self.sets, self.sums, self.signatures = sets, sums, list(dict.fromkeys(signatures))
         self.names = {key: f"k{at}" for at, key in enumerate(dict.fromkeys(key for keys in sets for key in keys))}
-        self.statement = Statement(dialect, [*self.names, *sums])
+        self.expressions = [*self.names, *sums]
 
-    def sql(self) -> str:
-        sql = self.statement
+    def sql(self, sql: Statement) -> str:
         members = [[self.names[key] for key in keys] for keys in self.sets]
         # A constant key for each set says which set a row is of: it is NULL in the others.
         marks = [f"m{at}" for at in range(len(self.sets))]
@@ -65,19 +64,24 @@ class Grouping:
         outputs = [f"{which} AS part", *self.names.values(), *totals]
         keyed = f"SELECT {', '.join(fields)} FROM {sql.rows()}"
         grouped = f"SELECT {', '.join(outputs)} FROM ({keyed}) AS keyed GROUP BY {by}"
-        signed = " ".join(f"WHEN {at} THEN {sql.dialect.signature(keys or ['0'])}" for at, keys in enumerate(members))
-        return f"SELECT *, CASE part {signed} END AS signed FROM ({grouped}) AS cells LIMIT {limits.COMBINATIONS + 1}"
+        hashes = [sql.dialect.signature([self.names[key] for key in one.keys] or ["0"]) for one in self.signatures]
+        signed = ", ".join(["*", *(f"{one} AS h{at}" for at, one in enumerate(hashes))])
+        return f"SELECT {signed} FROM ({grouped}) AS cells LIMIT {limits.COMBINATIONS + 1}"
 
     def tallies(self, found: Sequence[Values]) -> list[Tally]:
-        """Return each set's tally, which has the `Signature` of its keys as one more axis."""
+        """Return each set's tally. Its axes are its keys, and the signatures of those."""
+        columns = iter(found[1:])
+        values = dict(zip(self.names, columns))
+        totals = dict(zip(self.sums, columns))
+        hashes = dict(zip(self.signatures, columns))
         tallies = []
         for at, keys in enumerate(self.sets):
             own_r = found[0].value_r == at
-            values = dict(zip(self.names, found[1:]))
-            axes = {key: values[key].coded(own_r) for key in keys} | {Signature(keys): found[-1].coded(own_r)}
-            sums = {term: s.numbers(own_r) for term, s in zip(self.sums, found[1 + len(self.names) :])}
-            tally = Tally(axes, sums).onto(*axes)
-            assert len(axes[Signature(keys)].values) == len(tally), "two cells share a 63-bit hash"
+            axes = {key: values[key].coded(own_r) for key in keys}
+            axes |= {one: column.coded(own_r) for one, column in hashes.items() if set(one.keys) <= set(keys)}
+            tally = Tally(axes, {term: total.numbers(own_r) for term, total in totals.items()}).onto(*axes)
+            signed = axes.get(Signature(keys))
+            assert signed is None or len(signed.values) == len(tally), "two cells share a 63-bit hash"
             tallies.append(tally)
         return tallies
 
@@ -102,7 +106,7 @@ class Values:
     def columns(cls, rows: Sequence[Sequence[Any]], width: int) -> list[Values]:
         return [cls.of(column) for column in list(zip(*rows)) or [()] * width]
 
-    def numbers(self, chosen_r: BoolArray) -> FloatArray:
+    def numbers(self, chosen_r: np.ndarray) -> FloatArray:
         return np.nan_to_num(np.where(self.known_r, self.value_r, 0)[chosen_r].astype(float))
 
     def coded(self, chosen_r: BoolArray) -> Coded:

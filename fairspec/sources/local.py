@@ -4,7 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -49,12 +48,6 @@ class LocalStream(Stream[Item]):
         mapper: Any = threaded if self.parallel else map
         for results in mapper(lambda source: list(map(summarise, self.pieces(source))), self.sources()):
             yield from results
-
-    @contextmanager
-    def kept(self) -> Iterator[Stream[Item]]:
-        held = list(self.gather(lambda piece: piece))
-        yield hold(held)
-        held.clear()
 
 
 def hold(pieces: list[Any]) -> Stream[Any]:

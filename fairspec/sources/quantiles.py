@@ -5,6 +5,7 @@ the values in those ranges. Suffixes: c is a cell (one part's range), and t a ta
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from fairspec.core.expressions import Expr, Shared, call, case
 from fairspec.core.quantiles import Found, Part, Quantile, Quantiles
 from fairspec.core.queries import Query
 from fairspec.core.tallies import Tally, combine
-from fairspec.sources.sql import Dialect, Statement
+from fairspec.sources.sql import Statement
 
 _RANGES = 32  # between x and e·x, so that each is 3% wide
 _LEAST_RANGE = -750 * _RANGES  # below the logarithm of any positive float
@@ -58,15 +59,19 @@ class Search:
         self.before_t += before_t.tolist()
         self.remaining_t += (target_t - before_t).tolist()
 
-    def statement(self, dialect: Dialect) -> tuple[str, list[int]]:
-        """Return SQL that gives each target's value, and its range's weight before and up to that; and its columns."""
+    @cached_property
+    def expressions(self) -> list[Expr]:
+        """A row's cell, if a target is in that; its number; and its weight."""
         searched_c = np.isin(np.arange(len(self.ranges)), self.cell_t)
         cell = self.ranges.take(searched_c).lookup(np.flatnonzero(searched_c))
-        number, weight = self.request.number, _weight(self.request)
-        sql = Statement(dialect, [cell, number, weight])
-        targets = dialect.constants([range(len(self.cell_t)), self.cell_t, self.remaining_t])
+        return [cell, self.request.number, _weight(self.request)]
+
+    def sql(self, sql: Statement) -> str:
+        """Return SQL for each target's value, and for its range's weight before and up to that value."""
+        cell, number, weight = self.expressions
+        targets = sql.dialect.constants([range(len(self.cell_t)), self.cell_t, self.remaining_t])
         reached = "running >= least(remaining, whole)"
-        text = f"""
+        return f"""
             SELECT min(CASE WHEN {reached} THEN v END), coalesce(max(CASE WHEN NOT {reached} THEN running END), 0),
                 min(CASE WHEN {reached} THEN running END)
             FROM (
@@ -77,7 +82,6 @@ class Search:
                 ) AS sorted
             ) AS weighed JOIN ({targets}) AS targets(target, cell, remaining) USING (cell)
             GROUP BY target ORDER BY target"""
-        return text, sql.columns
 
     def read(self, rows: Sequence[Sequence[float]]) -> Found:
         """`rows` are what the statement gave."""

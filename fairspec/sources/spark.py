@@ -1,28 +1,21 @@
 """Spark. The code that runs on a batch of rows locally runs unchanged on Spark's workers."""
 
-import math
 import pickle
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-from pyspark.errors import PySparkException
-from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
-from fairspec.core.expressions import ONE, Expr, Kind
-from fairspec.core.queries import Query
+from fairspec.core.dialects import Dialect
+from fairspec.core.expressions import Kind
 from fairspec.core.streams import Item, Result, Stream
-from fairspec.core.tallies import Tally
 from fairspec.sdk.sources import Request
 from fairspec.sources.engine import Extension, SqlSource
 from fairspec.sources.grouping import Values
-from fairspec.sources.local import LocalStream
 
-# Up to this, about 100 MB, a pass on the driver takes less time than Spark needs to start one.
-_VALUES_FOR_THE_DRIVER = 12_500_000
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["tinyint", "smallint", "int", "bigint"], "integer"),
     **{"string": "text", "float": "float32", "double": "float64"},
@@ -30,52 +23,15 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-class SparkSource(SqlSource):
-    ordered = False
-    _rows = math.inf  # until a query has counted them
-
-    def __init__(self, request: Request) -> None:
-        self.name, self.columns = request.name, request.data.columns
-        self.frame = request.data.toDF(*(f"c{column}" for column in range(len(self.columns))))
-
-    def run(self, queries: Sequence[Query]) -> list[Tally]:
-        tallies = super().run(queries)
-        self._rows = tallies[0].sums[ONE].sum()
-        return tallies
-
-    def stream(self, fields: Mapping[str, Expr], rows: int) -> Stream[pa.RecordBatch]:
-        spread = super().stream(fields, rows)
-        assert isinstance(spread, SparkStream)
-        if self._rows * len(fields) > _VALUES_FOR_THE_DRIVER:
-            return spread
-        return LocalStream(lambda: spread.pieces(spread.frame.toArrow().to_batches()))
-
-    def query(self, sql: str) -> Any:
-        template = sql.replace("{", "{{").replace("}", "}}")
-        return self.frame.sparkSession.sql(f"WITH source AS (SELECT * FROM {{frame}}) {template}", frame=self.frame)
-
-    def kind(self, column: int) -> Kind:
-        return _KINDS.get(self.frame.dtypes[column][1], "other")
-
-    def fetch(self, sql: str, columns: Collection[int]) -> list[tuple[Any, ...]]:
-        return [tuple(row) for row in self.query(sql).collect()]
-
-    def fetch_columns(self, sql: str, columns: Collection[int]) -> list[Values]:
-        result = self.query(sql)
-        return Values.columns(result.collect(), len(result.columns))
-
-    def fetch_arrow(self, sql: str, columns: Collection[int]) -> Any:
-        return self.query(sql).toArrow()
-
-    def stream_sql(self, sql: str, rows: int, columns: Collection[int]) -> Stream[pa.RecordBatch]:
-        return SparkStream(self.query(sql), lambda batches: _joined(batches, rows))
+class SparkDialect(Dialect):
+    row_number = "monotonically_increasing_id()"
 
     def signature(self, values: Sequence[str]) -> str:
         # Spark's hash passes over a null, whichever place it is in.
         return f"xxhash64({', '.join(f'{value}, ({value}) IS NULL' for value in values)})"
 
-    def hex_to_text(self, digits: str) -> str:
-        return f"CAST(X'{digits}' AS STRING)"
+    def text(self, value: str) -> str:
+        return f"CAST(X'{value.encode().hex()}' AS STRING)"
 
     def hex_to_integer(self, digits: str) -> str:
         return f"CAST(conv({digits}, 16, 10) AS BIGINT)"
@@ -92,6 +48,37 @@ class SparkSource(SqlSource):
 
     def count_values(self, value: str) -> str:
         return f"size(collect_set({value}))"  # Spark takes longer to plan an estimate than to make the set
+
+
+class SparkSource(SqlSource):
+    dialect = SparkDialect()
+    ordered = False
+
+    def __init__(self, request: Request) -> None:
+        self.name, self.columns = request.name, request.data.columns
+        self.frame = request.data.toDF(*(f"c{column}" for column in range(len(self.columns))))
+
+    def query(self, sql: str) -> Any:
+        template = sql.replace("{", "{{").replace("}", "}}")
+        return self.frame.sparkSession.sql(f"WITH source AS (SELECT * FROM {{frame}}) {template}", frame=self.frame)
+
+    def kind(self, column: int) -> Kind:
+        return _KINDS.get(self.frame.dtypes[column][1], "other")
+
+    def fetch(self, sql: str, columns: Collection[int]) -> list[tuple[Any, ...]]:
+        return [tuple(row) for row in self.query(sql).collect()]
+
+    def fetch_columns(self, sql: str, columns: Collection[int]) -> list[Values]:
+        result = self.query(sql)
+        return Values.columns(result.collect(), len(result.columns))
+
+    def fetch_arrow(self, sql: str, columns: Collection[int]) -> Any:
+        rows = SparkStream[pa.RecordBatch](self.query(sql), iter)  # `toArrow` is new in Spark 4
+        batches = list(rows.gather(lambda batch: batch))
+        return pa.Table.from_batches(batches, None if batches else to_arrow_schema(rows.frame.schema))
+
+    def stream_sql(self, sql: str, rows: int, columns: Collection[int]) -> Stream[pa.RecordBatch]:
+        return SparkStream(self.query(sql), lambda batches: _joined(batches, rows))
 
     def extended_sql(
         self, fields: str, source: str, extension: Extension, schema: Any, columns: Collection[int]
@@ -121,31 +108,12 @@ class SparkStream(Stream[Item]):
         return SparkStream(self.frame, lambda batches: (new for piece in pieces(batches) for new in change(piece)))
 
     def gather(self, summarise: Callable[[Item], Result]) -> Iterable[Result]:
-        summaries = self.expand(lambda piece: [summarise(piece)])
-        assert isinstance(summaries, SparkStream)
-        return [pickle.loads(row.piece) for row in summaries._pickled().collect()]
-
-    @contextmanager
-    def kept(self) -> Iterator[Stream[Item]]:
-        try:
-            held = self._pickled().persist()
-        except PySparkException:  # serverless Databricks keeps nothing, so each pass reads the rows again
-            held = None
-        if held is None:
-            yield self
-            return
-        try:
-            yield SparkStream(held, lambda batches: (pickle.loads(x.as_buffer()) for b in batches for x in b["piece"]))
-        finally:
-            held.unpersist()
-
-    def _pickled(self) -> Any:
         pieces = self.pieces
 
         def write(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            return (pa.record_batch({"piece": [pickle.dumps(piece)]}) for piece in pieces(batches))
+            return (pa.record_batch({"summary": [pickle.dumps(summarise(piece))]}) for piece in pieces(batches))
 
-        return self.frame.mapInArrow(write, "piece binary")
+        return [pickle.loads(row.summary) for row in self.frame.mapInArrow(write, "summary binary").collect()]
 
 
 def _joined(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:

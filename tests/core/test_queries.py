@@ -77,7 +77,7 @@ def test_the_spaces_round_a_value_have_one_meaning(bare):
 
 @pytest.mark.parametrize(("few_cells", "probed"), [(1, 400), (30, 400), (10**6, 400), (1, 600)])
 def test_packing_queries_changes_no_tally(few_cells, probed, monkeypatch):
-    monkeypatch.setattr("fairspec.core.limits.PROBED_ROWS", probed)
+    monkeypatch.setattr("fairspec.sources.engine._FEW_ROWS", probed)
     monkeypatch.setattr(grouping, "_FEW_CELLS", few_cells)
     random = np.random.default_rng(0)
     engine, python = both(**{name: random.choice(["a", "b", "3", None], 500).tolist() for name in "wxyz"})
@@ -200,3 +200,27 @@ def test_sums_over_people_agree_with_a_table_of_each_person(most_rows):
     assert persons.squares(factors, part_c, 3, shared=2) == pytest.approx((amounts**2 * times).sum(axis=0))
     profiles, people = persons.rows(part_c, 3)
     assert people @ profiles**3 == pytest.approx((rows**3).sum(axis=0))
+
+
+def test_a_million_pairs_come_back_as_a_few_profiles():
+    random = np.random.default_rng(0)
+    pairs = 1_000_000
+    decided = random.random((pairs, 2)) < 0.3
+    table = pa.table({"pair": np.arange(2 * pairs) // 2, "g": np.arange(2 * pairs) % 2, "d": decided.ravel() * 1})
+    pair, group, decision = (ex.Column(at, "", "integer") for at in range(3))
+    (tally,) = open_source(table).run([Query.of([ex.Text(group), ex.Text(decision)], cluster=ex.Person(pair))])
+    rows, people = tally.persons.rows(np.arange(4), 4)
+    assert len(tally.persons.cell_n) == 8
+    assert people @ (rows[:, 0] != rows[:, 2]) == (decided[:, 0] != decided[:, 1]).sum()
+
+
+def test_a_narrowed_source_is_only_the_rows_of_its_cells():
+    columns = {"a": ["x", "x", "y", None, None, "y"], "b": [1, 2, 1, 2, 1, 2], "id": [1, 1, 2, 3, 4, 5]}
+    source = open_source(pa.table(columns))
+    a, b, person = (ex.Column(at, "", source.kind(at)) for at in range(3))
+    (cells,) = source.run([Query.of([ex.Text(a), ex.Text(b)], cluster=ex.Person(person))])
+    for kept in ([("x", 1), (None, 2)], [("y", 1), ("y", 2), (None, 1), (None, 2)], [(None, 1)]):
+        some = source.narrowed(cells.take(np.array([cell in kept for cell in cells.combinations()])))
+        assert set(zip(*some.held([0, 1]).to_pydict().values())) == set(kept)
+        assert not some.repeats(ex.Person(person))
+    assert some.examples(cells, None, 9) == [(5, None)]

@@ -48,19 +48,14 @@ def frame(spark):
 @pytest.fixture
 def collected(monkeypatch, frame):
     """The size in bytes of each result that reaches the driver."""
-    sizes, collect, to_arrow = [], type(frame).collect, type(frame).toArrow
+    sizes, collect = [], type(frame).collect
 
     def spy(self):
         rows = collect(self)
         sizes.append(sum(len(cell) if isinstance(cell, bytes | bytearray) else 8 for row in rows for cell in row))
         return rows
 
-    def arrow_spy(self):
-        sizes.append((table := to_arrow(self)).nbytes)
-        return table
-
     monkeypatch.setattr(type(frame), "collect", spy)
-    monkeypatch.setattr(type(frame), "toArrow", arrow_spy)
     return sizes
 
 
@@ -69,19 +64,16 @@ def test_check_counts_in_spark(frame, collected):
     assert sum(collected) < 10_000
 
 
-def test_a_small_frame_is_fitted_on_the_driver_after_one_pass(frame, collected):
-    written = policy("require fair: tpr_gap <= 5% across g", DATA)
+def test_a_fit_gives_the_same_repair_from_a_few_passes(frame, collected):
+    written = policy(RULES, DATA)
     assert fairspec.fit(written, frame).file == fairspec.fit(written, TABLE).file
-    assert len(collected) <= 4
+    assert sum(collected) < TABLE.nbytes
+    assert len(collected) < 15
 
 
-def test_a_large_frame_gives_the_same_repair_from_a_sample_and_few_passes(frame, collected, monkeypatch):
-    monkeypatch.setattr("fairspec.sources.spark._VALUES_FOR_THE_DRIVER", len(TABLE))
-    monkeypatch.setattr("fairspec.fitting.people.SAMPLE_ROWS", len(TABLE) // 5)
-    written = policy(RULES, DATA, "folds = 0")
-    assert fairspec.fit(written, frame).file == fairspec.fit(written, TABLE).file
-    assert sum(collected) < TABLE.nbytes / 2
-    assert len(collected) < 50
+def test_columns_are_held_as_they_are_locally(frame):
+    assert open_source(frame).held([0, 1]).sort_by("id").to_pydict() == TABLE.select([0, 1]).to_pydict()
+    assert open_source(frame.limit(0)).held([0, 1]).shape == (0, 2)
 
 
 def test_apply_gives_each_person_the_same_decision(frame):
@@ -141,17 +133,6 @@ def test_quantiles_by_a_lookup_are_as_they_are_locally(spark):
         part = source.run([Query.of([group])])[0].lookup(np.array([0, 1, 0, 2]))
         found.append(source.quantiles([Quantiles(number, [0, 0.5, 0.9], by=(part,))]))
     assert found[0] == found[1]
-
-
-def test_a_platform_that_keeps_nothing_is_read_again(frame, monkeypatch):
-    from pyspark.errors import AnalysisException
-
-    def refuse(self):
-        raise AnalysisException("PERSIST TABLE is not supported on serverless compute")
-
-    monkeypatch.setattr(type(frame), "persist", refuse)
-    with open_source(frame).stream({"y": ex.Number(ex.Column(2, "y", "integer"))}, 10**6).kept() as kept:
-        assert sum(kept.gather(len)) == len(TABLE)
 
 
 def test_spark_reads_what_apply_made_of_its_own_files(spark):
