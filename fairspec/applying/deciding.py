@@ -1,31 +1,23 @@
-"""A repair's decision for each row of a table. Axes: z is the decision, j an input, r a reason and i the row."""
+"""A repair's decision for each row of a table. Axes: y and z are labels, r is a reason and i the row."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairspec.applying.drift import refuse_other_inputs
-from fairspec.applying.guards import OTHER_INPUTS, OTHER_SCORES, Ids, Likeness
-from fairspec.applying.reading import Reading, bind, keys_of
+from fairspec.applying.bound import BoundRepair
+from fairspec.applying.reasons import MOST_REASONS, NONE, Reasons, reason_code
 from fairspec.applying.splitting import RowReader, Splitter, signed
-from fairspec.applying.vetting import vetted
 from fairspec.binding.cells import Cells
-from fairspec.core.expressions import ONE, Expr
 from fairspec.core.queries import Query
 from fairspec.core.tables import IntArray
 from fairspec.decide import choosing, hashing
 from fairspec.decide.file import RepairFile
-from fairspec.decide.scoring import Scorer
 from fairspec.diagnostics import error, listing
-from fairspec.methods.deciders import Decider, Input, Inputs
 from fairspec.sources.engine import SqlSource
-
-_MOST_REASONS = 4  # as many as a notice of adverse action usually gives
 
 
 @dataclass(frozen=True)
@@ -34,102 +26,97 @@ class Wanted:
 
     column: str
     probabilities: bool
+    calibrated: bool
     reasons: bool
+
+    def schema(self, file: RepairFile, decides: bool) -> pa.Schema:
+        fields = []
+        if decides:
+            fields.append((self.column, pa.array(choosing.written(file.labels)).type))
+        if self.probabilities:
+            fields += [(f"{self.column}_p_{label}", pa.float64()) for label in file.labels]
+        if self.calibrated:
+            fields += [(f"{self.column}_calibrated_{label}", pa.float64()) for label in file.labels]
+        if self.reasons:
+            fields.append((f"{self.column}_reasons", pa.string()))
+        return pa.schema(fields)
 
 
 def extended(file: RepairFile, source: SqlSource, wanted: Wanted, accepted: Collection[str]) -> Any:
     """Return the table with its decisions: a frame for a frame, and a stream of batches for a file."""
-    binder, decider = bind(source, file.columns, file.groups, file.decimal, file.zone), file.decider.restored
-    reading = Reading.of(file, binder)
-    ids = Ids.of(binder, file.id) if decider.randomised and file.id and binder.has(file.id) else None
-    decides = ids is not None or not decider.randomised
-    if not decides and (wanted.reasons or not wanted.probabilities):
-        lack = f"{source.name} has no column `{file.id}`" if file.id else "its policy's `data` names no `id`"
-        message = f"this repair draws some decisions by chance from each person's id, and {lack}"
-        raise error("no-id", message, hint="give each person an id, or ask for --probabilities alone")
-    if wanted.reasons:
-        _require_reasons(file)
-    labels = pa.array(choosing.written(file.labels))
-    fields = [pa.field(wanted.column, labels.type)] if decides else []
-    fields += [pa.field(f"{wanted.column}_p_{label}", pa.float64()) for label in file.labels if wanted.probabilities]
-    fields += [pa.field(f"{wanted.column}_reasons", pa.string())] if wanted.reasons else []
-    if clashes := [field.name for field in fields if binder.has(field.name)]:
-        hint = "choose another name with --column"
+    bound = BoundRepair.of(file, source, accepted)
+    if wanted.reasons or not (wanted.probabilities or wanted.calibrated):
+        bound.require_ids()
+    if wanted.calibrated and file.calibration is None:
+        hint = "name an `outcome` in the policy's `data`, leave `calibration` at `auto`, and fit again"
+        raise error("no-calibration", "this repair takes the scores as they are, and calibrates none", hint=hint)
+    reasons = Reasons.of(file) if wanted.reasons else None
+    codes = bound.reason_codes if wanted.reasons else []
+    schema = wanted.schema(file, bound.can_decide)
+    if clashes := list(filter(bound.binder.has, schema.names)):
+        hint = "choose another name for the decision's `column`"
         raise error("column-clash", f"{source.name} already has {listing(clashes)}", hint=hint)
 
-    likeness = None if OTHER_SCORES in accepted else Likeness(file, reading)
-    people = binder.number(file.count, True).otherwise(0) if file.count and binder.has(file.count) else ONE
-    keys = keys_of(reading, ids, likeness)
-    query = signed(Query.of([*keys, *(likeness.spread_keys if likeness else ())], [people]))
-    schema, written = pa.schema(fields), labels if decides else None
-
-    def vet(cells: Cells) -> tuple[Mapping[str, Expr], _Extension]:
-        reader = RowReader.of(reading, cells, cells.all_c, person=ids.person if ids else None)
-        if ids:
-            ids.validate(cells, cells.all_c, accepted)
-        if likeness:
-            likeness.validate(cells, cells.all_c)
-            likeness.compare(cells, cells.sum(people))
-        if OTHER_INPUTS not in accepted:
-            refuse_other_inputs(cells.source, file.inputs, reading.inputs, people)
-        step = _Extension(reader.splitter, file.scorer, decider, file.seen, file.seed, written, wanted, schema)
-        return reader.fields, step
-
-    return vetted(source, query, vet, schema)
-
-
-def _require_reasons(file: RepairFile) -> None:
-    anyone = Inputs(np.full((len(file.labels), 1), 1 / len(file.labels)), np.zeros((len(file.inputs), 1), np.intp))
-    if file.decider.restored.reasons(anyone, np.zeros(1, np.intp)) is None:
-        message = f"a repair by the method `{file.method.name}` cannot say which inputs moved a decision"
-        raise error("no-reasons", message, hint="fit a table of points, with `repair { sees = [...] }`")
+    tallies = source.run([signed(Query.of(bound.keys)), *bound.mix.queries])
+    cells, *mixes = (Cells(source, tally) for tally in tallies)
+    bins = bound.vet(cells, cells.all_c, mixes)
+    person = bound.drawn_from.person if bound.drawn_from else None
+    reader = RowReader.located(bound.reading, cells, cells.all_c, bins, person=person)
+    fields = {**reader.fields, **{f"code{m}": code for m, code in enumerate(codes)}}
+    return source.extended(fields, _Extension(file, reader.splitter, wanted, reasons, schema), schema)
 
 
 @dataclass(frozen=True)
 class _Extension:
     """A batch of rows -> the added columns. It travels to Spark's workers."""
 
+    file: RepairFile
     splitter: Splitter
-    scorer: Scorer
-    decider: Decider
-    inputs: tuple[Input, ...]
-    seed: int
-    labels: pa.Array | None
     wanted: Wanted
+    reasons: Reasons | None
     schema: pa.Schema
 
     def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        decision_i = np.zeros(len(batch), np.uint8)
-        all_zi = np.empty((self.scorer.labels * self.wanted.probabilities, len(batch)))
-        reason_ri = np.full((_MOST_REASONS * self.wanted.reasons, len(batch)), -1)
+        file, wanted, size = self.file, self.wanted, len(batch)
+        codes = [_codes(batch[f"code{m}"]) for m in range(len(file.reasons) if self.reasons else 0)]
+        has_code_mi = np.array([code.is_valid().to_numpy(zero_copy_only=False) for code in codes], bool)
+        decision_i = np.zeros(size, np.uint8)
+        share_zi = np.empty((len(file.labels) if wanted.probabilities else 0, size))
+        calibrated_yi = np.empty((len(file.labels) if wanted.calibrated else 0, size))
+        reason_ri = np.full((MOST_REASONS if self.reasons else 0, size), NONE)
         for rows in self.splitter(batch):
-            inputs = self.scorer(rows.score_ki, rows.bin_ji)
-            share_zi = self.decider.probabilities(inputs)
-            person_i = rows.person_i
-            draw_i = choosing.NO_DRAW if person_i is None else hashing.draws(person_i, self.seed, hashing.Use.DECISION)
-            decision_i[rows.place_i] = own_i = choosing.choose_each(share_zi, draw_i)
-            if self.wanted.probabilities:
-                all_zi[:, rows.place_i] = share_zi.clip(max=1)
-            if self.wanted.reasons:
-                found_ri = self._reasons(inputs, own_i)
-                reason_ri[: len(found_ri), rows.place_i] = found_ri
-        columns = [] if self.labels is None else [self.labels.take(pa.array(decision_i))]
-        columns += map(pa.array, all_zi)
-        if self.wanted.reasons:
-            parts = (self._phrases.take(pa.array(reason_i, mask=reason_i < 0)) for reason_i in reason_ri)
-            first = next(parts).fill_null("")  # Arrow drops a row in which every part is null
-            columns.append(pc.binary_join_element_wise(first, *parts, "; ", null_handling="skip"))
+            inputs = file.scorer(rows.score_ki, rows.bin_ji)
+            own_zi = file.decider.restored.probabilities(inputs)
+            draw_i = choosing.NO_DRAW
+            if rows.person_i is not None:
+                draw_i = hashing.draws(rows.person_i, file.seed, hashing.Use.DECISION)
+            decision_i[rows.place_i] = own_i = choosing.choose_each(own_zi, draw_i)
+            if wanted.probabilities:
+                share_zi[:, rows.place_i] = own_zi.clip(max=1)
+            if wanted.calibrated:
+                calibrated_yi[:, rows.place_i] = inputs.score_yi
+            if self.reasons:
+                own_ri = self.reasons(inputs, own_i, has_code_mi.reshape(len(codes), size)[:, rows.place_i])
+                reason_ri[: len(own_ri), rows.place_i] = own_ri
+        columns = [*map(pa.array, share_zi), *map(pa.array, calibrated_yi)]
+        if wanted.column in self.schema.names:
+            columns.insert(0, pa.array(choosing.written(file.labels)).take(pa.array(decision_i)))
+        if self.reasons:
+            columns.append(_joined(self.reasons.phrases, codes, reason_ri))
         return pa.RecordBatch.from_arrays(columns, schema=self.schema)
 
-    @cached_property
-    def _phrases(self) -> pa.Array:
-        return pa.array([*(f"{one.name}: {name}" for one in self.inputs for name in one.bins), "scores"])
 
-    def _reasons(self, inputs: Inputs, decision_i: IntArray) -> IntArray:
-        """Return indices into `_phrases`, or −1."""
-        input_ri = self.decider.reasons(inputs, decision_i.astype(np.intp))
-        assert input_ri is not None
-        input_ri = input_ri[:_MOST_REASONS]
-        start_j = np.cumsum([0, *(len(one.bins) for one in self.inputs)])
-        phrase_ji = np.vstack([inputs.bin_ji, np.zeros(len(inputs), int)]) + start_j[:, None]
-        return np.where(input_ri < 0, -1, np.take_along_axis(phrase_ji, input_ri, axis=0))
+def _codes(values: pa.Array) -> pa.Array:
+    coded = values.dictionary_encode()
+    return pa.array(map(reason_code, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+
+
+def _joined(phrases: list[str], codes: list[pa.Array], reason_ri: IntArray) -> pa.Array:
+    """Return each row's reasons as one text."""
+    size = reason_ri.shape[1]
+    texts = pa.concat_arrays([pa.array(phrases), *codes])
+    code_ri = reason_ri - len(phrases)
+    text_ri = np.where(code_ri < 0, reason_ri, len(phrases) + code_ri * size + np.arange(size))
+    first, *others = (texts.take(pa.array(text_i, mask=text_i == NONE)) for text_i in text_ri)
+    # Arrow drops a row in which every part is null.
+    return pc.binary_join_element_wise(first.fill_null(""), *others, "; ", null_handling="skip")

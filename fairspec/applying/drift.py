@@ -1,76 +1,161 @@
-"""Refusing a batch in which a seen column is not the one that was fitted: recoded, left empty or in other units.
+"""Whether some people's scores and inputs are like those that a repair was fitted on.
 
-Every value has a bin, so each row could be decided. But such a column crowds into a bin that catches strays.
+Every value has a bin, so each row could be decided. But the decision would mean nothing for a score on another scale,
+or for an input that was recoded. `Values` judges each row alone, and `Mix` judges how many people are in each bin.
+
+Axes: c is the cell, b a bin of an input and e a range of the scores.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from fairspec.applying.guards import OTHER_INPUTS
-from fairspec.applying.reading import Seen, SeenCategories, SeenNumbers
-from fairspec.core.expressions import Expr, first_of
-from fairspec.core.numbers import SAMPLED_ROWS
-from fairspec.core.queries import Query, Source
-from fairspec.core.wording import percent
-from fairspec.decide.inputs import ColumnInput, InputEntry
-from fairspec.diagnostics import error
+from fairspec.applying.reading import Reading, SeenColumn, SeenGroups, settled
+from fairspec.binding.binder import Binder
+from fairspec.binding.cells import Cells
+from fairspec.core.expressions import Expr, bin_of, first_of
+from fairspec.core.queries import Query
+from fairspec.core.tables import BoolArray, FloatArray
+from fairspec.core.wording import named, percent
+from fairspec.decide.file import RepairFile
+from fairspec.decide.inputs import NumberInput
+from fairspec.guards import Concern
+from fairspec.guards.table import MISSING_CODE, OTHER_INPUTS, OTHER_SCORES
 
-_CROWDING = 0.5  # of the batch, beyond a bin's fitted share
+_NO_PROBABILITY = 1.5  # a median score above this is clearly on another scale
+_WIDE_SPREAD = 3  # and so are scores, such as log odds, whose middle nine tenths span more than this
+_LEAST_RESCALED_ROWS = 20
+_RESCALED_SHARE = 0.8  # of the rows lie strictly between 0 and 1
+_CROWDING = 0.5  # of the people, beyond a bin's fitted share
 _FEW = 20  # a small batch may be of one kind of people, so n people may crowd by this over n as well
 _MANY_RANGES = 8  # with fewer, as for a year or a flag, an outer range is an ordinary value
 
 
 @dataclass(frozen=True)
-class _Watched:
-    entry: ColumnInput
-    seen: SeenNumbers | SeenCategories
+class Values:
+    """Finds the rows whose own values give them away. Each of its keys is 0 for such a row."""
+
+    file: RepairFile
+    reading: Reading
 
     @cached_property
-    def key(self) -> Expr:
-        """A category's text, or a number's bin."""
-        value = self.seen.value
-        if isinstance(self.seen, SeenCategories):
-            return value
-        return first_of(*(value < edge for edge in self.seen.edges), ~value.missing)
-
-    def crowding(self, counted: Iterable[tuple[Any, float]]) -> str | None:
-        """Say which bin is crowded, given the people at each value of `key`."""
-        described, seen = self.entry.input, self.seen
-        people_b = np.zeros(len(described.bins))
-        for value, people in counted:
-            people_b[seen.entry.bin_of(value) if isinstance(seen, SeenCategories) else value] += people
-        if not (everyone := people_b.sum()):
+    def _outside(self) -> Expr | None:
+        if self.file.scale is None or self.file.profile is None:
             return None
-        strays = list(range(described.rising or len(people_b) - 2, len(people_b)))
-        strays += [0, described.rising - 1] if described.rising >= _MANY_RANGES else []
-        for b in strays:
-            now, then = people_b[b] / everyone, self.entry.shares[b]
-            if now - then > _CROWDING + _FEW / everyone:
-                return f"{percent(now)} of people are in its line `{described.bins[b]}`, and {percent(then)} were"
-        return None
+        low, high = self.file.profile.plausible
+        score = self.reading.scores.numbers[0]
+        return first_of((score < low) | (score > high))
+
+    @cached_property
+    def _fractional(self) -> Expr | None:
+        scale = self.file.scale
+        if scale is None or (scale.centre <= _NO_PROBABILITY and scale.spread <= _WIDE_SPREAD):
+            return None
+        score = self.reading.scores.numbers[0]
+        return first_of((score > 0) & (score < 1))
+
+    @cached_property
+    def _coded(self) -> list[tuple[SeenColumn, Expr]]:
+        return [
+            (seen, first_of(seen.value.equals(*map(seen.column.rounded, seen.entry.codes))))
+            for seen in self.reading.columns
+            if isinstance(seen.entry, NumberInput) and seen.entry.codes
+        ]
+
+    @property
+    def keys(self) -> list[Expr]:
+        return [*filter(None, [self._outside, self._fractional]), *(key for _, key in self._coded)]
+
+    def concerns(self, cells: Cells, among_c: BoolArray) -> Iterator[Concern]:
+        column, profile, scale = self.reading.scores.columns[0], self.file.profile, self.file.scale
+        if self._outside and profile and (outside_c := among_c & (cells.codes(self._outside) == 0)).any():
+            fitted = f"{profile.lowest:g} to {profile.highest:g}"
+            problem = f"has scores far outside the {fitted} that the repair was fitted on"
+            yield OTHER_SCORES.found(cells.fault(outside_c, column, problem))
+        if self._fractional and scale:
+            inside_c = among_c & (cells.codes(self._fractional) == 0)
+            if cells.rows_c[inside_c].sum() >= max(_LEAST_RESCALED_ROWS, _RESCALED_SHARE * cells.rows_c[among_c].sum()):
+                problem = f"holds probabilities, and the repair was fitted on scores around {scale.centre:g}"
+                yield OTHER_SCORES.found(cells.fault(inside_c, column, problem))
+        for seen, key in self._coded:
+            if (coded_c := among_c & (cells.codes(key) == 0)).any():
+                problem = "has a number that seems to be a code for a missing value"
+                fix = "write a blank in its place, or list it in the column's `unknown` and fit again"
+                yield MISSING_CODE.found(cells.fault(coded_c, seen.column, problem), fix)
 
 
-def refuse_other_inputs(source: Source, entries: Sequence[InputEntry], inputs: Sequence[Seen], people: Expr) -> None:
-    """The first rows raise a suspicion, and all of them settle it, since a file may be sorted."""
-    watched = [
-        _Watched(entry, seen)
-        for entry, seen in zip(entries, inputs)
-        if isinstance(entry, ColumnInput) and isinstance(seen, SeenNumbers | SeenCategories)
-    ]
-    if not watched:
-        return
-    first_rows = source.head([one.key for one in watched], SAMPLED_ROWS)
-    for one, values in zip(watched, zip(*first_rows)):
-        if not one.crowding(Counter(values).items()):
-            continue
-        (tally,) = source.run([Query.of([one.key], [people])])
-        coded = tally.axes[one.key]
-        if how := one.crowding(zip(coded.values, tally.dense(tally.sums[people], one.key))):
-            message = f"{source.name}: column `{one.entry.column}` is unlike the one that the repair was fitted on"
-            hint = f"use the same codes and units, or fit again; to insist, say `--accept {OTHER_INPUTS}` to `apply`"
-            raise error(OTHER_INPUTS, f"{message}: {how}", hint=hint)
+@dataclass(frozen=True)
+class Mix:
+    """Counts the people in each bin of each column, and in each range of the scores. `binder` says who counts."""
+
+    file: RepairFile
+    reading: Reading
+    binder: Binder
+
+    @cached_property
+    def _within(self) -> SeenGroups | None:
+        """The input within whose bins the scores were profiled."""
+        return next((seen for seen in self.reading.inputs[:1] if isinstance(seen, SeenGroups)), None)
+
+    @cached_property
+    def _range(self) -> Expr | None:
+        scores, profile = self.reading.scores, self.file.profile
+        return bin_of(scores.numbers[scores.labels.index(profile.label)], profile.edges) if profile else None
+
+    @property
+    def queries(self) -> list[Query]:
+        """One for each column, and then one for the scores."""
+        key_sets: list[Sequence[Expr]] = [[seen.bin_key] for seen in self.reading.columns]
+        if self._range:
+            key_sets.append([self._range, *(self._within.keys if self._within else ())])
+        kept = self.binder.kept.keys if self.binder.kept else ()
+        return [Query.of([*keys, *kept], [self.binder.amounts.people]) for keys in key_sets]
+
+    def _people_c(self, cells: Cells) -> FloatArray:
+        return cells.sum(self.binder.amounts.people) * self.binder.kept_c(cells)
+
+    def by_score(self, answers: Sequence[Cells]) -> FloatArray | None:
+        """Return the people as the repair's profile counts them, shape (b, e). `answers` are those of `queries`."""
+        if not (self._range and (profile := self.file.profile)):
+            return None
+        cells = answers[-1]
+        people_c = self._people_c(cells)
+        bin_c = self._within.peek(settled(cells), people_c > 0) if self._within else np.zeros(len(cells), np.intp)
+        people_be = np.zeros((len(profile.people) + 1, len(profile.edges) + 1))  # the last bin is for nobody's
+        np.add.at(people_be, (bin_c, cells.codes(self._range).astype(np.intp)), people_c)
+        return people_be[:-1]
+
+    def concerns(self, answers: Sequence[Cells]) -> Iterator[Concern]:
+        source, moved = self.binder.source.name, 0.0
+        for seen, cells in zip(self.reading.columns, answers):
+            people_b = np.bincount(seen.bins(cells), self._people_c(cells), len(seen.entry.shares))
+            if not people_b.any():
+                return
+            if crowding := _crowding(seen, people_b):
+                problem = f"column {named(seen.column.name)} is unlike the one that the repair was fitted on"
+                yield OTHER_INPUTS.found(f"{source}: {problem}: {crowding}")
+            moved = max(moved, np.abs(people_b / people_b.sum() - seen.entry.shares).sum() / 2)
+        profile, people_be = self.file.profile, self.by_score(answers)
+        if profile and people_be is not None and (shift := profile.shift(people_be, moved)):
+            whom = named(self._within.entry.input.bins[shift.bin]) if self._within else "people"
+            message = (
+                f"{source}: column {named(self.file.scores[profile.label])} is unlike the scores that the repair was "
+                f"fitted on: {percent(shift.now)} of {whom} are below {shift.edge:.3g}, and {percent(shift.then)} were"
+            )
+            fix = "fit again if the model has changed; a choice of people, such as one branch's, can look the same"
+            yield OTHER_SCORES.found(message, fix)
+
+
+def _crowding(seen: SeenColumn, people_b: FloatArray) -> str | None:
+    """Say which of the bins that catch stray values is crowded: `(other)`, `(blank)` or an outer range."""
+    described, everyone = seen.entry.input, people_b.sum()
+    strays = list(range(described.rising or len(people_b) - 2, len(people_b)))
+    if described.rising >= _MANY_RANGES:
+        strays += [0, described.rising - 1]
+    for b in strays:
+        now, then = people_b[b] / everyone, seen.entry.shares[b]
+        if now - then > _CROWDING + _FEW / everyone:
+            return f"{percent(now)} of people are in its line {named(described.bins[b])}, and {percent(then)} were"
+    return None

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from fairspec.applying.bound import BoundRepair
 from fairspec.applying.chances import Chances
-from fairspec.applying.guards import OTHER_SCORES, Ids, Likeness
+from fairspec.applying.ids import Ids
 from fairspec.applying.protecting import refuse_protected, refuse_protected_copies
-from fairspec.applying.reading import Reading, bind, columns_read, keys_of
+from fairspec.applying.reading import columns_read
 from fairspec.applying.splitting import CellSums, RowReader, add_up, signed
 from fairspec.audit.decisions import Shared
 from fairspec.audit.judging import queries_of
@@ -103,24 +104,16 @@ def amounts_of(binder: Binder, ids: Ids | None) -> dict[str, Expr | None]:
 def expect(file: RepairFile, questions: Sequence[Question], today: date) -> Expectation:
     policy, binder = questions[0].policy, questions[0].binder
     _refuse_another_model(file, policy, binder)
-    own, decider = bind(binder.source, file.columns, file.groups, file.decimal, file.zone), file.decider.restored
-    reading, accepted = Reading.of(file, own), binder.data.accept
+    bound, decider = BoundRepair.of(file, binder.source, binder.data.accept, binder), file.decider.restored
     drawn_from = [file.id] if file.id and decider.randomised else []
     refuse_protected(policy, binder.source.columns, [*columns_read(file), *drawn_from])
     refuse_protected_copies(policy, file.summary.get("copies", {}))
-    ids = Ids.of(own, file.id) if file.id and own.has(file.id) else None
-    likeness = None if OTHER_SCORES in accepted else Likeness(file, reading)
-    keys = keys_of(reading, ids, likeness)
-    cells, answers = answer(questions, [*keys, *(likeness.spread_keys if likeness else ())])
+    cells, answers = answer(questions, bound.keys)
+    mixes = binder.cells(bound.mix.queries) if bound.mix.queries else []
     counted = (s.counted_c for q in questions if q.rule.criterion.needs.decision for s in scopes(q, cells, today))
     among_c: BoolArray = np.logical_or.reduce([~cells.all_c, *counted])
-    chances = Chances.of(questions)
-    reader = RowReader.of(reading, cells, among_c, chances.fields, **amounts_of(binder, ids))
-    if ids and decider.randomised:
-        ids.validate(cells, among_c, accepted)
-    if likeness:
-        likeness.validate(cells, among_c)
-        likeness.compare(cells, binder.amounts.people_c(cells) * binder.kept_c(cells))
+    chances, bins = Chances.of(questions), bound.vet(cells, among_c, mixes)
+    reader = RowReader.located(bound.reading, cells, among_c, bins, chances.fields, **amounts_of(binder, bound.ids))
     scorer, tracer = file.scorer, fingerprint.Tracer.like(file.fitted_rows, cells.rows_c[among_c].sum())
 
     def summarise(rows: Rows) -> tuple[CellSums, fingerprint.Trace]:
@@ -130,6 +123,8 @@ def expect(file: RepairFile, questions: Sequence[Question], today: date) -> Expe
     total_cx = add_up((sums for sums, _ in parts), (len(cells), chances.size * len(file.labels)))
     decisions = chances.shared(file.labels, total_cx.reshape(len(cells), chances.size, -1))
     were_fitted = fingerprint.were_fitted([trace for _, trace in parts], file.fitted_rows)
+    if file.profile and (people_be := bound.mix.by_score(mixes)) is not None:
+        were_fitted |= fingerprint.too_alike(np.ravel(file.profile.people), people_be.ravel())
     return Expectation(answers, cells, decisions, RowShares(reader, scorer, decider), were_fitted)
 
 

@@ -6,6 +6,7 @@ Fitting and applying both read through the entries of the repair file, so they c
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
@@ -17,20 +18,21 @@ from fairspec.binding.fields import Flaw, Numbers
 from fairspec.binding.names import BLANK, is_numeral, meaning
 from fairspec.binding.scores import Scores
 from fairspec.binding.variables import Variable
-from fairspec.core.expressions import Expr, Text, case
+from fairspec.core.expressions import Column, Expr, Text, case, first_of
 from fairspec.core.queries import Source
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.core.tallies import combine
 from fairspec.decide.file import RepairFile
-from fairspec.decide.inputs import CategoryInput, Combination, GroupEntry, GroupsInput, InputEntry, NumberInput, Terms
+from fairspec.decide.inputs import CategoryInput, ColumnInput, Combination, GroupEntry, GroupsInput, InputEntry, Terms
 from fairspec.diagnostics import listing
+from fairspec.guards.table import ABSENT_VALUE, MISSING_CODE, MISSING_MARKER, NEAR_TWINS
 from fairspec.language.settings import ColumnTerms, Data, Group
 from fairspec.language.syntax import parse_condition
 from fairspec.language.words import Word
 
 # These guards judge a value by the other rows or by its looks. They ran when the repair was fitted; afterwards a
 # person's decision must not depend on who else is in the batch.
-_SETTLED = tuple(map(Word, ("absent-value", "missing-code", "missing-marker", "near-twins")))
+_SETTLED = tuple(Word(guard.name) for guard in (ABSENT_VALUE, MISSING_CODE, MISSING_MARKER, NEAR_TWINS))
 
 
 class Reader(Protocol):
@@ -127,49 +129,84 @@ class SeenGroups:
         return bin_c
 
 
+def known_number(numbers: Numbers) -> Expr:
+    """Return a column's number, which is missing for a blank and for a value that is declared `unknown`."""
+    column = numbers.field.column
+    unknown = [text for text in sorted(numbers.field.unknown) if is_numeral(text) and "," not in text]
+    if not unknown:
+        return numbers.number
+    return case([(numbers.number.equals(*(column.rounded(float(text)) for text in unknown)), None)], numbers.number)
+
+
+def number_keys(numbers: Numbers) -> tuple[Expr, ...]:
+    """Return the keys that show the text of what is no number."""
+    return () if numbers.word is None else (numbers.word,)
+
+
+@dataclass(frozen=True)
+class SeenColumn:
+    """`entry` finds the bin of each `value`. `numbers` is None for a column of names."""
+
+    entry: ColumnInput
+    column: Column
+    value: Expr
+    numbers: Numbers | None = None
+
+    @classmethod
+    def of(cls, binder: Binder, entry: ColumnInput) -> Self:
+        column = binder.column(entry.column)
+        if isinstance(entry, CategoryInput):
+            return cls(entry, column, Text(column))
+        numbers = binder.numbers(entry.column)
+        as_held = entry.model_copy(update={"edges": list(map(column.rounded, entry.edges))})  # perhaps in 32 bits
+        return cls(as_held, column, known_number(numbers), numbers)
+
+    @property
+    def keys(self) -> tuple[Expr, ...]:
+        return number_keys(self.numbers) if self.numbers else ()
+
+    def validate(self, cells: Cells, among_c: BoolArray) -> None:
+        """In a column of numbers, text that is neither a number nor a blank is an error."""
+        if self.numbers and self.numbers.word is not None:
+            words, field = cells[self.numbers.word], self.numbers.field
+            sound_c = words.each([field.flaw(meaning(word), ()) == Flaw.BLANK for word in words.values])
+            field.refuse(cells, np.where(sound_c, Flaw.NONE, Flaw.MALFORMED), among_c)
+
+    @cached_property
+    def bin_key(self) -> Expr:
+        """A key that tells the bins apart: a name's text, or a number's bin."""
+        if isinstance(self.entry, CategoryInput):
+            return self.value
+        return first_of(*(self.value < edge for edge in self.entry.edges), ~self.value.missing)
+
+    def bins(self, cells: Cells) -> IntArray:
+        """Return the bin of each cell of a query by `bin_key`."""
+        found = cells[self.bin_key]
+        return found.each(list(map(self.entry.bin_of if self.numbers is None else int, found.values)))
+
+
 @dataclass(frozen=True)
 class SeenNumbers:
-    """`value` is missing for a blank. `edges` are as the column would hold them."""
-
     numbers: Numbers
     value: Expr
     edges: tuple[float, ...]
 
     @classmethod
     def of(cls, numbers: Numbers, edges: Sequence[float] = ()) -> Self:
-        number, column = numbers.number, numbers.field.column
-        codes = [column.rounded(float(t)) for t in sorted(numbers.field.unknown) if is_numeral(t) and "," not in t]
-        value = case([(number.equals(*codes), None)], number) if codes else number
-        return cls(numbers, value, tuple(map(column.rounded, edges)))
+        return cls(numbers, known_number(numbers), tuple(map(numbers.field.column.rounded, edges)))
 
     @property
     def keys(self) -> tuple[Expr, ...]:
-        return () if self.numbers.word is None else (self.numbers.word,)
-
-    def validate(self, cells: Cells, among_c: BoolArray) -> None:
-        """Text that is neither a number nor a blank is an error."""
-        if self.numbers.word is not None:
-            words, field = cells[self.numbers.word], self.numbers.field
-            sound_c = words.each([field.flaw(meaning(word), ()) == Flaw.BLANK for word in words.values])
-            field.refuse(cells, np.where(sound_c, Flaw.NONE, Flaw.MALFORMED), among_c)
+        return number_keys(self.numbers)
 
 
-@dataclass(frozen=True)
-class SeenCategories:
-    entry: CategoryInput
-    value: Text
-    keys = ()
-
-
-Seen = SeenGroups | SeenNumbers | SeenCategories
+Seen = SeenGroups | SeenColumn
 
 
 def see(binder: Binder, entry: InputEntry) -> Seen:
     if isinstance(entry, GroupsInput):
         return SeenGroups(entry, Crossing.of(binder, entry.groups, entry.conditions, entry.as_written))
-    if isinstance(entry, NumberInput):
-        return SeenNumbers.of(binder.numbers(entry.column), entry.edges)
-    return SeenCategories(entry, Text(binder.column(entry.column)))
+    return SeenColumn.of(binder, entry)
 
 
 @dataclass(frozen=True)
@@ -191,12 +228,15 @@ class Reading:
     def keys(self) -> tuple[Expr, ...]:
         return keys_of(self.scores, *self.inputs)
 
+    @property
+    def columns(self) -> list[SeenColumn]:
+        return [seen for seen in self.inputs if isinstance(seen, SeenColumn)]
+
     def read(self, cells: Cells, among_c: BoolArray) -> list[IntArray | None]:
         """Refuse what cannot be decided. For each input that is made of groups, return each cell's bin."""
         self.scores.validate(cells, among_c, self.probabilities)
-        for seen in self.inputs:
-            if isinstance(seen, SeenNumbers):
-                seen.validate(cells, among_c)
+        for seen in self.columns:
+            seen.validate(cells, among_c)
         cells = settled(cells)
         return [seen.bins(cells, among_c) if isinstance(seen, SeenGroups) else None for seen in self.inputs]
 

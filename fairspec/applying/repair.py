@@ -1,16 +1,18 @@
 """A fitted repair."""
 
+import hashlib
 import os
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from fairspec.applying.guards import GUARDS
+from fairspec.applying.bound import GUARDS
 from fairspec.applying.reading import columns_read
+from fairspec.applying.reasons import Reasons
 from fairspec.applying.serving import Server
 from fairspec.core import limits
-from fairspec.core.saving import refuse_overwrite, save_text
+from fairspec.core.saving import refuse_overwrite, replacing
 from fairspec.decide.file import RepairFile, dumps, loads
 from fairspec.diagnostics import error, suggest
 from fairspec.sources import open_source
@@ -22,8 +24,9 @@ PathLike = str | os.PathLike[str]
 class Repair:
     """Turns scores, and its other inputs, into decisions. Get one from `fairspec.fit` or `Repair.load`."""
 
-    def __init__(self, file: RepairFile) -> None:
+    def __init__(self, file: RepairFile, stored: bytes | None = None) -> None:
         self.file = file
+        self._stored = stored
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -45,12 +48,19 @@ class Repair:
         """The `require` rules that it does not meet on the fitted rows."""
         return self.summary.get("unmet", [])
 
-    @property
+    @cached_property
+    def _content(self) -> bytes:
+        return self._stored or dumps(self.file).encode()
+
+    @cached_property
     def sha256(self) -> str:
-        return self.file.sha256
+        """That of its file, as `sha256sum` prints it."""
+        return hashlib.sha256(self._content).hexdigest()
 
     def save(self, path: PathLike) -> None:
-        save_text(Path(path), dumps(self.file))
+        """Write the repair's file. One that was loaded is written back byte for byte."""
+        with replacing(Path(path)) as scratch:
+            scratch.write_bytes(self._content)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -61,10 +71,10 @@ class Repair:
             raise error("unreadable", f"cannot read {path}: {fault.strerror}") from None
         if len(content) > limits.REPAIR_BYTES:
             raise error("too-large", f"{path}: a repair file may be {limits.REPAIR_BYTES:,} bytes at most")
-        return cls(loads(content, str(path)))
+        return cls(loads(content, str(path)), content)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.file,)
+        return type(self), (self.file, self._stored)
 
     @cached_property
     def _server(self) -> Server:
@@ -72,7 +82,11 @@ class Repair:
 
     def decide(self, row: Mapping[str, Any], *, accept: Collection[str] = ()) -> str | int:
         """Return one person's decision, the same as `apply` gives. It is thread-safe, and loads no table engine."""
-        return self._server(row, accept and _guards(accept))
+        return self._server.decide(row, accept and _guards(accept))
+
+    def reasons(self, row: Mapping[str, Any], *, accept: Collection[str] = ()) -> list[str]:
+        """Return up to four reasons for one person's decision, strongest first: the same as `apply` gives."""
+        return self._server.reasons(row, accept and _guards(accept))
 
     def apply(
         self,
@@ -80,17 +94,20 @@ class Repair:
         *,
         column: str = "decision",
         probabilities: bool = False,
+        calibrated: bool = False,
         reasons: bool = False,
         accept: Collection[str] = (),
     ) -> Any:
         """Return a frame with a decision for each row, as the same kind of frame; for a path, as an Arrow table.
 
-        `probabilities` adds a column `<column>_p_<label>` for each label, and `reasons` adds `<column>_reasons`.
-        `accept` names the guards to switch off: `other-scores`, `other-inputs` or `shared-ids`.
+        For each label, `probabilities` adds the chance of that decision as `<column>_p_<label>`, and `calibrated` adds
+        the calibrated score as `<column>_calibrated_<label>`. `reasons` adds `<column>_reasons`. `accept` names the
+        guards to switch off: `other-scores`, `other-inputs`, `missing-code` or `shared-ids`.
         """
         from fairspec.applying.deciding import Wanted, extended
 
-        decided = extended(self.file, self._open(data), Wanted(column, probabilities, reasons), _guards(accept))
+        wanted = Wanted(column, probabilities, calibrated, reasons)
+        decided = extended(self.file, self._open(data), wanted, _guards(accept))
         return decided.read_all() if isinstance(data, str | os.PathLike) else decided
 
     def apply_to_file(
@@ -100,6 +117,7 @@ class Repair:
         *,
         column: str = "decision",
         probabilities: bool = False,
+        calibrated: bool = False,
         reasons: bool = False,
         accept: Collection[str] = (),
     ) -> None:
@@ -107,10 +125,11 @@ class Repair:
         from fairspec.applying.deciding import Wanted, extended
         from fairspec.sources.writing import refuse_bad_target, write_rows
 
-        refuse_bad_target(Path(output), [column, *self.file.labels, *(one.name for one in self.file.seen if reasons)])
+        phrases = Reasons.of(self.file).phrases if reasons else []
+        refuse_bad_target(Path(output), [column, *self.file.labels, *phrases])
         source = self._open(data)
         refuse_overwrite(Path(output), [Path(data), *source.files])
-        decided = extended(self.file, source, Wanted(column, probabilities, reasons), _guards(accept))
+        decided = extended(self.file, source, Wanted(column, probabilities, calibrated, reasons), _guards(accept))
         write_rows(decided, Path(output), source)
 
     def _open(self, data: Any) -> SqlSource:

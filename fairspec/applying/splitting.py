@@ -1,23 +1,27 @@
 """Batches from a table engine -> `Rows`. Axes: c is the cell, z the decision, x any amount, and i the row."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from fairspec.applying.reading import Reading, Seen, SeenCategories, SeenGroups, SeenNumbers
+from fairspec.applying.reading import Reading, SeenColumn
 from fairspec.binding.cells import Cells
 from fairspec.core.expressions import Expr, Signature
 from fairspec.core.queries import Query
 from fairspec.core.streams import Stream
 from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
-from fairspec.decide.inputs import CategoryInput
+from fairspec.decide.inputs import CategoryInput, ColumnInput
 from fairspec.decide.rows import Rows
 from fairspec.diagnostics import error
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _BATCH_VALUES = 2_500_000  # numbers in one batch: 20 MB
 
@@ -31,7 +35,7 @@ def signed(query: Query) -> Query:
 
 def as_numpy(values: pa.Array) -> np.ndarray:
     """Return a column of numbers with no nulls. Arrow's own `to_numpy` would spend a while importing pandas."""
-    kind = np.dtype(f"{'f' if pa.types.is_floating(values.type) else 'i'}{values.type.bit_width // 8}")
+    kind = np.dtype(str(values.type).replace("float", "single"))
     return np.frombuffer(values.buffers()[1], kind, len(values), values.offset * kind.itemsize)
 
 
@@ -66,26 +70,26 @@ class Locator:
         return cell_i
 
 
-def bins_of(values: pa.Array, how: CategoryInput | Sequence[float]) -> IntArray:
-    """Return the bin of each value of a column: by its name, or else by these edges."""
-    if isinstance(how, CategoryInput):
+def bins_of(values: pa.Array, entry: ColumnInput) -> IntArray:
+    """Return the bin of each value of a column, as `entry.bin_of` would."""
+    if isinstance(entry, CategoryInput):
         coded = values.dictionary_encode(null_encoding="encode")
-        return np.array(list(map(how.bin_of, coded.dictionary.to_pylist())))[coded.indices.to_numpy()]
+        return np.array(list(map(entry.bin_of, coded.dictionary.to_pylist())))[coded.indices.to_numpy()]
     number_i = values.to_numpy(zero_copy_only=False).astype(float, copy=False)
-    return np.searchsorted([*how, np.inf], number_i, "right")  # NumPy puts NaN after infinity
+    return np.searchsorted([*entry.edges, np.inf], number_i, "right")  # NumPy puts NaN after infinity
 
 
 @dataclass(frozen=True)
 class Splitter:
     """Drops the rows that are not wanted, and splits the others by their first input. It travels to Spark's workers.
 
-    `piece_c` is −1 for a cell that is not wanted. Each of `inputs` is a bin for each cell, or else how to bin a value.
+    `piece_c` is −1 for a cell that is not wanted. Each of `inputs` is a bin for each cell, or else a column's entry.
     """
 
     locator: Locator
     piece_c: NDArray[np.int16]
     scores: int
-    inputs: Sequence[Any]
+    inputs: Sequence[IntArray | ColumnInput]
     chances: int
 
     def __call__(self, batch: pa.RecordBatch) -> Iterator[Rows]:
@@ -134,24 +138,33 @@ class RowReader:
         cls, reading: Reading, cells: Cells, among_c: BoolArray, chances: Sequence[Expr] = (), **amounts: Expr | None
     ) -> Self:
         """Refuse what cannot be decided among some cells, and read those. `amounts`: `person`, `people`, `weight`."""
-        bins = reading.read(cells, among_c)
+        return cls.located(reading, cells, among_c, reading.read(cells, among_c), chances, **amounts)
+
+    @classmethod
+    def located(
+        cls,
+        reading: Reading,
+        cells: Cells,
+        among_c: BoolArray,
+        bins: Sequence[IntArray | None],
+        chances: Sequence[Expr] = (),
+        **amounts: Expr | None,
+    ) -> Self:
+        """Like `of`, for cells that have been vetted. `bins` are those of the inputs that are made of groups."""
         locator, signature = Locator.of(cells)
         numbers: dict[str, Expr] = {f"s{at}": number for at, number in enumerate(reading.scores.numbers)}
         numbers |= {f"v{at}": chance for at, chance in enumerate(chances)} | {n: e for n, e in amounts.items() if e}
         fields = {"cell": signature, **{name: number.otherwise(0) for name, number in numbers.items()}}
-        fields |= {f"x{j}": seen.value for j, seen in enumerate(reading.inputs) if not isinstance(seen, SeenGroups)}
+        fields |= {f"x{j}": seen.value for j, seen in enumerate(reading.inputs) if isinstance(seen, SeenColumn)}
         piece_c = np.where(among_c, bins[0] if bins and bins[0] is not None else 0, -1).astype(np.int16)
-        inputs = [_binning(seen, bin_c) for seen, bin_c in zip(reading.inputs, bins)]
+        inputs = [
+            seen.entry if isinstance(seen, SeenColumn) else np.asarray(bin_c, np.int16)
+            for seen, bin_c in zip(reading.inputs, bins)
+        ]
         return cls(fields, Splitter(locator, piece_c, len(reading.scores.numbers), inputs, len(chances)))
 
     def stream(self, source: Any) -> Stream[Rows]:
         return source.stream(self.fields, _BATCH_VALUES // max(2, len(self.fields) - 2)).expand(self.splitter)
-
-
-def _binning(seen: Seen, bin_c: IntArray | None) -> Any:
-    if isinstance(seen, SeenNumbers):
-        return seen.edges
-    return seen.entry if isinstance(seen, SeenCategories) else np.asarray(bin_c, np.int16)
 
 
 def sum_by_cell(rows: Rows, shares: Iterable[Any]) -> CellSums:

@@ -4,8 +4,8 @@ Each row is hashed by its scores alone, which survives a renumbering, and with i
 For each way, a bitmap records the hashes below a threshold. It is so coarse that about one new row in five hits a set
 bit, so it says little about one person and much about many.
 
-Rounded scores with no ids hash anew. But their last digits agree with the fitted ones' far better than those of a new
-sample could, which a χ² statistic shows.
+With no ids, rounded scores hash anew, and tied ones hash alike. But the fitted rows' counts, of last digits or by
+group and score, then agree with the stored counts far better than a new sample's could, which a χ² statistic shows.
 """
 
 import base64
@@ -31,7 +31,7 @@ _CLEAR = 3  # standard errors above chance
 _MOST_RECURRENCE = 0.5
 _DECIMALS, _REMAINDERS = (2, 3, 4), 61
 _TOO_ALIKE = 1e-7  # the chance, at most, that a new sample is taken for the fitted one
-_LEAST_REMAINDERS = 20  # with fewer, as for deciles, made-up data can agree by design
+_LEAST_COUNTS = 12  # with fewer, as for one group's deciles, made-up data can agree by design
 
 Whole = Annotated[int, Field(ge=0, le=_RANGE)]
 
@@ -125,7 +125,7 @@ def were_fitted(traces: Sequence[Trace], fitted: FittedRows) -> bool:
         same = digest and (digest * parts - known.digest * times) % _RANGE == 0
         if same or _many_marked(np.unique(low), known):
             return True
-    return any(_too_alike(np.array(then_r), now_r) for then_r, now_r in zip(fitted.remainders, whole.remainder_dr))
+    return any(too_alike(np.array(then_r), now_r) for then_r, now_r in zip(fitted.remainders, whole.remainder_dr))
 
 
 def _hashes(rows: Rows, steps: int | None) -> Bits:
@@ -173,15 +173,14 @@ def _many_marked(hashes: Bits, known: Fingerprint) -> bool:
     return bool(excess > max(_FITTED_SHARE * (1 - chance), _CLEAR * math.sqrt(chance * (1 - chance) / len(hashes))))
 
 
-def _too_alike(then_r: FloatArray, now_r: FloatArray) -> bool:
+def too_alike(then_r: FloatArray, now_r: FloatArray) -> bool:
     """Whether two tables of counts are nearer than two samples would be, and than both are to an even spread."""
     then, now, used_r = then_r.sum(), now_r.sum(), then_r + now_r > 0
-    if not (then and now) or used_r.sum() < _LEAST_REMAINDERS:
+    if not (then and now) or used_r.sum() < _LEAST_COUNTS:
         return False
     pooled_r, freedom = (then_r + now_r)[used_r] / (then + now), used_r.sum() - 1
     squares = np.sum((then_r / then - now_r / now)[used_r] ** 2 / pooled_r)
     ratio = squares / (1 / then + 1 / now) / freedom
     uneven = squares < np.sum((pooled_r - pooled_r.mean()) ** 2 / pooled_r) / 2
-    return bool(
-        uneven and ratio < 1 and (ratio * math.exp(1 - ratio)) ** (freedom / 2) < _TOO_ALIKE
-    )  # Chernoff's bound
+    chance = (ratio * math.exp(1 - ratio)) ** (freedom / 2) if ratio < 1 else 1  # Chernoff's bound
+    return bool(uneven and chance < _TOO_ALIKE)

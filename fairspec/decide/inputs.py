@@ -100,9 +100,8 @@ class NumberInput(Stored):
         ranges = [f"<{edges[0]}", *map(" to <".join, pairwise(edges)), f"{edges[-1]}+"] if edges else ["any"]
         return Input(self.column, (*ranges, BLANK_BIN), len(ranges))
 
-
-def bin_of_number(number: float | None, edges: Sequence[float]) -> int:
-    return len(edges) + 1 if number is None else bisect_right(edges, number)
+    def bin_of(self, number: float | None) -> int:
+        return len(self.edges) + 1 if number is None else bisect_right(self.edges, number)
 
 
 class CategoryInput(Stored):

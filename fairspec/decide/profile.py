@@ -6,6 +6,7 @@ the fitted range, and many people whose scores are spread unlike the fitted ones
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
@@ -14,11 +15,24 @@ from pydantic import Field, model_validator
 from fairspec.core.tables import FloatArray
 from fairspec.methods.deciders import Stored
 
-_SHARES = np.arange(1, 10) / 10
+_SHARES = np.arange(1, 32) / 32
 _DRIFT = 0.15  # about a shift of 0.4 standard deviations: more than a population usually drifts by
 _NOISE = 2.0  # chance passes this many times √(1/n) once in 1,500 samples
 _FEW = 30  # a small batch may be of one kind of people, so n people may differ by this over n as well
+_SHRUNK = 0.1  # of the fitted range: scores that all lie this low are more likely in other units than a band
 _LEAST_DESCRIBED = 100  # people in a bin, for its scores to be described
+
+
+@dataclass(frozen=True)
+class Shift:
+    """The shares of one bin's people whose scores are below an edge, `then` and `now`."""
+
+    excess: float
+    """How much further apart they are than is allowed."""
+    bin: int
+    edge: float
+    then: float
+    now: float
 
 
 class Profile(Stored):
@@ -58,17 +72,43 @@ class Profile(Stored):
         span = self.highest - self.lowest
         return self.lowest - span, self.highest + span
 
-    def unlike(self, people_be: FloatArray) -> tuple[int, float, float, float] | None:
-        """Return the bin whose scores are most clearly others, an edge, and the shares below it then and now."""
+    def shift(self, people_be: FloatArray, moved: float) -> Shift | None:
+        """Return where some people's scores are most clearly unlike the fitted ones, if they are anywhere.
+
+        `moved` is the share of the people who are in other bins of some input than the fitted ones were, as in one
+        product's batch. So many may have other scores for that reason alone.
+        """
         found = []
-        for b, (then_e, now_e) in enumerate(zip(map(np.array, self.people), people_be)):
-            if self.edges and (then := then_e.sum()) and (now := now_e.sum()):
-                then_below_e, now_below_e = np.cumsum(then_e)[:-1] / then, np.cumsum(now_e)[:-1] / now
-                e = int(np.abs(then_below_e - now_below_e).argmax())
-                allowed = _DRIFT + _NOISE * math.sqrt(1 / then + 1 / now) + _FEW / now
-                excess = abs(then_below_e[e] - now_below_e[e]) - allowed
-                found.append((excess, (b, self.edges[e], float(then_below_e[e]), float(now_below_e[e]))))
-        return next((how for excess, how in sorted(found, reverse=True) if excess > 0), None)
+        for b, (then_e, now_e) in enumerate(zip(np.array(self.people, float), people_be)):
+            whole = _shift(b, self.edges, then_e, now_e, moved)
+            if whole and not self._is_a_band(then_e, now_e, moved):
+                found.append(whole)
+        return max(found, key=lambda one: one.excess, default=None)
+
+    def _is_a_band(self, then_e: FloatArray, now_e: FloatArray, moved: float) -> bool:
+        """Whether these people could be those in one band of the fitted scores, such as a review queue.
+
+        Then they are spread as the fitted ones were in the ranges that lie wholly inside that band.
+        """
+        first, last = np.flatnonzero(now_e)[[0, -1]]
+        inside = slice(first + 1, last)
+        if not (then_e[inside].any() and now_e[inside].any()):
+            return False
+        if self.edges[last - 1] < self.lowest + _SHRUNK * (self.highest - self.lowest):
+            return False
+        return _shift(0, self.edges[inside][:-1], then_e[inside], now_e[inside], moved) is None
+
+
+def _shift(b: int, edges: Sequence[float], then_e: FloatArray, now_e: FloatArray, moved: float) -> Shift | None:
+    then, now = then_e.sum(), now_e.sum()
+    if not (then and now and len(edges)):
+        return None
+    then_below_e = np.cumsum(then_e)[:-1] / then
+    now_below_e = np.cumsum(now_e)[:-1] / now
+    e = int(np.abs(then_below_e - now_below_e).argmax())
+    allowed = _DRIFT + moved + _NOISE * math.sqrt(1 / then + 1 / now) + _FEW / now
+    excess = abs(then_below_e[e] - now_below_e[e]) - allowed
+    return Shift(excess, b, edges[e], float(then_below_e[e]), float(now_below_e[e])) if excess > 0 else None
 
 
 def _outwards(lowest: float, highest: float) -> Sequence[float]:

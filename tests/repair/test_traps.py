@@ -64,6 +64,32 @@ class TestOtherScores:
         for table in (best[:1], best[:40], NEW.filter(pc.field("g") == "g1"), drifted):
             assert len(repair.apply(table)) == len(table)
 
+    def test_a_review_queue_is_decided_and_a_model_with_narrow_scores_is_not(self, repair):
+        score_i = NEW["p_1"].to_numpy()
+        for low, high in ((0.4, 0.6), (0.2, 0.5), (0.8, 1)):
+            queue = NEW.filter((low < score_i) & (score_i < high))
+            assert len(repair.apply(queue)) == len(queue) > 300
+        for other_i in (np.random.default_rng(0).normal(0.5, 0.08, len(NEW)), np.full(len(NEW), 0.5), score_i / 100):
+            with pytest.raises(fairspec.InputError, match="other-scores"):
+                repair.apply(scored(NEW, other_i))
+
+    def test_one_products_batch_is_decided_if_the_repair_sees_the_product(self):
+        def with_product(table):
+            rich_i = np.random.default_rng(0).random(len(table)) < table["p_1"].to_numpy() ** 2
+            return changed(table, product=np.where(rich_i, "gold", "plain"))
+
+        blind = fairspec.fit(policy(LOOSE, "outcome = y", f"{QUICK}, sees = [product]"), with_product(OLD))
+        new = with_product(NEW)
+        assert len(blind.apply(new.filter(pc.field("product") == "gold"))) > 1000
+        with pytest.raises(fairspec.InputError, match="other-scores"):
+            blind.apply(scored(new, new["p_1"].to_numpy() ** 4))
+
+    def test_probabilities_in_place_of_log_odds_are_refused(self):
+        written = fairspec.parse(policy_text(LOOSE, "outcome = y", QUICK).replace('"p_{label}"', "{ 1 = risk }"))
+        repair = fairspec.fit(written, changed(OLD, risk=np.log(OLD["p_1"].to_numpy() / OLD["p_0"].to_numpy())))
+        with pytest.raises(fairspec.InputError, match="holds probabilities"):
+            repair.apply(changed(NEW, risk=NEW["p_1"]))
+
     def test_a_policy_that_names_other_score_columns_is_refused(self, repair):
         written = fairspec.parse(policy_text(LOOSE, "outcome = y").replace("p_{", "q_{"))
         with pytest.raises(fairspec.InputError, match="the policy's scores are `q_0` and `q_1`"):
@@ -184,6 +210,16 @@ class TestFittedRows:
     def test_a_rounded_part_is_recognised_by_its_ids(self, repair):
         assert self.recognised(repair, scored(OLD, OLD["p_1"].to_numpy().round(2))[:500])
 
+    def test_tied_scores_with_no_ids_are_recognised_though_some_rows_are_gone(self):
+        def in_tenths(table):
+            return scored(table, table["p_1"].to_numpy().round(1)).drop_columns("id")
+
+        text = policy_text(LOOSE, "outcome = y", QUICK).replace("id = id,", "")
+        repair = fairspec.fit(fairspec.parse(text), in_tenths(OLD))
+        assert self.recognised(repair, in_tenths(OLD)[1:])
+        assert self.recognised(repair, in_tenths(OLD)[200:])
+        assert not any(self.recognised(repair, in_tenths(people(4000, labels=2, seed=seed))) for seed in range(1, 6))
+
     def test_new_counts_in_the_same_cells_are_judged(self):
         def counted(table):
             table = scored(table, (table["p_1"].to_numpy() * 0.6 + 0.2).round(1))
@@ -206,8 +242,8 @@ def test_large_counts_are_dealt_into_folds_once(monkeypatch):
         return {hand for rows in pieces for hand in zip(rows.score_ki[0], rows.fold_i, rows.count_i)}
 
     table = changed(OLD, n=np.full(len(OLD), 30))
-    with people_of(pose(policy(data="outcome = y, count = n"), table, None, None)) as held:
-        assert set() < dealt(held.sample) < dealt(held.rows.gather(lambda rows: rows))
+    held = people_of(pose(policy(data="outcome = y, count = n"), table, None, None))
+    assert set() < dealt(held.sample) < dealt(held.rows.pieces)
 
 
 def test_an_empty_frame_gets_an_empty_column(repair):
