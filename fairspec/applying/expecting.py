@@ -15,9 +15,9 @@ from fairspec.applying.protecting import refuse_protected, refuse_protected_copi
 from fairspec.applying.reading import columns_read
 from fairspec.applying.splitting import CellSums, RowReader, add_up, signed
 from fairspec.audit.decisions import Shared
-from fairspec.audit.judging import queries_of
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import scopes
+from fairspec.audit.verdict import queries_of
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.binding.scores import score_columns
