@@ -26,7 +26,7 @@ def bound_faults(
             yield _fault(f"a `{severity}` rule needs a limit", name, hint)
     elif severity == "report":
         yield _fault("a `report` rule has no limit", bound[0], "use `require` or `warn` to set one")
-    elif DIRECTIONS.get(bound[0]) not in kind.directions:
+    elif DIRECTIONS.get(bound[0]) not in kind.directions_under(reference=True):
         operators = [operator for operator, direction in DIRECTIONS.items() if direction in kind.directions]
         yield _fault(f"`{name}` is bounded with {listing(operators)}, not `{bound[0]}`", bound[0])
 
