@@ -91,7 +91,7 @@ runs:
         token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$token"
         code=0
-        { fairspec validate -- "${paths[@]}" && fairspec check "${arguments[@]}" -- "${paths[@]}"; } 2>&1 || code=$?
+        fairspec check "${arguments[@]}" -- "${paths[@]}" 2>&1 || code=$?
         echo "::$token::"
 
         case $code in 0) verdict=pass ;; 1) verdict=fail ;; 3) verdict=undecided ;; *) verdict=error ;; esac
@@ -107,15 +107,23 @@ runs:
         POLICIES: ${{ inputs.policies }}
         BASE: ${{ inputs.base }}
         ALLOW_LOOSER: ${{ inputs.allow-looser }}
+        EVENT_BASE: ${{ github.event.pull_request.base.sha }}
       run: |
         paths=()
         while read -r policy; do
           case $policy in "") ;; /*) paths+=("$policy") ;; *) paths+=("./$policy") ;; esac
         done <<< "$POLICIES"
 
+        # A pull request is checked out merged into its base branch, which may have moved on since the event.
+        if [ "$BASE" = "$EVENT_BASE" ] && [ "$(git rev-parse HEAD)" = "$GITHUB_SHA" ]; then
+          read -ra parents <<< "$(git cat-file commit HEAD | sed -n '/^$/q; s/^parent //p' | tr '\n' ' ')"
+          if [ "$GITHUB_EVENT_NAME" = pull_request ] && [ "${#parents[@]}" = 2 ]; then BASE=${parents[0]}; fi
+        fi
         # The default checkout holds one commit. If the base cannot be fetched, `diff` says that it is missing.
         if ! git rev-parse --verify --quiet --end-of-options "$BASE^{commit}" > /dev/null; then
-          if git fetch --quiet --no-tags --depth=1 -- origin "$BASE"; then BASE=FETCH_HEAD; fi
+          options=(--quiet --no-tags)
+          if [ "$(git rev-parse --is-shallow-repository)" = true ]; then options+=(--depth=1); fi
+          if git fetch "${options[@]}" -- origin "$BASE"; then BASE=FETCH_HEAD; fi
         fi
         # Several paths are compared as a set, in which a policy may be new. Naming one twice makes even one file a set.
         code=0

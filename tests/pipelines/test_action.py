@@ -65,6 +65,36 @@ def test_the_diff_fetches_the_base_of_a_shallow_checkout(monkeypatch, limit, all
     assert all(line.startswith("    ") for line in step.summary.partition("policies\n\n")[2].splitlines())
 
 
+def test_a_pull_request_is_compared_with_the_commit_that_it_was_merged_into(monkeypatch):
+    write("origin/p.fair", POLICY)
+    lagging = commit("origin")
+    git("branch", "change", cwd="origin")
+    write("origin/p.fair", POLICY.replace("5%", "6%"))  # a loosening that was approved since
+    commit("origin")
+    git("switch", "-q", "change", cwd="origin")
+    write("origin/notes.txt", "harmless")
+    commit("origin")
+    git("switch", "-q", "-", cwd="origin")
+    git("merge", "-q", "--no-edit", "change", cwd="origin")
+    git("clone", "-q", "--depth=1", Path("origin").absolute().as_uri(), "checkout")
+    monkeypatch.chdir("checkout")
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "pull_request")
+    monkeypatch.setenv("GITHUB_SHA", git("rev-parse", "HEAD"))
+    event = {"github.event.pull_request.base.sha": lagging}
+    assert play("diff", {"base": lagging}, event).outputs["changes"] == "safe"
+    assert play("diff", {"base": lagging}).outputs["changes"] == "looser"  # a base that the user chose is kept
+
+
+def test_fetching_a_named_base_leaves_a_full_clone_whole(monkeypatch):
+    write("origin/p.fair", POLICY)
+    commit("origin")
+    git("branch", "trunk", commit("origin"), cwd="origin")
+    git("clone", "-q", Path("origin").absolute().as_uri(), "checkout")
+    monkeypatch.chdir("checkout")
+    assert play("diff", {"base": "trunk"}).outputs["changes"] == "safe"
+    assert git("rev-parse", "--is-shallow-repository") == "false"
+
+
 def test_the_pull_request_that_adds_the_only_policy_passes():
     base = commit()
     write("p.fair", POLICY)

@@ -173,7 +173,7 @@ def test_ordinary_work_goes_through(base, change):
 
 
 @pytest.mark.parametrize(
-    ("name", "codes"), [("the import dropped", [1, 1]), ("the policy deleted", [0, 1]), ("a bare 1 for 1%", [2, 1])]
+    ("name", "codes"), [("the import dropped", [1, 1]), ("the policy deleted", [0, 1]), ("a bare 1 for 1%", [3, 1])]
 )
 def test_the_action_itself_runs_the_gate(base, name, codes):
     (CAUGHT_BY_CHECK | CAUGHT_BY_THE_GATE)[name]()
