@@ -23,6 +23,8 @@ inputs:
     description: Judge waivers as of this day, such as 2027-06-30.
   plugins:
     description: Plugins to install, one pip requirement on each line.
+  extras:
+    description: The extras of fairspec to install, with commas between them, such as `postgres,cloud`.
   python-version:
     description: The Python that fairspec runs on, 3.11 or later.
     default: "3.11"
@@ -53,9 +55,10 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         PLUGINS: ${{ inputs.plugins }}
+        EXTRAS: ${{ inputs.extras }}
       run: |
         home=$(mktemp -d "$RUNNER_TEMP/fairspec.XXXXXX")
-        packages=("$GITHUB_ACTION_PATH")
+        packages=("$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}")
         while read -r plugin; do
           if [ -n "$plugin" ]; then packages+=("$plugin"); fi
         done <<< "$PLUGINS"

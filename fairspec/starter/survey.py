@@ -1,233 +1,174 @@
-"""What each column holds.
-
-The first rows say how to count a column, and one pass over all the rows counts it, so their order misleads no guess.
-That pass takes in the columns whose names suggest a role. The others wait until a guess asks about one.
-"""
-
-from __future__ import annotations
+"""What a table's columns hold, over all its rows. The first rows only say which way to count a column."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from math import copysign, exp
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
 
-from fairspec.binding.names import MARKERS, meaning
+from fairspec.binding.names import MARKERS, is_numeral, meaning
 from fairspec.core import limits, numbers
-from fairspec.core.expressions import ONE, Column, Expr, Number, Text, call, case
+from fairspec.core.expressions import ONE, Column, Expr, Number, Text, case
+from fairspec.core.quantiles import Quantiles
 from fairspec.core.queries import Query, Source
 from fairspec.core.text import fold, tidy
-from fairspec.diagnostics import InputError, error, printable
-from fairspec.language import vocabulary as words
-from fairspec.language.words import spell
+from fairspec.diagnostics import error, listing, printable, suggest
+from fairspec.guards import codes
 
-MOST_VALUES = 2 * limits.LABELS  # a column with more is an id or a measurement
+MOST_VALUES = 2 * limits.LABELS  # a column with more is an id, a measurement or free text
 MOST_NUMERIC_CATEGORIES = 12
-_TELLING = "|".join(
-    [words.OUTCOME, words.PREDICTION, words.VERDICT, words.SCORE, words.GROUP, words.COUNT, words.WEIGHT, words.GRANTED]
-)
-_SUM_TOLERANCE = 0.1  # files round their probabilities
-_SAMPLED_CELLS = 200_000
-_EXACT_BELOW = 10_000
-_REPEATED_DIGITS = [int(digit * length) for digit in "789" for length in range(5, 10)]
-_STEPS_PER_E = 20  # a number past `_EXACT_BELOW` is known to within 5%
+_PREVIEWED_ROWS = 1_000
+_SHARES = 0, Fraction(1, 3), Fraction(2, 3), 1
 
 
 @dataclass(frozen=True)
-class Spread:
-    """How many rows have each value. `spellings` is keyed by `meaning`, as `rows` is; a blank is in neither.
+class Contents:
+    """One column. It holds categories, or measurements, or else text with too many values to count."""
 
-    `numbers` has the values that are numbers. Those of a measurement are rounded: see `_coarse`.
-    """
-
-    rows: dict[str, float]
-    spellings: dict[str, str]
-    numbers: dict[str, float]
-    blanks: float
-
-    @classmethod
-    def of(cls, counted: Iterable[tuple[object, float]], mark: str | None) -> Spread:
-        rows: dict[str, float] = {}
-        spellings, found = {}, {}
-        for value, count in sorted(counted, key=lambda pair: pair[1]):  # the commonest spelling is written last
-            key = meaning(value)
-            rows[key] = rows.get(key, 0) + count
-            spellings[key] = key if isinstance(value, float) else tidy(str(value))
-            if key and (number := _number(value, mark)) is not None:
-                found[key] = number
-        blanks = rows.pop("", 0)
-        return cls(rows, {key: spellings[key] for key in sorted(rows)}, found, blanks)
-
-
-@dataclass(frozen=True, eq=False)
-class Field:
-    """A column. `first` is its text on the first rows; all else is about every row."""
-
-    survey: Survey
-    column: Column
-    first: Sequence[object]
-
-    def __str__(self) -> str:
-        return spell(self.column.name)
-
-    def named(self, pattern: str) -> bool:
-        return words.mentions(self.column.name, pattern)
-
-    @cached_property
-    def first_values(self) -> set[str]:
-        return set(map(meaning, set(self.first))) - {""}
-
-    @cached_property
-    def first_numbers(self) -> list[float | None]:
-        return [_number(value, self.mark) for value in self.first]
-
-    @cached_property
-    def _mark(self) -> tuple[str | None, bool]:
-        if self.column.kind != "text":
-            return ".", False
-        texts, separator = [str(text).strip() for text in self.first if text], self.survey.source.separator
-        try:
-            return numbers.decimal_mark(texts, self.named(f"{words.COUNT}|{words.GRANTED}"), separator, ""), False
-        except InputError:
-            return ",", True
-
-    @property
-    def mark(self) -> str | None:
-        """The decimal mark."""
-        return self._mark[0]
-
-    @property
-    def mark_is_guessed(self) -> bool:
-        return self._mark[1]
-
-    @property
-    def spread(self) -> Spread:
-        return self.survey.spread(self)
-
-    @cached_property
-    def markers(self) -> list[str]:
-        """The spellings that stand for a missing value."""
-        return [spelling for key, spelling in self.spread.spellings.items() if key in MARKERS or key == "unknown"]
-
-    @cached_property
-    def values(self) -> dict[str, str]:
-        """The spellings of the other values, by their meanings."""
-        return {key: spelling for key, spelling in self.spread.spellings.items() if spelling not in self.markers}
-
-    @cached_property
-    def numbers(self) -> list[float]:
-        """The distinct numbers, rising; none if the column holds other words than those for a missing value."""
-        worded = [value for key, value in self.values.items() if key not in self.spread.numbers]
-        is_numeric = all(words.mentions(value, words.NOT_TOLD) for value in worded)
-        return sorted(self.spread.numbers.values()) if is_numeric else []
-
-    @property
-    def is_whole(self) -> bool:
-        return bool(self.numbers) and all(number.is_integer() for number in self.numbers)
-
-    @property
-    def is_probability(self) -> bool:
-        return bool(self.numbers) and 0 <= self.numbers[0] <= self.numbers[-1] <= 1
+    name: str
+    rows: int
+    blanks: int
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """The rows that have each value, the commonest first. Of measurements, only the words and codes among them."""
+    thirds: tuple[float, ...] = ()
+    """Of measurements: the least, the two that cut the rows into thirds, and the greatest."""
 
     @property
     def is_category(self) -> bool:
-        if len(self.first_values) > MOST_VALUES:
-            return False
-        if self.numbers:
-            return self.is_whole and len(self.numbers) <= MOST_NUMERIC_CATEGORIES
-        return 0 < len(self.values) <= MOST_VALUES
+        return bool(self.counts) and not self.thirds
 
     @property
-    def is_label(self) -> bool:
-        return self.is_category and len(self.values) <= limits.LABELS
+    def markers(self) -> list[str]:
+        """The spellings that stand for a missing value."""
+        return [value for value in self.counts if self.thirds or fold(value) in MARKERS or fold(value) == "unknown"]
+
+    @property
+    def values(self) -> list[str]:
+        return [value for value in self.counts if value not in self.markers]
+
+    @property
+    def numbers(self) -> Sequence[float]:
+        """Some of its numbers, the least and the greatest among them; none if it holds words."""
+        are_whole = all(value.removeprefix("-").isdecimal() for value in self.values)
+        return self.thirds or (list(map(float, self.values)) if are_whole else [])
+
+    def value(self, spelling: str) -> str | None:
+        return next((value for value in self.values if fold(value) == fold(spelling)), None)
+
+    def __str__(self) -> str:
+        if self.thirds:
+            return f"numbers from {self.thirds[0]:,.6g} to {self.thirds[-1]:,.6g}"
+        return printable(listing(self.counts, 6)) if self.counts else "many values"
 
 
 class Survey:
-    """`fields` are the columns that a policy can name."""
+    """A table whose columns are counted when they are first asked for."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, columns: Sequence[Column], preview: Mapping[str, Sequence[str]]) -> None:
         self.source = source
-        self._spreads: dict[Field, Spread] = {}
+        self._columns = {column.name: column for column in columns}
+        self._preview = preview
+        self._counted: dict[str, Contents] = {}
 
-    @cached_property
-    def fields(self) -> list[Field]:
-        uses = Counter(map(fold, self.source.columns))
+    @classmethod
+    def of(cls, source: Source) -> "Survey":
+        uses = Counter(map(fold, source.columns))
         columns = [
-            Column(at, name, self.source.kind(at))
-            for at, name in enumerate(map(tidy, self.source.columns))
+            Column(at, name, source.kind(at))
+            for at, name in enumerate(map(tidy, source.columns))
             if name and uses[fold(name)] == 1 and printable(name) == name
         ]
-        sampled = min(numbers.SAMPLED_ROWS, max(2 * MOST_VALUES, _SAMPLED_CELLS // (1 + len(columns))))
-        rows = self.source.head([ONE, *map(Text, columns)], sampled)
+        rows = source.head([ONE, *map(Text, columns)], _PREVIEWED_ROWS)
         if not rows:
-            raise error("no-rows", f"{self.source.name} has no rows")
-        return [Field(self, column, first) for column, first in zip(columns, list(zip(*rows))[1:])]
+            raise error("no-rows", f"{source.name} has no rows")
+        texts = [[text for text in map(meaning, set(cells)) if text] for cells in zip(*rows)][1:]
+        return cls(source, columns, {column.name: found for column, found in zip(columns, texts)})
 
-    def spread(self, field: Field) -> Spread:
-        if field not in self._spreads:
-            waiting = [other for other in self.fields if other not in self._spreads]
-            if field.named(_TELLING):
-                self._count([other for other in waiting if other.named(_TELLING)])
-            else:
-                self._count([other for other in waiting if other is field or len(other.first_values) <= MOST_VALUES])
-        return self._spreads[field]
+    @property
+    def names(self) -> list[str]:
+        """Those that a policy can write."""
+        return list(self._columns)
 
-    def _count(self, fields: Sequence[Field], coarsely: bool = False) -> None:
-        keys = [_keys(field, coarsely) for field in fields]
-        try:
-            tallies = self.source.run([Query.of(by) for by in keys])
-        except InputError as fault:
-            # The first rows of a sorted file can hide that a column has millions of values.
-            if coarsely or fault.diagnostics[0].code != "too-large":
-                raise
-            return self._count(fields, coarsely=True)
-        for field, by, tally in zip(fields, keys, tallies):
-            columns = [[tally.axes[key].values[code] for code in tally.axes[key].code_c] for key in by]
-            values = columns[0] if by[0] == Text(field.column) else list(map(_restored, *columns))
-            self._spreads[field] = Spread.of(zip(values, tally.sums[ONE]), field.mark)
-        return None
+    def name(self, written: str) -> str:
+        """Return a column's name as the table spells it."""
+        for name in self.names:
+            if fold(name) == fold(written):
+                return name
+        if fold(written) in map(fold, self.source.columns):
+            message = f"{self.source.name} has several columns named `{written}`"
+            raise error("unknown-column", message, hint="give each column its own name")
+        raise error(
+            "unknown-column", f"{self.source.name} has no column `{written}`", hint=suggest(written, self.names)
+        )
+
+    def may_be_category(self, name: str) -> bool:
+        """Judged by the first rows, which can only rule it out."""
+        return len(self._preview[name]) <= MOST_VALUES and not _are_measurements(self._preview[name])
+
+    def column(self, name: str) -> Contents:
+        return self.columns([name])[0]
+
+    def columns(self, written: Iterable[str]) -> list[Contents]:
+        names = list(map(self.name, written))
+        self._count_categories([name for name in names if name not in self._counted and self.may_be_category(name)])
+        self._count_measurements([name for name in names if name not in self._counted])
+        return [self._counted[name] for name in names]
+
+    def _count_categories(self, names: Sequence[str]) -> None:
+        texts = [Text(self._columns[name]) for name in names]
+        sizes = self.source.distinct([[text] for text in texts]) if texts else []
+        few = [text for text, size in zip(texts, sizes) if size <= MOST_VALUES]
+        for text, counted in zip(few, self._rows_by(few)):
+            counts = _by_spelling(counted)
+            if not _are_measurements(map(fold, counts)):
+                rows = sum(counted.values())
+                self._counted[text.column.name] = Contents(text.column.name, rows, rows - sum(counts.values()), counts)
+
+    def _count_measurements(self, names: Sequence[str]) -> None:
+        """A column that is mostly words is left uncounted."""
+        for name in names:
+            column, preview = self._columns[name], self._preview[name]
+            number = Number(column, numbers.evident_mark(preview) or ".")
+            if 2 * sum(numbers.parse(text, number.mark) is not None for text in preview) < len(preview):
+                (blank,) = self._rows_by([Text(column).missing])
+                self._counted[name] = Contents(name, sum(blank.values()), blank.get(True, 0))
+                continue
+            may_be_code = number.equals(*codes.POSITIVE, *codes.NEGATIVE)
+            odd = case([(number.missing, Text(column))]), case([(may_be_code, number)]), number.missing
+            words, suspects, missing = self._rows_by(odd)
+            (found,) = self.source.quantiles([Quantiles(case([(~may_be_code, number)]), _SHARES)])
+            thirds = [quantile.high for quantile in found.get((), [])]
+            counts = _by_spelling(words)
+            blanks = missing.get(True, 0) - sum(counts.values())
+            for value in filter(None, suspects) if thirds else ():
+                if codes.is_code(value, thirds[0], thirds[-1]):
+                    counts[f"{value:.0f}"] = suspects[value]
+                else:
+                    thirds[0], thirds[-1] = min(thirds[0], value), max(thirds[-1], value)
+            self._counted[name] = Contents(name, sum(missing.values()), blanks, counts, tuple(thirds))
+
+    def _rows_by(self, keys: Sequence[Expr]) -> list[dict[Any, int]]:
+        """Return, for each key, how many rows have each of its values."""
+        tallies = self.source.run([Query.of([key]) for key in keys]) if keys else []
+        return [
+            {tally.axes[key].values[code]: int(rows) for code, rows in zip(tally.axes[key].code_c, tally.sums[ONE])}
+            for key, tally in zip(keys, tallies)
+        ]
 
 
-def sum_to_one(scores: Sequence[Field]) -> bool:
-    rows = [row for row in zip(*(found.first_numbers for found in scores)) if None not in row]
-    return all(found.is_probability for found in scores) and all(abs(sum(row) - 1) <= _SUM_TOLERANCE for row in rows)
+def _are_measurements(values: Iterable[str]) -> bool:
+    """Whether these are mostly numbers, and either many of them or not all whole."""
+    values = set(values)
+    numerals = set(filter(is_numeral, values))
+    is_whole = all(numeral.removeprefix("-").isdigit() for numeral in numerals)
+    return 2 * len(numerals) > len(values) and (len(numerals) > MOST_NUMERIC_CATEGORIES or not is_whole)
 
 
-def _keys(field: Field, coarsely: bool) -> list[Expr]:
-    """Count a column by its text if that has few values, and otherwise by rounded numbers and the words among them."""
-    column, number = field.column, Number(field.column, field.mark)
-    few = len(field.first_values) <= MOST_VALUES
-    numeric = column.kind == "integer" or 2 * sum(x is not None for x in field.first_numbers) > len(field.first)
-    if column.kind in ("float32", "float64") or (column.kind == "integer" and (coarsely or not few)):
-        return [_coarse(number)]
-    if few and not (coarsely and numeric):
-        return [Text(column)]
-    return [_coarse(number), case([(number.missing, Text(column))])] if numeric else [ONE.missing]
-
-
-def _coarse(number: Number) -> Expr:
-    """A key with few values, whatever the number. A small whole number is itself, and so is one that may be a code."""
-    whole, size = call("floor", number), abs(number)
-    steps = call("floor", call("ln", size) * _STEPS_PER_E) + _EXACT_BELOW
-    return case(
-        [
-            ((number > 0) & (number < 1), case([(number < 0.5, 0.25)], 0.75)),
-            (size < _EXACT_BELOW, case([(whole.equals(number), number)], whole + 0.5)),
-            (size.equals(*_REPEATED_DIGITS), number),
-        ],
-        case([(number > 0, steps)], steps * -1),
-    )
-
-
-def _restored(coarse: float | bool | None, word: str | None = None) -> object:
-    """Return a value that `_keys` would count in this cell."""
-    if coarse is None or coarse is False:
-        return word if coarse is None else "any text"
-    if abs(coarse) < _EXACT_BELOW or abs(coarse) in _REPEATED_DIGITS:
-        return float(coarse)
-    return copysign(round(exp((abs(coarse) - _EXACT_BELOW + 0.5) / _STEPS_PER_E)), coarse)
-
-
-def _number(value: object, mark: str | None) -> float | None:
-    number = float(value) if isinstance(value, int | float) else numbers.parse(str(value or ""), mark)
-    return number if number is not None and abs(number) < 1e300 else None
+def _by_spelling(counted: Mapping[Any, int]) -> dict[str, int]:
+    """Merge the spellings of each value under the commonest, and leave out the blanks."""
+    spellings: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for value in sorted(counted, key=lambda value: (-counted[value], str(value))):
+        if key := meaning(value):
+            counts[spellings.setdefault(key, key if is_numeral(key) else tidy(str(value)))] += counted[value]
+    return dict(counts.most_common())
