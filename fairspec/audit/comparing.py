@@ -77,13 +77,14 @@ def _with_excluded(compared: tuple[GroupRate, ...], every: tuple[GroupRate, ...]
     tops = {rate.of: rate.rate / rate.ratio for rate in compared if rate.rate and rate.ratio}
     order = {of: at for at, of in enumerate(dict.fromkeys(rate.of for rate in compared))}
     untested: dict[str, Any] = dict.fromkeys(["against", "p_value", "deviations", "shortfall", "difference"])
-    untested |= dict.fromkeys(["against_rate", "comparison_interval"])
+    untested |= dict.fromkeys(["comparison_interval", "expected", "odds_ratio", "odds_ratio_interval"])
     extra = [
         replace(
             rate,
             compared=False,
             why_not="excluded",
             ratio=rate.rate / tops[rate.of] if rate.of in tops and rate.rate is not None else None,
+            against_rate=tops.get(rate.of),
             **untested,
         )
         for rate in every

@@ -14,10 +14,13 @@ import numpy as np
 from fairspec import registry
 from fairspec.core.saving import Stamps
 from fairspec.core.tables import Totals
-from fairspec.core.tallies import Tally
+from fairspec.core.tallies import THIRD, Sum, Tally
 from fairspec.language.policy import Policy
 
 _CHUNK_BYTES = 1 << 20
+_LARGE_SUM = 2**24  # from here on, six decimals are more than a sum of floats keeps
+_LARGE_COUNT = 2**40  # below this, a sum is whole because it counts, and not for lack of digits
+_UNHASHED = {*THIRD, Sum.VALUE_CUBED, Sum.VALUE_FOURTH}  # these only shape an interval
 
 
 def policy_record(policy: Policy) -> dict[str, Any]:
@@ -65,10 +68,15 @@ def add_table(digest: "hashlib._Hash", table: Tally | Totals) -> None:
         arrays = [table.outcome_gy, table.prediction_gz]
     else:
         names = [tuple(axis.values) for axis in table.axes.values()]
-        arrays = [*(axis.code_c for axis in table.axes.values()), *table.sums.values()]
+        arrays = [
+            *(axis.code_c for axis in table.axes.values()),
+            *(table.sums[name] for name in table.sums if name not in _UNHASHED),
+        ]
     digest.update(repr(names).encode())
     for array in arrays:  # rounded, because an engine may sum weights in any order
-        digest.update(array.round(6).astype("<f8").tobytes())
+        is_kept = np.abs(array) < np.where(array % 1 == 0, _LARGE_COUNT, _LARGE_SUM)
+        rounded = np.where(is_kept, array.round(6), array.astype(np.float32))
+        digest.update(rounded.astype("<f8").tobytes())
 
 
 def versions() -> dict[str, Any]:

@@ -232,10 +232,8 @@ class Scope:
         """The groups that the data has and the finding lacks, though nothing in the policy names them to leave out."""
         if self._witness is not self:
             return self._witness.filtered
-        if (
-            self.part.values and self.question.rule.criterion.grouped and len(self.groups) < 2
-        ):  # that is said on its own, and accepting this would not help
-            return []
+        if self.part.values and self.question.rule.criterion.grouped and len(self.groups) < 2:
+            return []  # the lack of a comparison has its own note, and accepting this guard would not mend it
         found: list[str] = []
         for expected, named in zip(self.whole._expected, self.named):
             accounted_for = {*named.among(self.counted_c), *self.absent}

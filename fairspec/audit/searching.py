@@ -47,7 +47,7 @@ def measure_search(scope: Scope, decisions: Decisions | None, found: CodedRows, 
         return replace(
             measured, explanation=(f"No subgroup has the {context.min_size:,} people that `min_size` asks for.",)
         )
-    estimates, measured_rg = ranking.spreads.layout.estimates, ranking.spreads.layout.measured_rg
+    estimates, measured_rg = ranking.spreads.adjustment.estimates, ranking.spreads.adjustment.measured_rg
     widest = int(ranking.spread_p.round(12).argmax())
 
     def shown(places: Iterable[int]) -> list[dict[str, Any]]:
@@ -141,7 +141,7 @@ def _tally(rows: Rows, depth: int, axes: Mapping[Axis, Coded], min_size: int) ->
 
 def _distinct(ranking: Ranking, names: Sequence[Conjunction], rows: Rows) -> Iterator[int]:
     """Yield the worst few subgroups, each in as few terms as the data supports, and mostly of other people."""
-    estimates = ranking.spreads.layout.estimates
+    estimates = ranking.spreads.adjustment.estimates
     group_p, series_p = estimates.group[ranking.estimate_p], estimates.series[ranking.estimate_p]
     groups = {name: g for g, name in enumerate(names)}
     place_e = np.full(len(estimates.group), -1)
@@ -183,9 +183,9 @@ def _distinct(ranking: Ranking, names: Sequence[Conjunction], rows: Rows) -> Ite
 def _described(
     ranking: Ranking, p: int, names: Sequence[Conjunction], columns: Sequence[Scope], rows: Rows
 ) -> dict[str, Any]:
-    estimates = ranking.spreads.layout.estimates
+    estimates = ranking.spreads.adjustment.estimates
     e = ranking.estimate_p[p]
-    series = ranking.spreads.layout.every[estimates.series[e]]
+    series = ranking.spreads.adjustment.every[estimates.series[e]]
     conjunction = names[estimates.group[e]]
     terms = []
     for column, value in conjunction:

@@ -114,7 +114,10 @@ def test_a_part_with_one_group_names_two_ways_on():
     assert (census.verdict, census.findings[-1].applies, census.findings[-1].verdict) == ("pass", False, None)
     text = (TRAPS / "one-group-grade-hint" / "p.fair").read_text().strip()
     policy = fairspec.parse(f"{text} {line_in(found.concerns[0].fix, 'where')}")
-    assert fairspec.check(policy, TRAPS / "one-group-grade-hint" / "data.csv").verdict == "pass"
+    assert [one.per for one in fairspec.check(policy, TRAPS / "one-group-grade-hint" / "data.csv").findings] == [
+        "A",
+        "B",
+    ]
 
 
 CENSUS = "group g", "evidence { census = true }", "require r: mean_ratio(of = pay) >= 95% across g per grade"
