@@ -76,7 +76,7 @@ def check(
             if one.table is not None:
                 provenance.add_table(tables, one.table)
         data_sha256 = hashed.result()
-    cells = counted.scopes[0].cells
+    cells = min(counted.scopes, key=lambda scope: bool(scope.question.case)).cells  # cases are not people
     return Report(
         findings=tuple(with_shares(findings)),
         rows=account(binder, cells, [kept_step(binder, cells)]),

@@ -31,6 +31,7 @@ def context_of(scope: Scope, context: Context, today: date) -> Context:
         direction=question.rule.direction,
         limit=question.policy.limit_of(question.rule, question.grouping, today),
         accepted=frozenset(scope.cells.accepted),
+        paired=question.is_paired,
         side=question.rule.side,
         favourable=question.policy.favourable,
     )

@@ -16,7 +16,7 @@ from fairspec.binding.conditions import Test
 from fairspec.binding.inferred import Inferred
 from fairspec.binding.periods import Time
 from fairspec.binding.variables import Variable
-from fairspec.core.expressions import Expr
+from fairspec.core.expressions import Expr, Person
 from fairspec.core.queries import Query
 from fairspec.core.tallies import Sum
 from fairspec.core.text import fold
@@ -108,6 +108,8 @@ class Question:
     decision: DecisionNote | None = None
     """Under `per stage` or `per candidate`, which one this is."""
     stage: Stage | None = None
+    case: Person | None = None
+    """Under `paired by`, which case each row is of. Cases then stand in for people."""
     delay_days: int = 0
     """How old a row must be for its outcome to have arrived."""
     applies: bool = True
@@ -117,6 +119,12 @@ class Question:
     def judges_model(self) -> bool:
         """Whether it is about the policy's own model, and so about whatever repairs or replaces that model."""
         return self.applies and not self.stage and (self.decision is None or self.decision.name == CURRENT)
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether groups are compared within cases, which `given` also does when it names the `id`."""
+        person = self.binder.person
+        return bool(self.case or (person and [control.column for control in self.controls] == [person.column]))
 
     @property
     def needs_decisions(self) -> bool:
@@ -169,7 +177,7 @@ class Question:
         """`more` are the keys of the decisions."""
         query = self.binder.query([*self.keys, *more], self.sums)
         followed = (self.terms[name] for name in (Sum.WEIGHT, Sum.VALUE) if name in self.terms)
-        return replace(query, followed=tuple(dict.fromkeys(followed)))
+        return replace(query, cluster=self.case or query.cluster, followed=tuple(dict.fromkeys(followed)))
 
 
 def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes: bool = True) -> Question:
@@ -212,6 +220,7 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
         time=_time(binder, rule, delay_days),
         outcome=binder.labeller(data.outcome) if needs.outcome and reads_outcomes and data.outcome else None,
         quantity=quantity,
+        case=_case(binder, rule),
         delay_days=delay_days,
     )
     if not rule.depth:
@@ -224,6 +233,15 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
         for name, group in zip(grouping, groups)
     )
     return replace(question, groups=(), searched=tuple(searched))
+
+
+def _case(binder: Binder, rule: Rule) -> Person | None:
+    if rule.paired_by is None:
+        return None
+    if binder.data.count or binder.data.is_totals:
+        message = f"`{rule.name}` is `paired by` a column, which needs a row for each decision, and the data has counts"
+        raise error("totals", message, rule.paired_by.span)
+    return Person(binder.column(rule.paired_by))
 
 
 def _time(binder: Binder, rule: Rule, delay_days: int) -> Time | None:
