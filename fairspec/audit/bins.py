@@ -1,25 +1,27 @@
 """The bins in which a score is counted. Suffixes: c is the cell, q a quantile, and x an end of a bin."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
+from fairspec.audit.histograms import histogram_of
 from fairspec.binding.cells import Cells
-from fairspec.core.expressions import Expr, Number, bin_of, call, case, lift
-from fairspec.core.quantiles import Quantiles
+from fairspec.core.expressions import ONE, Expr, Number, bin_of, call, case, lift
 from fairspec.core.queries import Source
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import Coded, combine
 
 _STEPS = 100  # between the quantiles from which bins are chosen
-_COMMON = 1 / 5_000  # if the scores between the tails each have this share of the rows, there are few enough to keep
-_TAIL = 5  # steps
+_FEW_ROWS = 5_000  # each of so few scores can be a bin of its own
+_NEARLY_ALL = 0.99  # and so can each value, if this share of the rows have one that is far from any other
 _SHARED_PAIRS = 8e-4  # the share of pairs that may share a bin, which is about the width of an AUC's bracket
 _MOST_BINS = 50_000
 _CROWDED = 0.003  # a value with this share of the rows would widen the bracket alone, so its bin is resolved
+_SPIKE = 5  # times the rows of the next bins: such a value, and not a dense stretch of many
 _LOGIT_COST = 3  # a logarithm for each row costs about as much as this many times the bins
 _NEAREST_TO_0 = 1e-15
 
@@ -94,23 +96,33 @@ class ScoreRanges:
 
 
 def choose_bins(source: Source, score: Expr) -> ScoreBins:
-    """Choose the fewest bins that few pairs share, from quantiles of all the rows. Any choice gives a sound bracket."""
-    (found,) = source.quantiles([Quantiles(score, [Fraction(step, _STEPS) for step in range(_STEPS + 1)])])
-    value_q = np.array([quantile.low for quantile in found.get((), [])])
-    share_q = np.array([quantile.at / quantile.total for quantile in found.get((), [])])
-    if (share_q[_TAIL:-_TAIL] >= _COMMON).all():
+    """Choose the fewest bins that few pairs share, from a histogram of all the rows. Any choice gives a sound bracket."""
+    histogram = histogram_of(source, score, ONE)
+    weight_b = histogram.weight_b
+    if weight_b.sum() <= _FEW_ROWS or histogram.share_b[histogram.deviation_b == 0].sum() >= _NEARLY_ALL:
         return ScoreBins(score, None)
-    scales: dict[bool, FloatArray] = {False: value_q}
-    if value_q[0] >= 0 and value_q[-1] <= 1:
-        scales[True] = np.log(value_q.clip(min=_NEAREST_TO_0) / (1 - value_q).clip(min=_NEAREST_TO_0))
+    beside_b = np.maximum(np.r_[0, weight_b[:-1]], np.r_[weight_b[1:], 0])
+    is_one_value_b = (histogram.deviation_b == 0) | ((weight_b > _SPIKE * beside_b) & (beside_b > 0))
+    crowded = histogram.mean_b[is_one_value_b & (histogram.share_b > _CROWDED)]
+    rest = replace(histogram, weight_b=weight_b * ~np.isin(histogram.mean_b, crowded))
+    value_q = rest.quantiles([(step + 0.5) / _STEPS for step in range(_STEPS)]) if rest.weight_b.any() else crowded
+    scales: dict[bool, Callable[[FloatArray], FloatArray]] = {False: np.asarray}
+    if histogram.mean_b[0] >= 0 and histogram.mean_b[-1] <= 1:
+        scales[True] = _log_odds
     choices = []
-    for logit, scaled_q in scales.items():
-        span = scaled_q[-2] - scaled_q[1]
-        step = _step(np.diff(scaled_q), span)
-        resolved = tuple(np.unique(np.floor(scaled_q[share_q > _CROWDED] / step)).tolist())
+    for logit, scaled in scales.items():
+        span = np.ptp(scaled(value_q))
+        step = _step(np.diff(scaled(value_q)), span)
+        # A crowded value is known to within its bin of the histogram, so the bins on both sides are resolved too.
+        places = np.floor(scaled(crowded) / step)
+        resolved = tuple(np.unique([places - 1, places, places + 1]).tolist())
         cost = span / step * (_LOGIT_COST if logit else 1)
         choices.append((cost, ScoreBins(score, step, logit, resolved)))
     return min(choices, key=lambda choice: choice[0])[1]
+
+
+def _log_odds(score_q: FloatArray) -> FloatArray:
+    return np.log(score_q.clip(min=_NEAREST_TO_0) / (1 - score_q).clip(min=_NEAREST_TO_0))
 
 
 def _step(width_q: FloatArray, span: float) -> float:

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from fairspec.audit.bins import ScoreBins, ScoreRanges, choose_bins
+from fairspec.audit.histograms import histogram_of
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.binding.fields import Flaw, Numbers
 from fairspec.binding.names import index_of
 from fairspec.binding.scores import Scores
 from fairspec.core.expressions import Expr, first_of, lift
-from fairspec.core.quantiles import Quantiles
 from fairspec.core.tables import BoolArray
 from fairspec.core.tallies import Coded
 from fairspec.core.text import fold
@@ -59,11 +59,15 @@ class Quantity:
         return self.bins.read(cells, probabilities)
 
 
-def column_quantity(binder: Binder, name: str) -> Quantity:
+def column_quantity(binder: Binder, name: str, is_judged: bool = True) -> Quantity:
+    """Finding the values that stand apart takes a pass, which only a rule with a limit needs."""
     numbers = binder.numbers(name)
-    (found,) = binder.source.quantiles([Quantiles(numbers.known, PERCENTILES, binder.amounts.people)])
-    percentiles = [quantile.low for quantile in found.get((), [])]
-    return Quantity(numbers.number, (numbers,), apart=tuple(values_apart(numbers.number, percentiles)))
+    return Quantity(numbers.number, (numbers,), apart=_values_apart(binder, numbers) if is_judged else ())
+
+
+def _values_apart(binder: Binder, numbers: Numbers) -> tuple[Apart, ...]:
+    histogram = histogram_of(binder.source, numbers.known, binder.amounts.people)
+    return tuple(values_apart(numbers.number, histogram.quantiles(PERCENTILES)))
 
 
 def error_quantity(binder: Binder, rule: Rule) -> Quantity:
@@ -82,7 +86,7 @@ def score_quantity(policy: Policy, binder: Binder, rule: Rule) -> tuple[str, Qua
     lone = len(scores.labels) == 1
     labels = rule.labels or (scores.labels if lone else policy.favourable)
     if not labels and len(scores.labels) == 2 and rule.criterion.same_for_both_labels:
-        labels = scores.labels[:1]
+        labels = (max(scores.labels),)
     if len(labels) != 1:
         raise InputError(no_favourable(rule, scores.labels))
     flipped = lone and fold(labels[0]) != fold(scores.labels[0])

@@ -7,7 +7,7 @@ from functools import cached_property
 from fairspec.binding.cells import Cells
 from fairspec.core.expressions import ONE, Blank, Expr, Number, call, case, first_of, lift, total
 from fairspec.core.tables import BoolArray, FloatArray
-from fairspec.core.tallies import Sum
+from fairspec.core.tallies import THIRD, Sum
 from fairspec.core.text import fold
 
 _FRACTIONAL = "is not a whole number of people"
@@ -50,6 +50,10 @@ class Amounts:
         if value is not None:
             terms |= {Sum.VALUE: weight * value, Sum.VALUE_SQUARED: weight * value * value}
             terms |= {Sum.SQUARE_VALUE: square * value, Sum.SQUARE_VALUE_SQUARED: square * value * value}
+            squared = value * value
+            terms |= {Sum.VALUE_CUBED: weight * value * squared, Sum.VALUE_FOURTH: weight * squared * squared}
+            cube = square * self.each
+            terms |= dict(zip(THIRD, (cube, cube * value, cube * value * value, cube * value * squared)))
         return terms
 
     @cached_property

@@ -3,16 +3,16 @@
 A value that fills many percentiles counts once. So a code that an eighth of the rows have cannot pass for usual.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
 from fairspec.core.expressions import Expr
 
-PERCENTILES = tuple(Fraction(rank, 100) for rank in range(1, 100))
+PERCENTILES = tuple(rank / 100 for rank in range(1, 100))
 
+_DIGITS = 7  # as many as 32 bits hold
 _FAR = 4  # spreads beyond a quartile: for a normal variable, six standard deviations from the mean
 _SMALL_COUNT = 2  # whole numbers that start this low count something, and so may well be 0
 _MOSTLY = 0.8  # where this share is 0, the column is an amount that few people have
@@ -29,9 +29,9 @@ class Apart:
     is_one_value: bool = False
 
 
-def values_apart(number: Expr, percentiles: Sequence[float]) -> list[Apart]:
-    """Return the kinds of value that could swamp a mean. `percentiles` are values that the column really has."""
-    found = np.array(percentiles, float)
+def values_apart(number: Expr, percentiles: Iterable[float]) -> list[Apart]:
+    """Return the kinds of value that could swamp a mean."""
+    found = np.array([float(_written(value, _DIGITS)) for value in percentiles])
     values = np.unique(found[found != 0])
     if len(values) < 2:
         return []
@@ -66,8 +66,9 @@ def _point_masses(number: Expr, found: np.ndarray, spread: float) -> Iterator[Ap
     for end, neighbour in (0, 1), (-1, -2):
         value = float(values[end])
         if value and repeats[end] > np.median(repeats) and abs(value - values[neighbour]) > spread:
-            written = _written(value, digits=7)  # as many as 32 bits hold
-            yield Apart(number.equals(value), written, f"!= {written}", is_one_value=True)
+            written = _written(value, _DIGITS)
+            is_it = abs(number - value) <= abs(value) * 10 ** (1 - _DIGITS)
+            yield Apart(is_it, written, f"!= {written}", is_one_value=True)
 
 
 def _written(value: float, digits: int = 3) -> str:
