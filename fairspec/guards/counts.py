@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from fairspec.core.expressions import Blank, Column, Number, Text, call, first_of
+from fairspec.core.expressions import Blank, Column, Expr, Number, Text, call, case
 from fairspec.core.queries import Query, Source
 
 _NEARLY_FULL = 0.75  # of the grid; a decision that follows from the other columns fills half of it at most
@@ -25,7 +25,7 @@ def count_column(
     `categories` are the columns by which a rule tells rows apart, and `results` are those of them that hold the
     decision or the outcome.
     """
-    whole = _whole_numbers(source, rows, unread)
+    whole, fractions = _survey(source, rows, unread)
     if not whole:
         return None
     columns = [*categories, *unread]
@@ -48,7 +48,8 @@ def count_column(
         return sharing / combinations(*results) >= _TELLING_REPEATS
 
     few_valued = [column for column in unread if 1 < values[column] <= rows / 2]
-    few_valued.sort(key=lambda column: (column in whole, values[column]))
+    # Words are the likeliest categories, and fractions the least likely.
+    few_valued.sort(key=lambda column: (column in fractions, column in whole, values[column]))
     for count in sorted(whole, key=values.__getitem__, reverse=True):
         is_row_number = values[count] == rows and whole[count] <= rows * (rows + 1) / 2
         if values[count] > 1 and not is_row_number:
@@ -64,16 +65,27 @@ def _growing(categories: Sequence[Column], others: Sequence[Column]) -> Iterator
         yield [*categories, *others[:more]]
 
 
-def _whole_numbers(source: Source, rows: int, columns: Sequence[Column]) -> dict[Column, float]:
-    """Return the sum of each column that could count people: whole numbers from 0 up, and not only 0 and 1."""
+def _survey(source: Source, rows: int, columns: Sequence[Column]) -> tuple[dict[Column, float], set[Column]]:
+    """Return the sum of each column that could count people, and the columns that hold fractions.
+
+    Counts are whole numbers from 0 up, and not only 0 and 1.
+    """
     numbers = {column: Number(column, None) for column in columns if column.kind not in ("date", "instant")}
-    is_whole = {column: (number >= 0) & call("%", number, 1).equals(0) for column, number in numbers.items()}
-    unlike = {column: first_of(is_whole[column] | Blank(column)) for column in numbers}
-    at_most_one = {column: first_of(number > 1) for column, number in numbers.items()}
-    (tally,) = source.run([Query.of([], [*numbers.values(), *unlike.values(), *at_most_one.values()])])
-    total = {term: float(sum_c.sum()) for term, sum_c in tally.sums.items()}
-    return {
-        column: total[number]
-        for column, number in numbers.items()
-        if not total[unlike[column]] and total[at_most_one[column]] < rows
-    }
+    terms = {}
+    for column, number in numbers.items():
+        is_whole = call("%", number, 1).equals(0)
+        could_count = (is_whole & (number >= 0)) | Blank(column)
+        terms[column] = number, _rows_where(could_count), _rows_where(number > 1), _rows_where(~is_whole)
+    (tally,) = source.run([Query.of([], [term for own in terms.values() for term in own])])
+    counts, fractions = {}, set()
+    for column, own in terms.items():
+        total, countable, above_one, fractional = (float(tally.sums[term].sum()) for term in own)
+        if countable == rows and above_one:
+            counts[column] = total
+        if fractional:
+            fractions.add(column)
+    return counts, fractions
+
+
+def _rows_where(test: Expr) -> Expr:
+    return case([(test, 1)], 0)

@@ -181,7 +181,3 @@ def _missing_sign(rule: Rule) -> Iterator[Concern]:
         meant, written = (f"{float(limit.number * scale):g}" for scale in (Fraction(1, 100), 100))
         hint = f"write `{meant}`, or `{written}%` if so high a limit is meant"
         yield IDLE_LIMIT.found(f"`{limit}` standard deviations is a limit that almost any gap meets", hint, limit.span)
-
-
-def slip_sentences(*_: object) -> list[str]:
-    return []

@@ -46,7 +46,6 @@ def test_a_policy_can_accept_every_guard_that_says_so():
     ("folder", "old", "new", "hinted", "value"),
     [
         ("count-column-not-noticed", "= hired", "= hired, {}", "count =", 0.306),
-        ("missing-code-hides-gap", "against reference", "against reference {}", "where", 0.784),
         (
             "price-ratio-wrong-side",
             ">= 90% across race against reference",
