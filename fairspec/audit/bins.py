@@ -96,7 +96,7 @@ class ScoreRanges:
 
 
 def choose_bins(source: Source, score: Expr) -> ScoreBins:
-    """Choose the fewest bins that few pairs share, from a histogram of all the rows. Any choice gives a sound bracket."""
+    """Choose the fewest bins that few of all the pairs of rows share. Any choice gives a sound bracket."""
     histogram = histogram_of(source, score, ONE)
     weight_b = histogram.weight_b
     if weight_b.sum() <= _FEW_ROWS or histogram.share_b[histogram.deviation_b == 0].sum() >= _NEARLY_ALL:
