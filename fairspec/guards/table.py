@@ -104,6 +104,12 @@ ADVERSE_FAVOURABLE = _guard(
     "`favourable = 1`.",
     hint="name the decision that a person would want",
 )
+UNPAIRED = _guard(
+    "unpaired",
+    Effect.UNDECIDED,
+    test="Under `paired by`, most rows of some group share their case with no other group.",
+    hint="name the column that says which rows are one case",
+)
 SKIPPED_STAGE = _guard(
     "skipped-stage",
     Effect.UNDECIDED,

@@ -21,7 +21,7 @@ def filtered_group(case: Case) -> Iterator[Concern]:
 
 def stopped_group(case: Case) -> Iterator[Concern]:
     """Under `max_age`, fresh rows of other groups must not vouch for a group whose own have stopped."""
-    scope, today = case.scope, case.today.toordinal()
+    scope, today = case.scope, case.scope.as_of.toordinal()
     if (most := scope.question.rule.evidence.max_age) is None or scope.question.period:
         return
     dated_c = scope.counted_c & (scope.day_c <= today)
