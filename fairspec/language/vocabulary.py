@@ -1,4 +1,7 @@
-"""The English words that guesses rest on. Each pattern is looked for among the words of a name or a value."""
+"""English words that help a hint, a draft, or a look for a policy that contradicts itself.
+
+Each pattern is looked for among the words of a name or a value.
+"""
 
 import re
 
@@ -7,45 +10,21 @@ GRANTING = (
     r"|offer(?:ed|s)?|promot(?:e|ed|ions)|shortlist(?:ed)?|originated|funded"
 )
 REFUSING = r"reject(?:ed|s|ions)?|den(?:y|ied|ials?)|declin(?:e|ed|es)|refus(?:e|ed|als?)"
-WELCOME = rf"{GRANTING}|pass(?:ed)?|repaid|good|eligible|released?"
 HARM = rf"{REFUSING}|flag\w*|recid\w*|default\w*|fraud\w*|risk|pd|churn\w*"
-COST = r"price|apr|interest|rate spread|fees?|premium|penalty|bail|sentence|risk"
 YES = frozenset(["1", "true", "yes", "y", "high", "above"])
 NO = frozenset(["0", "false", "no", "n", "low", "below"])
 
-OUTCOME = r"outcomes?|actual|true|truth|observed|target|label|recid\w*|default(?:ed)?|repaid|^y$"
-PREDICTED = r"pred|predict\w+|y ?hat|forecast"
-PREDICTION = rf"{PREDICTED}|decision|flag(?:ged)?|{GRANTING}|{REFUSING}"
-VERDICT = r"result|verdict|^(?:\w+ )?action(?: taken)?$|disposition|recommend\w*|passed|eligible"
-SCORE = r"score|prob|proba|probability|risk|pd|^p"
-AREA = r"state|region"
-PLACE = rf"{AREA}|nationality"
 SEX = r"sex|gender"
-RACE = r"race|racial|ethnic\w*"
-GROUP = rf"{SEX}|{RACE}|hispanic|age|group|religion|disab\w+|marital|veteran|{PLACE}"
-TIME = r"date|time|timestamp"
-CLASS = r"label|class|category|party"
-WEIGHT = r"^(?:sample |survey )?(?:weight|wt)$"
-PERSON = r"(?:person|patient|customer|client|applicant|candidate|employee|user|member|subject|student|borrower) id$"
-
-_HOW_MANY = r"^(?:(?:n|num|number|no|count|total) )?(?:of )?(?:{})(?: (?:count|n|total))?$"
-EVERYONE = _HOW_MANY.format(r"applicants|applications|applied|candidates|assessed|considered|total")
-COUNT = (
-    _HOW_MANY.format(r"counts?|cnt|n|len|freq|frequency|people|persons?|rows?|cases|head ?count|count (?:all|star|1)")
-    + "|"
-    + EVERYONE
+EVERYONE = (
+    r"^(?:(?:n|num|number|no|count|total) )?(?:of )?"
+    r"(?:applicants|applications|applied|candidates|assessed|considered|total)(?: (?:count|n|total))?$"
 )
-GRANTED = _HOW_MANY.format(rf"{GRANTING}|passed")
-REFUSED = _HOW_MANY.format(rf"{REFUSING}|failed|not (?:{GRANTING})")
-
 NOT_TOLD = (
     r"unknown|undisclosed|unspecified|unreported|^declined?|^refused?|^no (?:answer|response|data)|^don t know"
     r"|^(?:8{3,}|9{3,})$"
     r"|(?:prefers?|rather|chose|choose) not|(?:do not|don t) wish"
     r"|not (?:stated|reported|specified|provided|available|applicable|disclosed|known|recorded|given|answered)"
 )
-SEXES = frozenset(["f", "m", "female", "male", "woman", "man", "women", "men"])
-RACES = r"white|black|asian|hispanic|caucasian|african"
 _NEGATION = r"not|non|no|never"
 
 
