@@ -41,7 +41,7 @@ class Statistic(Criterion):
         """Supplied by the form."""
 
     def supports(self, clause: Clause) -> bool:
-        if clause == "given":
+        if clause in ("given", "paired by"):
             return self.grouped and self.is_mean
         if clause in ("any", "probabilities"):
             return not self.needs.score

@@ -133,6 +133,8 @@ class Measurement:
     """Plain JSON values, shown under the finding's `details`."""
     p_value: float | None = None
     """That of the surest pair, times the number of pairs and labels (Bonferroni). It agrees with `interval`."""
+    within_noise: bool | None = None
+    """Whether noise could account for breaking the limit, if that takes more than comparing with `noise_floor`."""
     pair: Pair | None = None
     unmeasured: tuple[str, ...] = ()
     """The groups that leave the bracket open."""
