@@ -14,6 +14,10 @@ _SCORE_PREFIXES = ("p_", "prob_", "proba_", "probability_", "score_")
 
 
 def guess(roles: Roles, survey: Survey) -> Roles:
+    open_roles = [] if roles.groups else [GROUP]
+    open_roles += [] if roles.decision or roles.amount else [_DECISION]
+    likely = [name for name in survey.names if any(mentions(name, pattern) for pattern in open_roles)]
+    survey.columns([*roles.columns, *likely])  # in one pass
     for step in (with_decision, with_count, with_groups):
         roles = step(roles, survey)
     return roles
@@ -22,16 +26,21 @@ def guess(roles: Roles, survey: Survey) -> Roles:
 def with_decision(roles: Roles, survey: Survey) -> Roles:
     if roles.decision or roles.amount:
         return roles
-    free = _free(roles, survey)
-    if named := [name for name in free if mentions(name, _DECISION)]:
-        decision = min(survey.columns(named), key=lambda column: (not column.is_category, len(column.values))).name
-    elif prefixes := [prefix for prefix in _SCORE_PREFIXES if sum(name.startswith(prefix) for name in free) > 1]:
-        decision = prefixes[0] + SCORES
-    elif others := [column for column in categories(roles, survey) if not mentions(column.name, GROUP)]:
+    if not (decision := named_decision(roles, survey)):
+        others = [column for column in categories(roles, survey) if not mentions(column.name, GROUP)]
+        if not others:
+            raise _nothing_like("a decision", "`--decision COLUMN` or `--amount COLUMN`", survey)
         decision = min(reversed(others), key=lambda column: len(column.values)).name
-    else:
-        raise _nothing_like("a decision", "`--decision COLUMN` or `--amount COLUMN`", survey)
     return replace(roles, decision=decision, guessed=(*roles.guessed, "decision"))
+
+
+def named_decision(roles: Roles, survey: Survey) -> str | None:
+    """Return a column that is named like a decision, or else the pattern of columns that are named like scores."""
+    free = _free(roles, survey)
+    if named := survey.columns(name for name in free if mentions(name, _DECISION)):
+        return min(named, key=lambda column: (not column.is_category, len(column.values))).name
+    prefixes = (prefix for prefix in _SCORE_PREFIXES if sum(name.startswith(prefix) for name in free) > 1)
+    return next((prefix + SCORES for prefix in prefixes), None)
 
 
 def with_count(roles: Roles, survey: Survey) -> Roles:
@@ -51,11 +60,15 @@ def with_count(roles: Roles, survey: Survey) -> Roles:
 def with_groups(roles: Roles, survey: Survey) -> Roles:
     if roles.groups:
         return roles
-    named = survey.columns(name for name in _free(roles, survey) if mentions(name, GROUP))
-    groups = [column for column in named if column.thirds or column.values[1:]] or categories(roles, survey)[:1]
+    groups = named_groups(roles, survey) or [column.name for column in categories(roles, survey)[:1]]
     if not groups:
         raise _nothing_like("a group", "`--group COLUMN`", survey)
-    return replace(roles, groups=tuple(column.name for column in groups), guessed=(*roles.guessed, "groups"))
+    return replace(roles, groups=tuple(groups), guessed=(*roles.guessed, "groups"))
+
+
+def named_groups(roles: Roles, survey: Survey) -> list[str]:
+    named = survey.columns(name for name in _free(roles, survey) if mentions(name, GROUP))
+    return [column.name for column in named if column.thirds or column.values[1:]]
 
 
 def categories(roles: Roles, survey: Survey) -> list[Contents]:

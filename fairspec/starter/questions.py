@@ -1,6 +1,5 @@
 """The roles that the user left open, asked for at a terminal."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -12,26 +11,23 @@ from fairspec.starter.decisions import decision_of
 from fairspec.starter.roles import Roles
 from fairspec.starter.survey import Survey
 
-Guess = Callable[[Roles, Survey], Roles]
 _MOST_SHOWN = 30
 
 
 def ask(roles: Roles, survey: Survey) -> Roles:
-    """Return the roles, with nothing left to guess. A guess is offered as the default answer."""
+    """Return the roles, with nothing left to guess. A column that is named for a role is the default answer."""
     if not (roles.groups and (roles.decision or roles.amount)):
         _show_columns(roles, survey)
-    if not (roles.decision or roles.amount):
+    may_be_amount = not (roles.decision or roles.amount)
+    if may_be_amount:
         question = "Which column holds the decision, a score, or an amount such as pay?"
-        likely = _guess(guesses.with_decision, roles, survey).decision
+        likely = guesses.named_decision(roles, survey)
         roles = _until_sound(question, likely, lambda answer: replace(roles, decision=answer), survey)
-        may_be_amount = True
-    else:
-        may_be_amount = False
     roles = _ask_count(roles, survey)
     if roles.decision and not (roles.favourable or roles.total):
         roles = _ask_favourable(roles, survey, may_be_amount)
     if not roles.groups:
-        likely = ", ".join(_guess(guesses.with_groups, roles, survey).groups)
+        likely = ", ".join(guesses.named_groups(roles, survey)) or None
         question = "Which columns hold the groups to compare? Put commas between them."
         roles = _until_sound(
             question, likely, lambda answer: replace(roles, groups=_items(answer, survey.names)), survey
@@ -79,7 +75,8 @@ def _ask_favourable(roles: Roles, survey: Survey, may_be_amount: bool) -> Roles:
 def _until_sound(question: str, default: str | None, answered: Callable[[str], Roles], survey: Survey) -> Roles:
     """Ask again for as long as the answer names what the table lacks."""
     while True:
-        roles = answered(click.prompt(printable(question), default, show_default=bool(default), err=True).strip())
+        answer = click.prompt(printable(question), default, prompt_suffix="\n> ", show_default=bool(default), err=True)
+        roles = answered(answer.strip())
         try:
             survey.columns(roles.columns)
             if roles.decision:
@@ -87,12 +84,6 @@ def _until_sound(question: str, default: str | None, answered: Callable[[str], R
             return roles
         except InputError as fault:
             click.echo(str(fault), err=True)
-
-
-def _guess(guess: Guess, roles: Roles, survey: Survey) -> Roles:
-    with contextlib.suppress(InputError):
-        return guess(roles, survey)
-    return roles
 
 
 def _items(answer: str, known: list[str]) -> tuple[str, ...]:

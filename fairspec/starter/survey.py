@@ -12,7 +12,7 @@ from fairspec.core.expressions import ONE, Column, Expr, Number, Text, case
 from fairspec.core.quantiles import Quantiles
 from fairspec.core.queries import Query, Source
 from fairspec.core.text import fold, tidy
-from fairspec.diagnostics import error, listing, printable, suggest
+from fairspec.diagnostics import InputError, error, listing, printable, suggest
 from fairspec.guards import codes
 
 MOST_VALUES = 2 * limits.LABELS  # a column with more is an id, a measurement or free text
@@ -116,11 +116,18 @@ class Survey:
 
     def _count_categories(self, names: Sequence[str]) -> None:
         texts = [Text(self._columns[name]) for name in names]
-        sizes = self.source.distinct([[text] for text in texts]) if texts else []
-        few = [text for text, size in zip(texts, sizes) if size <= MOST_VALUES]
-        for text, counted in zip(few, self._rows_by(few)):
-            counts = _by_spelling(counted)
-            if not _are_measurements(map(fold, counts)):
+        try:
+            tallied = self._rows_by(texts)
+        except InputError as fault:
+            if fault.diagnostics[0].code != "too-large":
+                raise
+            # The first rows of a sorted table hid that a column has millions of values.
+            sizes = self.source.distinct([[text] for text in texts])
+            texts = [text for text, size in zip(texts, sizes) if size <= MOST_VALUES]
+            tallied = self._rows_by(texts)
+        for text, counted in zip(texts, tallied):
+            counts = _by_spelling(counted) if len(counted) <= MOST_VALUES else None
+            if counts is not None and not _are_measurements(map(fold, counts)):
                 rows = sum(counted.values())
                 self._counted[text.column.name] = Contents(text.column.name, rows, rows - sum(counts.values()), counts)
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fairspec.core import limits
 from fairspec.sources import open_source
 from fairspec.starter.questions import ask
 from fairspec.starter.roles import Roles
@@ -221,6 +222,13 @@ def test_the_order_of_the_rows_changes_no_draft(suffix):
         texts.add(run("init", f"d.{suffix}", "--amount", "pay", "--decision", "decision").out)
     (text,) = texts
     assert "unknown = [999]" in text
+
+
+def test_a_column_whose_first_rows_hide_its_many_values_is_still_counted(monkeypatch):
+    monkeypatch.setattr(limits, "COMBINATIONS", 15_000)
+    score = np.concatenate([np.zeros(6_000, int), np.arange(40_000) * 977])
+    pd.DataFrame({"sex": ["f", "m"] * 23_000, "score": score}).to_parquet("d.parquet")
+    assert "score > median" in run("init", "d.parquet", "--decision", "score").out
 
 
 @pytest.mark.parametrize(("unknown", "allowed", "verdict"), [(3, 5, "pass"), (11, 15, "pass"), (60, 5, "undecided")])
