@@ -166,7 +166,7 @@ def _rule_on(rule: Rule, limit: Fraction, found: Measurement, people: float) -> 
     verdict = sampled if _judges_interval(rule) else observed
     if verdict == "fail" and rule.depth and sampled != "fail":
         return _Ruling("undecided", _ONE_OF_MANY)
-    if verdict == "fail" and found.noise_floor is not None and found.lower <= found.noise_floor:
+    if verdict == "fail" and _is_within_noise(found):
         return _Ruling("undecided", _WITHIN_NOISE)
     if verdict == "fail" and found.p_value is not None and found.p_value > 1 - (rule.evidence.confidence or 0.95):
         message = "Chance alone could explain this: if no groups differed, {:.0%} of samples would differ as much."
@@ -178,6 +178,12 @@ def _rule_on(rule: Rule, limit: Fraction, found: Measurement, people: float) -> 
     if verdict != "undecided":
         return _Ruling(verdict, Note("could-flip", _COULD_FLIP[verdict]))
     return _unsettled(found, limit, observed, people)
+
+
+def _is_within_noise(found: Measurement) -> bool:
+    if found.within_noise is not None:
+        return found.within_noise
+    return found.noise_floor is not None and found.lower <= found.noise_floor
 
 
 def _unsettled(found: Measurement, limit: Fraction, observed: Verdict, people: float) -> _Ruling:
