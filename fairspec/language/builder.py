@@ -7,9 +7,10 @@ from fairspec.core import limits
 from fairspec.core.text import fold
 from fairspec.diagnostics import Span, error
 from fairspec.language import values
-from fairspec.language.conditions import Condition, Method
+from fairspec.language.conditions import Condition, MethodCall
 from fairspec.language.policy import Policy, Prior, Waiver
 from fairspec.language.rules import read_rule
+from fairspec.language.schema import validate
 from fairspec.language.settings import (
     AlternativesSettings,
     Candidate,
@@ -21,7 +22,6 @@ from fairspec.language.settings import (
     RepairSettings,
     WaiverLimits,
     WaiverTerms,
-    validate,
 )
 from fairspec.language.syntax import Statement
 from fairspec.language.wording import Wording
@@ -144,7 +144,7 @@ def _repair(entries: dict[Word, object], span: Span) -> RepairSettings:
         update["backend"] = _as_registered(repair.backend, "backends")
     if method := entries.get(Word("method")):
         update["method"] = _as_registered(repair.method, "postprocessors")
-    if isinstance(method, Method):
+    if isinstance(method, MethodCall):
         update["arguments"] = {key: values.plain(value) for key, value in method.arguments.items()}
     return repair.model_copy(update=update)
 

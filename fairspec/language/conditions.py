@@ -60,7 +60,7 @@ class Argmax:
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodCall:
     """A name with arguments, as in `reject_option(width = 0.2)`."""
 
     name: Word

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from fairspec import registry
 from fairspec.core.text import fold
 from fairspec.diagnostics import Diagnostic, Span, listing, suggest
-from fairspec.language.bounds import limit_faults, unit_faults
+from fairspec.language.bounds import unit_faults
 from fairspec.language.conditions import ORDERINGS, Chain, comparisons
-from fairspec.language.policy import Policy, Rule, Waiver
+from fairspec.language.policy import Policy, Rule
 from fairspec.language.rules import unsupported
+from fairspec.language.settings import Data
+from fairspec.language.waivers import unlisted_owners, waiver_faults
 from fairspec.language.words import Word
 
 Declared = set[tuple[str, ...]]
@@ -30,7 +32,7 @@ def inconsistencies(policy: Policy, declared: Declared | None) -> Iterator[Diagn
         if group.reference and group.declared_values is not None:
             yield from _unknown("value", group.reference, group.declared_values)
     yield from _protected_inputs(policy)
-    yield from _unlisted_owners(policy)
+    yield from unlisted_owners(policy)
     for name in policy.wording.statistics:
         yield from _unknown("criterion", name, registry.supplied("criteria"))
     if declared is None:
@@ -45,7 +47,7 @@ def inconsistencies(policy: Policy, declared: Declared | None) -> Iterator[Diagn
     rules = {fold(rule.name): rule for rule in policy.rules}
     for waiver in policy.waivers:
         if fold(waiver.rule) in rules:
-            yield from _waiver_faults(waiver, rules[fold(waiver.rule)], policy)
+            yield from waiver_faults(waiver, rules[fold(waiver.rule)], policy)
         elif ("rule", fold(waiver.rule)) not in declared:
             yield from _unknown("rule", waiver.rule, [rule.name for rule in policy.rules])
     for name in policy.wording.rules:
@@ -99,14 +101,6 @@ def _protected_inputs(policy: Policy) -> Iterator[Diagnostic]:
             yield Diagnostic("protected", message, name.span, f"take it out of `sees`; `protect` is at {group.span}")
 
 
-def _unlisted_owners(policy: Policy) -> Iterator[Diagnostic]:
-    for owners in (limits.owners for limits in policy.waiver_limits if limits.owners is not None):
-        for owner in (waiver.terms.owner for waiver in policy.waivers):
-            if fold(owner) not in map(fold, owners):
-                hint = suggest(owner, owners) if owners else "`owners = []` allows no waiver"
-                yield Diagnostic("bad-waiver", f"`{owner}` is not among the `owners` who may waive", owner.span, hint)
-
-
 def _is_complete(declared: Declared) -> bool:
     """A file with no `data` is there to be imported, and may leave its groups and `favourable` to the importer."""
     return ("data",) in declared
@@ -140,12 +134,18 @@ def _self_comparisons(rule: Rule, policy: Policy) -> Iterator[Diagnostic]:
 def _rule_faults(rule: Rule, policy: Policy, declared: Declared) -> Iterator[Diagnostic]:
     yield from _self_comparisons(rule, policy)
     yield from _split_faults(rule, policy)
+    yield from _group_faults(rule, policy, declared)
+    if policy.data:
+        yield from _data_faults(rule, policy, policy.data)
     if rule.written_limit:
         yield from unit_faults(rule, rule.written_limit)
     if rule.side and policy.data and _lacks_its_label(rule, policy):
         message = f"a group that is {rule.side} the reference for one label can be on its other side for another"
         hint = f"name the label, as in `{rule.criterion_name}(label = LABEL)`"
         yield Diagnostic("no-label", message, rule.criterion_name.span, hint)
+
+
+def _group_faults(rule: Rule, policy: Policy, declared: Declared) -> Iterator[Diagnostic]:
     for name in (name for grouping in rule.groupings for name in grouping):
         yield from _unknown_group(name, policy, declared)
         if group := policy.group(name):
@@ -156,8 +156,11 @@ def _rule_faults(rule: Rule, policy: Policy, declared: Declared) -> Iterator[Dia
                 )
             if group.probabilities and not rule.criterion.supports("probabilities"):
                 yield unsupported(rule.criterion_name, "a group that is given by `probabilities`", name.span)
-    data = policy.data
-    if data and data.time is None:
+
+
+def _data_faults(rule: Rule, policy: Policy, data: Data) -> Iterator[Diagnostic]:
+    """Check that `data` names the columns that a rule needs."""
+    if data.time is None:
         hint = "add `time = COLUMN` to `data`"
         for per in rule.splits:
             if per.period:
@@ -167,7 +170,7 @@ def _rule_faults(rule: Rule, policy: Policy, declared: Declared) -> Iterator[Dia
         if rule.evidence.max_age:
             yield Diagnostic("no-time", "`max_age` needs the time of each decision", rule.span, hint)
     # With scores and no outcomes, `fit` can still enforce the rule.
-    if data and rule.criterion.reads_outcomes and not (data.outcome or data.scores or data.is_totals):
+    if rule.criterion.reads_outcomes and not (data.outcome or data.scores or data.is_totals):
         waivers = [policy.waiver_of(rule, grouping) for grouping in rule.groupings]
         if any(waiver is None or waiver.terms.applies for waiver in waivers):
             yield no_outcome(rule)
@@ -175,9 +178,9 @@ def _rule_faults(rule: Rule, policy: Policy, declared: Declared) -> Iterator[Dia
 
 def _lacks_its_label(rule: Rule, policy: Policy) -> bool:
     criterion = rule.criterion
-    if "label" not in type(criterion).model_fields or getattr(criterion, "same_for_both_labels", False):
+    if "label" not in type(criterion).model_fields or criterion.same_for_both_labels:
         return False
-    return not (policy.labels_of(rule) or policy.stages)
+    return not (policy.labels_of(rule) or any(per.kind == "stage" for per in rule.splits))
 
 
 def _split_faults(rule: Rule, policy: Policy) -> Iterator[Diagnostic]:
@@ -201,25 +204,3 @@ def no_favourable(rule: Rule, labels: Iterable[str]) -> Diagnostic:
     message = f"`{rule.criterion_name}` needs to know which label is favourable"
     hint = f"add `favourable = LABEL`, or `(label = LABEL)` to the rule; the labels are {listing(labels)}"
     return Diagnostic("no-favourable", message, rule.criterion_name.span, hint)
-
-
-def _waiver_faults(waiver: Waiver, rule: Rule, policy: Policy) -> Iterator[Diagnostic]:
-    def fault(message: str, hint: str | None = None) -> Diagnostic:
-        return Diagnostic("bad-waiver", message, waiver.rule.span, hint)
-
-    covered = [grouping for grouping in rule.groupings if waiver.covers(rule, grouping)]
-    if not covered:
-        choices = " or ".join(f"`across = {' * '.join(grouping)}`" for grouping in rule.groupings if grouping)
-        yield fault(f"this waiver matches no grouping of `{rule.name}`", f"write {choices or 'no `across`'}")
-    elif any(policy.waiver_of(rule, grouping) is not waiver for grouping in covered):
-        yield fault(f"another waiver already covers this part of `{rule.name}`", "give each waiver its own `across`")
-    if (excluded := waiver.terms.exclude_below) is not None and excluded <= rule.evidence.exclude_below:
-        yield fault(f"this waiver excludes no more than the `evidence` of `{rule.name}` does")
-    if (limit := waiver.written_limit) is None:
-        return
-    if rule.limit is None:
-        yield fault(f"`{rule.name}` is a `report` rule, with no limit to waive")
-    elif faults := limit_faults(rule, limit) or list(unit_faults(rule, limit)):
-        yield from faults
-    elif limit.number <= rule.limit if rule.direction == "<=" else limit.number >= rule.limit:
-        yield fault(f"this waiver's limit is no looser than that of `{rule.name}`", "to tighten, add a rule")

@@ -21,7 +21,8 @@ from fairspec.language.idle import idle_evidence, idle_limits
 from fairspec.language.methods import method_faults
 from fairspec.language.policy import Policy, PolicyFile
 from fairspec.language.rules import with_declared_splits
-from fairspec.language.settings import Evidence, validate
+from fairspec.language.schema import validate
+from fairspec.language.settings import Evidence
 from fairspec.language.slips import slips
 from fairspec.language.syntax import Statement, statements
 from fairspec.language.words import Word

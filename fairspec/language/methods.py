@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from fairspec import registry
 from fairspec.diagnostics import Diagnostic, InputError, error
-from fairspec.language.settings import RepairSettings, validate
+from fairspec.language.schema import validate
+from fairspec.language.settings import RepairSettings
 from fairspec.language.words import span_of
 
 if TYPE_CHECKING:

@@ -132,8 +132,6 @@ class Waiver:
         """A waiver holds through the day that it names."""
         return today <= self.terms.until
 
-    applies = in_force
-
     def nearly_voids(self, rule: Rule) -> bool:
         """Whether this waiver leaves so little of its rule that a finding must say so."""
         if rule.limit is None or self.terms.limit is None:

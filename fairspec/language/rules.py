@@ -11,7 +11,8 @@ from fairspec.diagnostics import Diagnostic, InputError, Span, error, suggest
 from fairspec.language.bounds import DIRECTIONS, bound_faults, limit_faults, side_faults
 from fairspec.language.conditions import Transform
 from fairspec.language.policy import Grouping, Per, Period, Rule, Side
-from fairspec.language.settings import Evidence, validate
+from fairspec.language.schema import validate
+from fairspec.language.settings import Evidence
 from fairspec.language.syntax import Statement, Subgroups
 from fairspec.language.values import one_or_more, plain, whole, word
 from fairspec.language.words import Word, span_of

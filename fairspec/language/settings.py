@@ -1,39 +1,28 @@
-"""The blocks of a policy as pydantic models, and pydantic's errors as diagnostics."""
+"""The blocks of a policy as pydantic models."""
 
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from fairspec.core import limits
 from fairspec.core.text import fold
-from fairspec.diagnostics import Diagnostic, InputError, Span, suggest
-from fairspec.guards.table import ACCEPTABLE
-from fairspec.language import times
-from fairspec.language.conditions import Argmax, Chain, Condition, Method
+from fairspec.language import entries, times
+from fairspec.language.conditions import Argmax, Chain, Condition
+from fairspec.language.schema import Block, Days, Flag, Name, Names, Share, Texts
 from fairspec.language.values import (
-    boolean,
     choice,
     column_map,
     columns_by,
     number,
     one_or_more,
-    share,
-    texts,
     whole,
     word,
-    words,
 )
-from fairspec.language.words import Word, span_of
-
-Model = TypeVar("Model", bound=BaseModel)
-
-_LONGEST_DAYS = 36_500
+from fairspec.language.words import Word
 
 
 @dataclass(frozen=True)
@@ -54,116 +43,8 @@ def _joins(value: object) -> tuple[Join, ...]:
     return tuple(joins)
 
 
-def _connection(value: object) -> Word:
-    if not re.fullmatch(r"\w+", name := word(value), re.ASCII):
-        raise ValueError(
-            "expected a name of letters, digits and `_`, such as `warehouse`; "
-            "its address goes in the variable FAIRSPEC_CONNECTION_WAREHOUSE, and never in a policy"
-        )
-    return name
-
-
-def _condition(value: object) -> Condition:
-    if not isinstance(value, Condition):
-        raise ValueError("expected a condition, such as `model == auto_v7`")
-    return value
-
-
-def _outcome(value: object) -> Word | Chain:
-    if isinstance(value, Argmax):
-        raise ValueError("an outcome is a true label; only `prediction` can be `argmax(scores)`")
-    return value if isinstance(value, Chain) else word(value)
-
-
-def _prediction(value: object) -> Word | Chain | Argmax:
-    return value if isinstance(value, Argmax) else _outcome(value)
-
-
-def _count(value: object) -> Word | dict[Word, Word]:
-    return column_map(value) if isinstance(value, dict) and value else word(value)
-
-
-def _recode(value: object) -> dict[Word, Condition]:
-    if not isinstance(value, dict) or not all(isinstance(test, Condition) for test in value.values()):
-        raise ValueError("expected a condition for each value, such as { hispanic = ethnicity == yes }")
-    words(list(value))
-    return value
-
-
-def _guards(value: object) -> tuple[Word, ...]:
-    names = words(value) if isinstance(value, list) else (word(value),)
-    for name in names:
-        choice(*ACCEPTABLE)(name)
-    return names
-
-
-def _method(value: object) -> Word:
-    return value.name if isinstance(value, Method) else word(value)
-
-
-def _no_arguments(_: object) -> None:
-    raise ValueError("these follow the method's name, as in `method = reject_option(width = 0.2)`")
-
-
-def _bins(value: object) -> tuple[Fraction, ...]:
-    edges = tuple(map(number, words(value)))
-    if not 0 < len(edges) <= limits.LABELS or any(float(low) >= float(high) for low, high in pairwise(edges)):
-        raise ValueError(f"bins are 1 to {limits.LABELS} numbers in increasing order, such as [25, 40, 60]")
-    return edges
-
-
-def _confidence(value: object) -> Fraction:
-    if not Fraction(1, 2) <= (level := share(value)) <= Fraction(999_999, 1_000_000):
-        raise ValueError("a confidence level is from 50% to 99.9999%")
-    return level
-
-
-def _margin(value: object) -> Fraction | Literal["auto"]:
-    if word(value) != "auto" and word(value).kind != "number":
-        raise ValueError("expected `auto` or a number")
-    return "auto" if value == "auto" else share(value)
-
-
-def _folds(value: object) -> int:
-    if (folds := whole(0, 20)(value)) == 1:
-        raise ValueError("one fold holds nothing out: use 2 or more, or 0 to skip")
-    return folds
-
-
-def _favourable_share(value: object) -> Fraction | str:
-    if word(value).kind != "number":
-        return choice("current", "any")(value)
-    if (found := share(value)) in (0, 1):
-        raise ValueError("with this share everyone gets the same decision; expected one such as `70%`")
-    return found
-
-
-def _grouping(value: object) -> tuple[Word, ...]:
-    if isinstance(value, list):
-        raise ValueError("a waiver is for one grouping, such as `sex` or `sex * race`; add a waiver for each")
-    return value if isinstance(value, tuple) else (word(value),)
-
-
-def _decimal(value: object) -> str:
-    if value not in (".", ","):
-        raise ValueError('expected "." or ","')
-    return str(value)
-
-
-Name = Annotated[Word, PlainValidator(word)]
-Names = Annotated[tuple[Word, ...], PlainValidator(words)]
-Share = Annotated[Fraction, PlainValidator(share)]
-Flag = Annotated[bool, PlainValidator(boolean)]
-Texts = Annotated[dict[Word, Word], PlainValidator(texts)]
-Days = Annotated[int, PlainValidator(whole(1, _LONGEST_DAYS))]
-
-
-class Block(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, arbitrary_types_allowed=True)
-
-
 class _Predictor(Block):
-    prediction: Annotated[Word | Chain | Argmax | None, PlainValidator(_prediction)] = None
+    prediction: Annotated[Word | Chain | Argmax | None, PlainValidator(entries.prediction)] = None
     scores: Annotated[Word | dict[Word, Word] | None, PlainValidator(columns_by("{label}", "high"))] = None
 
     @model_validator(mode="after")
@@ -184,17 +65,17 @@ class Candidate(_Predictor):
 
 
 class Data(_Predictor):
-    connection: Annotated[Word | None, PlainValidator(_connection)] = None
+    connection: Annotated[Word | None, PlainValidator(entries.connection)] = None
     path: Name | None = None
     table: Name | None = None
     join: Annotated[tuple[Join, ...], PlainValidator(_joins)] = ()
-    where: Annotated[Condition | None, PlainValidator(_condition)] = None
+    where: Annotated[Condition | None, PlainValidator(entries.condition)] = None
     sheet: Name | None = None
-    decimal: Annotated[str | None, PlainValidator(_decimal)] = None
-    outcome: Annotated[Word | Chain | None, PlainValidator(_outcome)] = None
+    decimal: Annotated[str | None, PlainValidator(entries.decimal)] = None
+    outcome: Annotated[Word | Chain | None, PlainValidator(entries.outcome)] = None
     id: Name | None = None
     weight: Name | None = None
-    count: Annotated[Word | dict[Word, Word] | None, PlainValidator(_count)] = None
+    count: Annotated[Word | dict[Word, Word] | None, PlainValidator(entries.count)] = None
     total: Name | None = None
     label: Name | None = None
     outcome_total: Name | None = None
@@ -204,7 +85,7 @@ class Data(_Predictor):
     zone: Annotated[str, PlainValidator(times.zone)] = "UTC"
     time_format: Annotated[str | None, PlainValidator(times.time_format)] = None
     outcome_delay: Days | None = None
-    accept: Annotated[tuple[Word, ...], PlainValidator(_guards)] = ()
+    accept: Annotated[tuple[Word, ...], PlainValidator(entries.guards)] = ()
     unconfirmed: Names = ()
     """What `init` guessed. No rule passes until someone has deleted this."""
 
@@ -264,10 +145,10 @@ class ColumnEntry(ColumnTerms):
 
 class Group(ColumnTerms):
     column: Name
-    bins: Annotated[tuple[Fraction, ...], PlainValidator(_bins)] = ()
+    bins: Annotated[tuple[Fraction, ...], PlainValidator(entries.bins)] = ()
     quantiles: Annotated[int | None, PlainValidator(whole(2, limits.LABELS))] = None
     reference: Name | None = None
-    recode: Annotated[dict[Word, Condition], PlainValidator(_recode)] = {}
+    recode: Annotated[dict[Word, Condition], PlainValidator(entries.recode)] = Field(default_factory=dict)
     """The value of the first condition that holds; otherwise the column's own."""
     probabilities: Annotated[Word | dict[Word, Word] | None, PlainValidator(columns_by("{value}", "white"))] = None
     known: Name | None = None
@@ -312,7 +193,7 @@ class Group(ColumnTerms):
 
 class Evidence(Block):
     min_size: Annotated[int, PlainValidator(whole(1, 10**9))] = 10
-    confidence: Annotated[Fraction | None, PlainValidator(_confidence)] = None
+    confidence: Annotated[Fraction | None, PlainValidator(entries.confidence)] = None
     max_unknown: Share | None = None
     exclude_below: Share = Fraction(0)
     sequential: Flag = False
@@ -330,25 +211,25 @@ class Evidence(Block):
 
 
 class RepairSettings(Block):
-    margin: Annotated[Fraction | Literal["auto"], PlainValidator(_margin)] = "auto"
-    folds: Annotated[int, PlainValidator(_folds)] = 3
+    margin: Annotated[Fraction | Literal["auto"], PlainValidator(entries.margin)] = "auto"
+    folds: Annotated[int, PlainValidator(entries.folds)] = 3
     seed: Annotated[int, PlainValidator(whole(0, 2**53))] = 0
     backend: Name = Word("highs")
     min_utility: Annotated[Fraction | None, PlainValidator(number)] = None
     sees: Names | None = None
     chance: Flag | None = None
     calibration: Annotated[Literal["auto", "none"], PlainValidator(choice("auto", "none"))] = "auto"
-    method: Annotated[Word, PlainValidator(_method)] = Field(
+    method: Annotated[Word, PlainValidator(entries.method)] = Field(
         default_factory=lambda others: Word("tilting" if others.get("sees") is None else "points")
     )
     """`model_fields_set` holds it only if the policy names it."""
-    arguments: Annotated[dict[str, Any], PlainValidator(_no_arguments)] = {}
+    arguments: Annotated[dict[str, Any], PlainValidator(entries.no_arguments)] = Field(default_factory=dict)
     """The method's, as plain values."""
     rising: Names = ()
     falling: Names = ()
     reasons: Names = ()
     """The columns that hold the model's own reason codes."""
-    wording: Texts = {}
+    wording: Texts = Field(default_factory=dict)
     """What to tell a person for whom one of `sees`, or `scores`, is a reason."""
 
     @model_validator(mode="after")
@@ -363,8 +244,11 @@ class RepairSettings(Block):
         return self
 
 
+FavourableShare = Fraction | Literal["current", "any"]
+
+
 class AlternativesSettings(Block):
-    favourable_share: Annotated[Fraction | Literal["current", "any"], PlainValidator(_favourable_share)] = "current"
+    favourable_share: Annotated[FavourableShare, PlainValidator(entries.favourable_share)] = "current"
 
 
 class WaiverLimits(Block):
@@ -373,7 +257,7 @@ class WaiverLimits(Block):
 
 
 class WaiverTerms(Block):
-    across: Annotated[tuple[Word, ...], PlainValidator(_grouping)] = ()
+    across: Annotated[tuple[Word, ...], PlainValidator(entries.grouping)] = ()
     limit: Annotated[Fraction | None, PlainValidator(number)] = None
     exclude_below: Share | None = None
     applies: Flag = True
@@ -388,25 +272,3 @@ class WaiverTerms(Block):
         if not self.applies and (extra := sorted(self.model_fields_set & {"limit", "exclude_below"})):
             raise ValueError(f"a rule that does not apply has no `{extra[0]}`")
         return self
-
-
-def validate(model: type[Model], entries: Mapping[Any, Any], what: str, span: Span | None) -> Model:
-    """Build `model`, or raise an `InputError` that points at each faulty entry."""
-    try:
-        return model.model_validate({str(key): value for key, value in entries.items()})
-    except ValidationError as fault:
-        keys = {str(key): key for key in entries}
-        found = []
-        for detail in fault.errors():
-            key = str(detail["loc"][0]) if detail["loc"] else ""
-            at_key = span_of(keys.get(key)) or span
-            if detail["type"] == "extra_forbidden":
-                hint = suggest(key, model.model_fields)
-                found.append(Diagnostic("unknown-key", f"{what} has no `{key}`", at_key, hint))
-            elif detail["type"] == "missing":
-                found.append(Diagnostic("missing-key", f"{what} needs `{key}`", span))
-            elif detail["type"] != "default_factory_not_called":
-                message = detail["msg"].removeprefix("Value error, ").replace("Input should", "this should")
-                at_value = span_of(entries.get(key)) or at_key
-                found.append(Diagnostic("bad-value", f"`{key}`: {message}" if key else message, at_value))
-        raise InputError(*found) from None

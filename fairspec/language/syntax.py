@@ -17,7 +17,7 @@ from fairspec.language.conditions import (
     Condition,
     Control,
     Logic,
-    Method,
+    MethodCall,
     Transform,
 )
 from fairspec.language.parser import Passage, parse_passage, passages
@@ -87,7 +87,7 @@ def _read(node: Tree[Token] | Token | None, passage: Passage) -> Any:
         case "control", [name, _]:
             raise error("unknown-function", "a control is a column, `log(COLUMN)` or `square(COLUMN)`", name.span)
         case "method", [name, arguments]:
-            return Method(name, arguments)
+            return MethodCall(name, arguments)
         case "subgroups", [keyword, depth, groups]:
             return Subgroups(keyword, depth, groups)
         case "chain", [label, test, Chain() as rest]:

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from fairspec.core.text import fold
-from fairspec.language.settings import Block, Flag, Name, Texts
+from fairspec.language.schema import Block, Flag, Name, Texts
 from fairspec.language.words import Word
 
 _SINGULAR_AND_PLURAL = ("person", "people"), ("row", "rows"), ("event", "events")

@@ -14,7 +14,7 @@ from fairspec.language.loader import analyse
 from fairspec.language.parser import lines_of
 
 
-class Document:
+class OpenPolicy:
     """The texts that the editor holds stand in for the files on disk, imports included."""
 
     def __init__(self, workspace: Workspace, uri: str) -> None:

@@ -12,7 +12,7 @@ from fairspec.language.analysis import Symbol
 from fairspec.language.formatter import format_policy
 from fairspec.lsp.completion import complete
 from fairspec.lsp.describing import describe
-from fairspec.lsp.documents import Document
+from fairspec.lsp.documents import OpenPolicy
 from fairspec.lsp.fixes import fixes
 
 # pygls applies partial changes by Python's lines, which also end at a form feed; the protocol's do not.
@@ -44,7 +44,7 @@ def serve() -> bool:
 def _publish(_: Any) -> None:
     """A change to one file can break or mend each file that imports it."""
     for opened in list(server.workspace.text_documents.values()):
-        document = Document(server.workspace, opened.uri)
+        document = OpenPolicy(server.workspace, opened.uri)
         found = [_shown(document, fault) for fault in document.analysis.remarks]
         server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(opened.uri, found, opened.version))
 
@@ -55,7 +55,7 @@ def _close(params: types.DidCloseTextDocumentParams) -> None:
     _publish(params)
 
 
-def _shown(document: Document, fault: Diagnostic) -> types.Diagnostic:
+def _shown(document: OpenPolicy, fault: Diagnostic) -> types.Diagnostic:
     """A fault in an imported file is shown at the import."""
     span, message, related = fault.span, fault.message, None
     if span and span.file != document.name:
@@ -77,7 +77,7 @@ def _shown(document: Document, fault: Diagnostic) -> types.Diagnostic:
 @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=[":", "=", '"', "[", "("]))
 @server.thread()  # reading a header can take a while
 def _complete(params: types.CompletionParams) -> list[types.CompletionItem]:
-    document = Document(server.workspace, params.text_document.uri)
+    document = OpenPolicy(server.workspace, params.text_document.uri)
     span, choices = complete(document.analysis, document.text, *document.place(params.position))
     return [
         types.CompletionItem(
@@ -91,13 +91,13 @@ def _complete(params: types.CompletionParams) -> list[types.CompletionItem]:
     ]
 
 
-def _symbol_at(document: Document, position: types.Position) -> tuple[Span, Symbol] | None:
+def _symbol_at(document: OpenPolicy, position: types.Position) -> tuple[Span, Symbol] | None:
     return document.analysis.symbol_at(document.name, *document.place(position))
 
 
 @server.feature(types.TEXT_DOCUMENT_HOVER)
 def _hover(params: types.HoverParams) -> types.Hover | None:
-    document = Document(server.workspace, params.text_document.uri)
+    document = OpenPolicy(server.workspace, params.text_document.uri)
     if (found := _symbol_at(document, params.position)) and (text := describe(found[1])):
         return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), document.range(found[0]))
     return None
@@ -105,14 +105,14 @@ def _hover(params: types.HoverParams) -> types.Hover | None:
 
 @server.feature(types.TEXT_DOCUMENT_DEFINITION)
 def _define(params: types.DefinitionParams) -> types.Location | None:
-    document = Document(server.workspace, params.text_document.uri)
+    document = OpenPolicy(server.workspace, params.text_document.uri)
     found = _symbol_at(document, params.position)
     return document.location(found[1].span) if found and found[1].span else None
 
 
 @server.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
 def _outline(params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
-    document = Document(server.workspace, params.text_document.uri)
+    document = OpenPolicy(server.workspace, params.text_document.uri)
     return [
         types.DocumentSymbol(
             name=printable(symbol.name),
@@ -128,7 +128,7 @@ def _outline(params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
 
 @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
 def _fix(params: types.CodeActionParams) -> list[types.CodeAction]:
-    document = Document(server.workspace, params.text_document.uri)
+    document = OpenPolicy(server.workspace, params.text_document.uri)
     lines = range(params.range.start.line + 1, params.range.end.line + 2)
     return [
         types.CodeAction(
@@ -146,7 +146,7 @@ def _fix(params: types.CodeActionParams) -> list[types.CodeAction]:
 @server.feature(types.TEXT_DOCUMENT_FORMATTING)
 def _format(params: types.DocumentFormattingParams) -> list[types.TextEdit]:
     """A text with a mistake of syntax is left as it is; its diagnostics say why."""
-    document = Document(server.workspace, params.text_document.uri)
+    document = OpenPolicy(server.workspace, params.text_document.uri)
     try:
         formatted = format_policy(document.text, document.name)
     except InputError:

@@ -9,6 +9,7 @@ from fairspec.language import policy as model
 from fairspec.language import settings
 from fairspec.language.review.diff import diff
 from fairspec.language.review.meanings import parts
+from fairspec.language.schema import Block
 
 BASE = """fairspec 1
 about { model = "Loans" }
@@ -170,7 +171,7 @@ def test_a_limit_that_is_no_share_is_not_shown_in_per_cent():
 
 def with_field(thing, value):
     """Return a copy, of a subclass with one more field: what the next version of the language would hold."""
-    if isinstance(thing, settings.Block):
+    if isinstance(thing, Block):
         wider = type("Wider", (type(thing),), {"__annotations__": {"novel": object}, "novel": None})
         return wider.model_construct(**dict(thing), novel=value)
     wider = type("Wider", (type(thing),), {"__annotations__": {"novel": object}, "novel": None})
@@ -199,7 +200,7 @@ KINDS = [
     for name, kind in vars(module).items()
     if isinstance(kind, type) and kind.__module__ == module.__name__
     # A policy holds a `ColumnEntry` as `ColumnTerms` and as the names in its rules.
-    if name not in ("PolicyFile", "Block", "ColumnEntry") and not name.startswith("_")
+    if name not in ("PolicyFile", "ColumnEntry") and not name.startswith("_")
 ]
 FULL = BASE.replace("time = t", 'time = t, join = { "o.csv" = id }') + "prior { yes = 1 }\n"
 
@@ -216,13 +217,11 @@ def test_every_field_is_compared_or_is_known_to_mean_nothing():
     """Fields are read through `parts` or by name; one that is left out of both shows here."""
     policy, unread = fairspec.parse(FULL), set()
     for kind in KINDS:
-        for name in kind.model_fields if issubclass(kind, settings.Block) else [f.name for f in fields(kind)]:
+        for name in kind.model_fields if issubclass(kind, Block) else [f.name for f in fields(kind)]:
 
             def spoil(thing, name=name):
                 update = {name: object()}
-                return (
-                    thing.model_copy(update=update) if isinstance(thing, settings.Block) else replace(thing, **update)
-                )
+                return thing.model_copy(update=update) if isinstance(thing, Block) else replace(thing, **update)
 
             try:
                 noticed = diff(policy, changed(policy, kind, spoil))

@@ -51,8 +51,12 @@ def test_each_clause_is_read():
     policy = fairspec.parse(WHOLE)
     a, b, c, d, e, f = policy.rules
     assert (f.depth, f.groupings, a.depth) == (2, (("sex", "race"),), None)
-    assert (a.reference, a.given, a.per, b.reference) == (True, ("product", "band"), None, False)
-    assert [rule.per for rule in (b, c, d)] == [Per("day"), Per("product"), Per("quarter", "quarter", 4, "period")]
+    assert (a.reference, a.given, a.splits, b.reference) == (True, ("product", "band"), (), False)
+    assert [rule.splits[0] for rule in (b, c, d)] == [
+        Per("day"),
+        Per("product"),
+        Per("quarter", "quarter", 4, "period"),
+    ]
     assert [policy.label_of(rule).members for rule in (a, b)] == [("yes", "maybe"), ("yes", "1")]
     assert (c.criterion.of, c.limit, e.limit) == ("2020", Fraction(3, 2), -3)
 

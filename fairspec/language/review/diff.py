@@ -26,7 +26,8 @@ from fairspec.language.review.meanings import (
     mentioned,
     shown,
 )
-from fairspec.language.settings import Block, Candidate, Data, Group
+from fairspec.language.schema import Block
+from fairspec.language.settings import Candidate, Data, Group
 from fairspec.language.words import Word
 
 Item = TypeVar("Item")
