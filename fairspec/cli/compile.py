@@ -17,8 +17,8 @@ from fairspec.core.saving import refuse_overwrite
 @common.today_option
 def command(path: Path, data: Path | None, where: str | None, output: Path, today: date | None) -> None:
     """Write the full row-level LP, for any solver."""
-    from fairspec.fitting.compiling import compile_policy
     from fairspec.fitting.lp.export import format_of
+    from fairspec.fitting.lp.full import compile_policy
 
     format_of(output)
     policy = fairspec.load(path)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairspec.core.tables import FloatArray
-from fairspec.fitting.binning import LEAST_PEOPLE
+from fairspec.fitting.bins import LEAST_PEOPLE
 
 _TELLING = 30  # a bin tells if it is this many times as common on one side, as in a copy with 3 slips in 100
 GROUP_SHARE = 0.5

@@ -14,14 +14,14 @@ from fairspec.decide.file import DeciderEntry, profiled_bins, sealed
 from fairspec.decide.profile import Profile
 from fairspec.decide.rows import concatenate
 from fairspec.decide.scoring import Scorer
+from fairspec.fitting.disguises import copied_groups, proxy_figures, refuse_copies
+from fairspec.fitting.fitted import verify
 from fairspec.fitting.people import People, people_of
 from fairspec.fitting.problem import pose
 from fairspec.fitting.summary import Summary
 from fairspec.fitting.threads import one_blas_thread
-from fairspec.fitting.training import Trainer
+from fairspec.fitting.trainer import Trainer
 from fairspec.fitting.trials import cross_validate
-from fairspec.fitting.verifying import verify
-from fairspec.fitting.watching import copied_groups, proxy_figures, refuse_copies
 from fairspec.language.policy import Policy
 from fairspec.methods.deciders import Decider
 

@@ -9,7 +9,7 @@ from fairspec.core.wording import figure, people
 from fairspec.decide.inputs import OTHER_BIN, CategoryInput, GroupsInput
 from fairspec.diagnostics import listing
 from fairspec.fitting.problem import Problem
-from fairspec.fitting.training import RISK, Solved
+from fairspec.fitting.trainer import RISK, Solved
 
 _MOST_SHORTFALLS_WORDED = 6
 _CLEAR_GAIN = 2  # standard errors

@@ -17,8 +17,8 @@ from fairspec.decide import hashing
 from fairspec.decide.rows import Rows, concatenate
 from fairspec.decide.scoring import Scale, Scorer
 from fairspec.fitting import holdout
-from fairspec.fitting.calibrating import calibrate
-from fairspec.fitting.counting import Preparation
+from fairspec.fitting.calibration import calibrate
+from fairspec.fitting.counts import Preparation
 from fairspec.fitting.population import RowPopulation
 from fairspec.fitting.problem import Problem
 from fairspec.fitting.rows import HeldRows, read_rows

@@ -17,7 +17,7 @@ import numpy as np
 
 from fairspec.core.tables import FloatArray, IntArray
 from fairspec.diagnostics import error
-from fairspec.fitting.counting import BY_OUTCOMES, BY_SCORES, Preparation, Scored
+from fairspec.fitting.counts import BY_OUTCOMES, BY_SCORES, Preparation, Scored
 from fairspec.methods.deciders import Decider, Input, Inputs, certain
 from fairspec.methods.postprocessors import Examples
 from fairspec.methods.tilting import decide, whole_tilting

@@ -22,14 +22,14 @@ from fairspec.core import limits
 from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.decide.inputs import InputEntry
 from fairspec.diagnostics import NoRepairError, error
-from fairspec.fitting import enforcing
-from fairspec.fitting.auditing import Auditor
-from fairspec.fitting.binning import column_inputs
-from fairspec.fitting.labelling import Labelled, Labeller
+from fairspec.fitting.bins import column_inputs
+from fairspec.fitting.judge import Auditor
+from fairspec.fitting.labels import Labelled, Labeller
 from fairspec.fitting.lp.model import Requirement
 from fairspec.fitting.method import Method
+from fairspec.fitting.obstacles import counting_everyone, lack, obstacle_to
 from fairspec.fitting.priors import prior_tests, priors_of
-from fairspec.fitting.seeing import Sight
+from fairspec.fitting.sight import Sight
 from fairspec.fitting.strata import Strata, refuse_undefined
 from fairspec.fitting.trends import with_trends
 from fairspec.fitting.utility import worth
@@ -104,10 +104,10 @@ def pose(
     policy.refuse_long_waivers(today)
     context = Context(registry.find("backends", backend or settings.backend), progress=progress)
     method = Method.of(settings)
-    policy, where = enforcing.counting_everyone(policy, where)
+    policy, where = counting_everyone(policy, where)
     binder = bind(policy, data, where, optional={"prediction"})
     labeller, questions = Labeller.of(binder), plan(policy, binder, outcomes=binder.data.outcome is not None)
-    required = {question: enforcing.obstacle(question) for question in questions if question.rule.severity == "require"}
+    required = {question: obstacle_to(question) for question in questions if question.rule.severity == "require"}
     sight = Sight.of(policy, binder, [question for question, obstacle in required.items() if not obstacle])
     ids = Ids.of(binder, binder.data.id) if binder.data.id else None
     columns = [*labeller.scores.columns, *([ids.column] if ids else [])]
@@ -118,7 +118,7 @@ def pose(
 
     every = [scope for question, own in zip(questions, answers) for scope in scopes(question, own[0], today)]
     obstacles = {
-        scope: required[scope.question] or enforcing.lack(scope) for scope in every if scope.question in required
+        scope: required[scope.question] or lack(scope) for scope in every if scope.question in required
     }
     enforced = [scope for scope, obstacle in obstacles.items() if not obstacle]
     known_c = labeller.known_c(cells)

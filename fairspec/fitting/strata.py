@@ -24,8 +24,8 @@ from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.core.tallies import Axis
 from fairspec.decide.rows import Rows
 from fairspec.diagnostics import Diagnostic, InputError
-from fairspec.fitting.auditing import Auditor
-from fairspec.fitting.dividing import Compared, Division, inferred_groups
+from fairspec.fitting.inferred import Compared, Division, inferred_groups
+from fairspec.fitting.judge import Auditor
 from fairspec.fitting.lp.model import Requirement
 from fairspec.language.consistency import no_favourable
 from fairspec.measure.cells import members

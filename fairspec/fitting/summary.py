@@ -10,14 +10,14 @@ from fairspec.audit.decisions import Shared
 from fairspec.audit.scopes import Scope, account, kept_step
 from fairspec.core.tables import FloatArray
 from fairspec.core.text import fold
-from fairspec.fitting.auditing import misses
 from fairspec.fitting.effects import effects
-from fairspec.fitting.enforcing import split
+from fairspec.fitting.fitted import Fitted
+from fairspec.fitting.judge import misses
 from fairspec.fitting.notes import notes
+from fairspec.fitting.obstacles import split
 from fairspec.fitting.problem import Problem
-from fairspec.fitting.training import Solved
+from fairspec.fitting.trainer import Solved
 from fairspec.fitting.trials import Trial, favourable, mean_and_error, utility
-from fairspec.fitting.verifying import Fitted
 from fairspec.measure.expected import Shortfall
 from fairspec.methods.deciders import Decider
 

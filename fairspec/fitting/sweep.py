@@ -11,14 +11,14 @@ from fairspec.audit.scopes import Scope
 from fairspec.core.tables import FloatArray
 from fairspec.core.text import fold
 from fairspec.diagnostics import NoRepairError, error, listing, suggest
+from fairspec.fitting.disguises import refuse_copies
 from fairspec.fitting.lp.model import Requirement
 from fairspec.fitting.people import People, people_of
 from fairspec.fitting.population import Unruled
 from fairspec.fitting.problem import Problem, pose
 from fairspec.fitting.threads import one_blas_thread
-from fairspec.fitting.training import Trainer
+from fairspec.fitting.trainer import Trainer
 from fairspec.fitting.trials import cross_validate, mean_and_error, trial, utility
-from fairspec.fitting.watching import refuse_copies
 from fairspec.language.policy import Policy
 from fairspec.language.settings import RepairSettings
 

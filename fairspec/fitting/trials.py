@@ -17,11 +17,11 @@ from fairspec.core.solving import SolverError
 from fairspec.core.tables import FloatArray
 from fairspec.decide.rows import Rows
 from fairspec.diagnostics import NoRepairError
-from fairspec.fitting.counting import BY_SCORES, Preparation
+from fairspec.fitting.counts import BY_SCORES, Preparation
 from fairspec.fitting.lp.model import Requirement
 from fairspec.fitting.people import People, split
 from fairspec.fitting.problem import Problem
-from fairspec.fitting.training import Trainer
+from fairspec.fitting.trainer import Trainer
 from fairspec.language.settings import RepairSettings
 from fairspec.methods.deciders import Decider, certain
 from fairspec.methods.tilting import decide

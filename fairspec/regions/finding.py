@@ -17,7 +17,7 @@ from fairspec.diagnostics import error, listing
 from fairspec.fitting.people import People, people_of
 from fairspec.fitting.population import RowPopulation
 from fairspec.fitting.problem import Problem, pose
-from fairspec.fitting.training import Trainer
+from fairspec.fitting.trainer import Trainer
 from fairspec.fitting.trials import trial
 from fairspec.language.policy import Policy
 from fairspec.methods.tilting import Mixture, Tiltings, whole_tilting

@@ -15,7 +15,7 @@ from fairspec.audit.scopes import Scope
 from fairspec.core.tables import FloatArray, IntArray, sums_by
 from fairspec.core.tallies import Sum, Tally
 from fairspec.decide.rows import Rows
-from fairspec.fitting.auditing import estimator_of
+from fairspec.fitting.judge import estimator_of
 from fairspec.measure.memberships import Moments, regression_matrix
 from fairspec.measure.series import quotient
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from fairspec.audit.scopes import Scope
 from fairspec.diagnostics import NoRepairError, PluginError
-from fairspec.fitting.auditing import misses
+from fairspec.fitting.judge import misses
 from fairspec.fitting.people import People
-from fairspec.fitting.training import Solved, Trainer
+from fairspec.fitting.trainer import Solved, Trainer
 from fairspec.fitting.trials import Trial, trial, utility
 from fairspec.methods.deciders import Decider
 

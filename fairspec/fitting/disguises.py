@@ -13,7 +13,7 @@ from fairspec.core.text import fold
 from fairspec.core.wording import way_past
 from fairspec.decide.rows import concatenate
 from fairspec.diagnostics import error
-from fairspec.fitting.binning import LEAST_PEOPLE
+from fairspec.fitting.bins import LEAST_PEOPLE
 from fairspec.fitting.copies import GROUP_SHARE, OUTCOME_SHARE, copied
 from fairspec.fitting.people import People
 from fairspec.fitting.problem import Problem

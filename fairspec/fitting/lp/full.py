@@ -12,7 +12,7 @@ from fairspec.fitting.lp.export import write_full
 from fairspec.fitting.lp.model import Model
 from fairspec.fitting.people import people_of
 from fairspec.fitting.problem import pose
-from fairspec.fitting.training import Trainer, tightened
+from fairspec.fitting.trainer import Trainer, tightened
 from fairspec.language.policy import Policy
 
 

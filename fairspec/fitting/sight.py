@@ -19,8 +19,8 @@ from fairspec.core.tables import BoolArray
 from fairspec.core.text import fold
 from fairspec.decide.inputs import GroupEntry, GroupsInput, Recoding, Terms
 from fairspec.diagnostics import error
-from fairspec.fitting.binning import is_numeric
-from fairspec.fitting.enforcing import split
+from fairspec.fitting.bins import is_numeric
+from fairspec.fitting.obstacles import split
 from fairspec.language.policy import Policy
 from fairspec.language.syntax import parse_condition
 from fairspec.language.words import Word, span_of

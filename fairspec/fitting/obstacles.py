@@ -53,7 +53,7 @@ def counting_everyone(policy: Policy, where: str | None) -> tuple[Policy, str | 
     return replace(policy, rules=rules), str(rest) if rest else None
 
 
-def obstacle(question: Question) -> str | None:
+def obstacle_to(question: Question) -> str | None:
     """Say why a rule cannot be enforced on any data."""
     rule, policy = question.rule, question.policy
     if not rule.criterion.needs.decision:

@@ -14,7 +14,7 @@ from fairspec.core.tables import Counts, FloatArray
 from fairspec.core.tallies import Axis, Sum
 from fairspec.core.wording import percent, roughly
 from fairspec.diagnostics import NoRepairError, listing
-from fairspec.fitting.auditing import measured_end
+from fairspec.fitting.judge import measured_end
 from fairspec.fitting.lp.model import Model, Requirement
 from fairspec.fitting.population import RowPopulation
 from fairspec.fitting.problem import Problem
