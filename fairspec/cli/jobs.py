@@ -1,7 +1,10 @@
 """What the commands that fit one policy share: their options, and the steps around their work."""
 
 import functools
-from collections.abc import Callable, Sequence
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -18,6 +21,7 @@ from fairspec.language.policy import Policy
 
 Result = TypeVar("Result")
 Command = Callable[..., Any]
+_OUTPUT, _ERRORS = 1, 2  # file descriptors
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,24 @@ class Job:
 
     def run(self, work: Callable[..., Result], **more: Any) -> Result:
         """Call a function of the API, and show its progress."""
-        with common.progress() as show:
+        with _output_kept_clear(), common.progress() as show:
             return work(
                 self.policy, self.data, where=self.where, today=self.today, backend=self.backend, progress=show, **more
             )
+
+
+@contextmanager
+def _output_kept_clear() -> Iterator[None]:
+    """Some solvers print from C, whatever their options say. Send that to standard error, away from the result."""
+    sys.stdout.flush()
+    output = os.dup(_OUTPUT)
+    os.dup2(_ERRORS, _OUTPUT)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(output, _OUTPUT)
+        os.close(output)
 
 
 def takes_job(command: Command) -> Command:

@@ -1,39 +1,41 @@
 """`fit`: the highest-utility repair that meets a policy's `require` rules."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
 
 import numpy as np
 
 from fairspec.applying.repair import Repair
+from fairspec.audit import provenance
 from fairspec.audit.report import plain
 from fairspec.binding.names import index_of
 from fairspec.core.text import fold
 from fairspec.decide.file import DeciderEntry, profiled_bins, sealed
 from fairspec.decide.profile import Profile
 from fairspec.decide.rows import concatenate
-from fairspec.decide.scoring import Scorer
 from fairspec.fitting.disguises import copied_groups, proxy_figures, refuse_copies
-from fairspec.fitting.fitted import verify
+from fairspec.fitting.fitted import Fitted, Fitter
+from fairspec.fitting.lp.model import Requirement
 from fairspec.fitting.people import People, people_of
-from fairspec.fitting.problem import pose
+from fairspec.fitting.problem import Problem, pose
 from fairspec.fitting.summary import Summary
 from fairspec.fitting.threads import one_blas_thread
 from fairspec.fitting.trainer import Trainer
 from fairspec.fitting.trials import cross_validate
+from fairspec.fitting.volume import holding_share
 from fairspec.language.policy import Policy
-from fairspec.methods.deciders import Decider
 
 _DECIMALS = 10
 
 
 def fit(
-    policy: Policy,
+    policy: Policy | str | os.PathLike[str],
     data: object = None,
     *,
     where: str | None = None,
-    today: date | None = None,
+    today: date | str | None = None,
     backend: str | None = None,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Repair:
@@ -41,21 +43,41 @@ def fit(
 
     Raises `NoRepairError` if the rules conflict or leave nothing useful, and `InputError` for bad input.
     """
-    problem = pose(policy, data, where, today, backend, progress)
-    requirements = list(problem.rules.requirements.values())
-    people = people_of(problem)
+    return _repair(pose(policy, data, where, today, backend, progress), ())
+
+
+def fit_at_share(policy: Policy, data: object, favourable_share: float, **options: Any) -> Repair:
+    """Like `fit`, but give a favourable decision to about this share of all the people."""
+    problem = pose(policy, data, **options)
+    return _repair(problem, holding_share(problem, favourable_share))
+
+
+def _repair(problem: Problem, others: Sequence[Requirement]) -> Repair:
+    settings, rules = problem.policy.repair, problem.rules
+    with provenance.hashing(problem.binder.source.files) as hashed:
+        people = people_of(problem)
+        data_sha256 = hashed.result()
     refuse_copies(people)
     with one_blas_thread():
-        population = people.training(None, problem.calibrated)
-        trainer = Trainer(problem, policy.repair, population, problem.auditor.context)
-        solved = trainer.solve(requirements, insist=True)
-        scorer, decider = population.preparation.scorer, trainer.decider()
-        fitted = verify(people, trainer, solved, decider)
-        proxies = proxy_figures(people, population)
-        del population, trainer  # each fold needs as much memory again
-        (trials,) = cross_validate(people, policy.repair, [requirements], caution=solved.caution)
-    summary = Summary(problem, solved, decider, fitted, trials, proxies, copied_groups(people)).to_dict()
-    return Repair(sealed(_content(people, scorer, decider) | {"summary": _rounded(plain(summary))}))
+        trainer = Trainer(problem, settings, people.training(None, problem.calibrated), problem.judge.context)
+        fitted = Fitter(people, trainer, rules.requirements, rules.scopes).best(others)
+        proxies = proxy_figures(people, trainer.population)
+        (trials,) = cross_validate(people, settings, [(fitted.aims, fitted.solved.caution)])
+    figures = Summary(trainer, fitted, trials, proxies, copied_groups(people)).to_dict()
+    summary = _rounded(plain(figures | _origin(problem, data_sha256)))
+    return Repair(sealed(_content(people, fitted) | {"summary": summary}))
+
+
+def _origin(problem: Problem, data_sha256: str | None) -> dict[str, Any]:
+    """Return what ties a repair to its policy and data, as a report has it."""
+    return {
+        "today": problem.judge.today.isoformat(),
+        "about": dict(problem.policy.about.items()),
+        "policy": provenance.policy_record(problem.policy),
+        "data": {"name": problem.binder.source.name, "sha256": data_sha256},
+        "where": problem.where,
+        "versions": provenance.versions(),
+    }
 
 
 def _rounded(figures: Any) -> Any:
@@ -67,15 +89,12 @@ def _rounded(figures: Any) -> Any:
     return round(figures, _DECIMALS) + 0.0 if isinstance(figures, float) else figures
 
 
-def _content(people: People, scorer: Scorer, decider: Decider) -> dict[str, Any]:
+def _content(people: People, fitted: Fitted) -> dict[str, Any]:
     problem = people.problem
     data, policy, view = problem.binder.data, problem.policy, problem.view
     columns = {
         fold(label): column.name for label, column in zip(view.reading.scores.labels, view.reading.scores.columns)
     }
-    calibration = scorer.calibration
-    if calibration and people.rows.rounding:  # the tally's scores were rounded already, and new ones must be too
-        calibration = calibration.model_copy(update={"digits": people.rows.rounding.digits})
     plainly = {
         "policy": {"name": policy.files[0].path.name, "sha256": policy.sha256},
         "method": {"name": problem.method.name, "arguments": dict(problem.method.arguments)},
@@ -88,14 +107,16 @@ def _content(people: People, scorer: Scorer, decider: Decider) -> dict[str, Any]
         "sheet": data.sheet,
         "header": data.columns,
         "zone": data.zone,
+        "reasons": policy.repair.reasons,
+        "wording": dict(policy.repair.wording),
     }
     return plain(plainly) | {
         "columns": view.sight.terms,
         "groups": view.sight.groups,
         "inputs": list(view.entries),
-        "scale": scorer.scale,
-        "calibration": calibration,
-        "decider": DeciderEntry.of(decider),
+        "scale": fitted.scorer.scale,
+        "calibration": fitted.scorer.calibration,
+        "decider": DeciderEntry.of(fitted.decider),
         "profile": _profile(people),
         "fitted_rows": people.rows.fitted_rows,
     }

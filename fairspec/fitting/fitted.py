@@ -1,57 +1,152 @@
-"""The finished repair, measured once more on the rows that it was fitted on."""
+"""The best repair of all the people, and how each rule then stands on them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
 
+from fairspec.applying.expecting import Expectation, RowShares
+from fairspec.audit.decisions import Shared
+from fairspec.audit.plan import Question
+from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope
+from fairspec.binding.cells import Cells
+from fairspec.core import brackets
+from fairspec.core.brackets import Verdict
+from fairspec.core.solving import SolverError
+from fairspec.core.tables import BoolArray
+from fairspec.decide.scoring import Scorer
 from fairspec.diagnostics import NoRepairError, PluginError
-from fairspec.fitting.judge import misses
+from fairspec.fitting.judge import can_judge
+from fairspec.fitting.lp.model import Requirement
 from fairspec.fitting.people import People
-from fairspec.fitting.trainer import Solved, Trainer
-from fairspec.fitting.trials import Trial, trial, utility
+from fairspec.fitting.trainer import Solved, Trainer, tightened
+from fairspec.fitting.trials import Trial, trial
 from fairspec.methods.deciders import Decider
+
+_SOLVE_ERROR = 1e-6
+_MOST_AIMS = 3
+_OVERSHOOT = 1.25  # an interval moves a little less than its value does, so a new aim allows for more than was missed
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A rule's value and verdict after the repair. With no `finding`, the rule needs outcomes and scores stood in."""
+
+    value: float | None
+    verdict: Verdict | None
+    finding: Finding | None = None
+
+    @property
+    def is_met(self) -> bool:
+        return self.verdict in ("pass", None)
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """`values` has rules' values before and after. Like `utility`, they are by true outcomes if there are any.
+    """`aims` are the requirements that were solved. `scorer` is the one that ships, and reads unrounded scores."""
 
-    `unmet` are the `require` rules that the repair cannot be shown to meet on these rows.
-    """
-
+    aims: Sequence[Requirement]
+    solved: Solved
+    scorer: Scorer
+    decider: Decider
     trial: Trial
-    utility: float
-    values: Mapping[Scope, tuple[float | None, float | None]]
-    unmet: list[Scope]
+    standings: Mapping[Scope, Standing]
+
+    @property
+    def unmet(self) -> list[Scope]:
+        """The `require` rules that these rows do not show to be met."""
+        unmet = (scope for scope, standing in self.standings.items() if not standing.is_met)
+        return [scope for scope in unmet if scope.question.rule.severity == "require"]
 
 
-def verify(people: People, trainer: Trainer, solved: Solved, decider: Decider) -> Fitted:
-    problem, population, auditor = people.problem, trainer.population, people.problem.auditor
-    if decider.randomised and trainer.settings.chance is False:
-        message = f"the method `{problem.method.name}` leaves decisions to chance, and the policy says `chance = false`"
-        raise NoRepairError(message, [one.name for one in problem.rules.requirements.values()])
-    tried = trial(people, None, population.preparation, decider)
-    values = {
-        scope: (auditor.value(scope, tried.before), auditor.value(scope, tried.after))
-        for scope in problem.rules.scopes
-        if auditor.can_measure(scope)
-    }
-    required = [scope for scope in problem.rules.scopes if scope.question.rule.severity == "require"]
-    unmet = [scope for scope in required if scope in values and auditor.doubt(scope, tried.after)]
-    unmet += [scope for scope in problem.rules.obstacles if scope not in values]
-    by_scores = [scope for scope in problem.rules.requirements if scope not in values]
-    highest_syz, count_syz = (None, None) if tried.scored_ksyz is None else tried.scored_ksyz
-    for scope, requirement in problem.rules.requirements.items():
-        aimed = values[scope][1] if count_syz is None else trainer.value(requirement, count_syz)
-        if misses(requirement.direction, requirement.limit, aimed):
-            # Each criterion's own measure has the last word on what its constraints and the method produced.
-            if solved.plan.met and population.blend is None and not scope.question.inferred:
+@dataclass(frozen=True)
+class Fitter:
+    """Fits to `requirements`, and judges `scopes`. A `draft` is for measuring only, and need not be worth having."""
+
+    people: People
+    trainer: Trainer
+    requirements: Mapping[Scope, Requirement]
+    scopes: Sequence[Scope]
+    draft: bool = False
+
+    def best(self, others: Sequence[Requirement] = ()) -> Fitted:
+        """Return the best repair that also meets some `others`.
+
+        Where `evidence` has a rule judged by its interval, the automatic margin grows until that is inside the limit.
+        """
+        fitted = self._aimed_at([*self.requirements.values(), *others])
+        for _ in range(_MOST_AIMS if self.trainer.settings.margin == "auto" else 0):
+            overhangs = [_overhang(fitted.standings[scope].finding) for scope in self.requirements]
+            if not any(overhangs):
+                break
+            aims = [tightened(aim, _OVERSHOOT * past) if past else aim for aim, past in zip(fitted.aims, overhangs)]
+            try:
+                further = self._aimed_at([*aims, *others])
+            except (NoRepairError, SolverError):
+                break
+            keeps_its_margin = further.solved.plan.met and further.solved.caution >= fitted.solved.caution
+            if not (keeps_its_margin or len(further.unmet) < len(fitted.unmet)):
+                break
+            fitted = further
+        return fitted
+
+    def _aimed_at(self, aims: Sequence[Requirement]) -> Fitted:
+        people, trainer = self.people, self.trainer
+        solved = trainer.solve(aims, insist=not self.draft)
+        decider = trainer.decider(self.draft)
+        if decider.randomised and trainer.settings.chance is False:
+            method = people.problem.method.name
+            message = f"the method `{method}` leaves decisions to chance, and the policy says `chance = false`"
+            raise NoRepairError(message, [aim.name for aim in aims])
+        preparation = trainer.population.preparation
+        tried = trial(people, None, preparation, decider)
+        scorer = people.shipped(preparation.scorer)
+        expectation = self._expectation(tried.after, scorer, decider)
+
+        def decide(question: Question, cells: Cells, among_c: BoolArray) -> Shared:
+            return replace(expectation.decide(cells, among_c), rows=expectation.rows)
+
+        standings = {}
+        for scope in self.scopes:
+            if can_judge(scope):
+                finding = people.problem.judge.finding(scope, decide)
+                standings[scope] = Standing(finding.value, finding.verdict, finding)
+            else:
+                standings[scope] = self._by_scores(scope, tried)
+        if solved.plan.met and trainer.population.blend is None:
+            self._refuse_false_plans(standings, tried)
+        return Fitted(aims, solved, scorer, decider, tried, standings)
+
+    def _expectation(self, decisions: Shared, scorer: Scorer, decider: Decider) -> Expectation:
+        """Return the decisions as `check --repair` has them. A search for subgroups decides each row again."""
+        problem = self.people.problem
+        return Expectation([], problem.cells, decisions, RowShares(problem.view.rows, scorer, decider), False)
+
+    def _by_scores(self, scope: Scope, tried: Trial) -> Standing:
+        rule = scope.question.rule
+        if scope not in self.requirements:
+            return Standing(None, "undecided" if scope in self.people.problem.rules.obstacles else None)
+        assert tried.scored_after_syz is not None
+        requirement = self.requirements[scope]
+        if (value := self.trainer.value(requirement, tried.scored_after_syz)) is None:
+            return Standing(None, "undecided")
+        limit = Fraction(requirement.limit)
+        nearest = limit if abs(value - requirement.limit) <= brackets.ROUNDING else value
+        return Standing(value, brackets.judge(nearest, nearest, requirement.direction, limit, rule.strict))
+
+    def _refuse_false_plans(self, standings: Mapping[Scope, Standing], tried: Trial) -> None:
+        """Each criterion's own measure has the last word on what its constraints and the method produced."""
+        for scope, requirement in self.requirements.items():
+            by_scores = tried.scored_after_syz
+            aimed = standings[scope].value if by_scores is None else self.trainer.value(requirement, by_scores)
+            if aimed is not None and requirement.excess(aimed) > _SOLVE_ERROR and not scope.question.inferred:
                 raise PluginError(f"the fitted repair measures {aimed:.7f} on `{requirement.name}`, past its limit")
-            unmet += [scope] if scope in by_scores else []
-        if scope in by_scores and highest_syz is not None:
-            values[scope] = trainer.value(requirement, highest_syz), aimed
-    gained = utility(problem, tried.after)
-    if gained is None:
-        assert count_syz is not None
-        gained = trainer.utility(count_syz)
-    return Fitted(tried, gained, values, unmet)
+
+
+def _overhang(finding: Finding | None) -> float:
+    """Return how far a finding's interval is past the limit, if that is all that keeps it from passing."""
+    if finding is None or finding.observed != "pass" or [note.code for note in finding.concerns] != ["interval"]:
+        return 0.0
+    assert finding.limit is not None
+    low, high = finding.interval
+    return high - finding.limit if finding.direction == "<=" else finding.limit - low

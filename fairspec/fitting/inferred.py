@@ -10,12 +10,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fairspec.applying.chances import Chances
+from fairspec.audit.inferring import chosen_estimate
 from fairspec.audit.moments import moments_of
 from fairspec.audit.scopes import Scope
 from fairspec.core.tables import FloatArray, IntArray, sums_by
 from fairspec.core.tallies import Sum, Tally
 from fairspec.decide.rows import Rows
-from fairspec.fitting.judge import estimator_of
 from fairspec.measure.memberships import Moments, regression_matrix
 from fairspec.measure.series import quotient
 
@@ -46,7 +46,7 @@ class Division:
         matrix_cvw, mean_kvc = np.zeros((len(cells), values, values)), np.full((2, values, len(cells)), 1 / values)
         for scope in scopes:
             own_c, matrix_vw = scope.counted_c, np.eye(values)
-            if estimator_of(scope) == "regression":
+            if chosen_estimate(scope, ()) in (None, "regression"):  # the weighted estimate hides most of a gap
                 matrix_vw = regression_matrix(moments.second_cgh[own_c].sum(axis=0), first_cv[own_c].sum(axis=0))
             cross_cvw = matrix_vw @ square_cvw[own_c] @ matrix_vw.T
             # A person who is wrongly put in one group is missing from another, which widens their difference's error.
@@ -78,7 +78,7 @@ def inferred_groups(scope: Scope) -> Compared:
     inferred, counted_c = scope.question.inferred, scope.counted_c
     assert inferred
     weight_vg = np.array([sums_by(scope.group_c[counted_c], w_c) for w_c in _moments(scope).first_pcg[0, counted_c].T])
-    least = float(scope.question.rule.evidence.exclude_below) * scope.weight_c[counted_c].sum()
+    least = float(scope.evidence.exclude_below) * scope.weight_c[counted_c].sum()
     names: list[str] = []
     place_vg = np.full(weight_vg.shape, -1)
     for g, combination in enumerate(scope.combinations):

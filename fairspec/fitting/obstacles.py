@@ -60,11 +60,18 @@ def obstacle_to(question: Question) -> str | None:
         return f"`{rule.criterion_name}` does not depend on the decisions"
     if not rule.criterion.enforceable:
         return f"`{rule.criterion_name}` is not linear in the decisions"
-    if rule.per and rule.per.period:
-        return f"a repair cannot hold a rule in each {rule.per.period} to come"
+    if rule.adjusting:
+        return "a gap that is adjusted by regression is not linear in the decisions"
+    if rule.paired_by:
+        return "a repair decides each row alone, and cannot hold a rule about pairs of rows"
+    for per in rule.splits:
+        if per.period:
+            return f"a repair cannot hold a rule in each {per.period} to come"
+        if per.kind != "column":
+            return f"`per {per.kind}` judges each {per.kind}'s own decisions, which a repair does not change"
     if rule.depth:
         return f"`any {rule.depth} of` searches for its groups afresh each time"
-    variables = [*question.groups, *question.controls, *filter(None, [question.per])]
+    variables = [*question.groups, *question.controls, *question.split_by.values()]
     read = [column.name for variable in variables for column in columns_of(variable.keys)]
     if outcome_columns(policy).intersection(map(fold, [*read, *names_in(split(policy, rule.where)[1])])):
         return "it selects people by their outcome, which is not known when deciding"

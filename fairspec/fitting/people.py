@@ -124,6 +124,12 @@ class People:
         bins_j = [len(entry.input.bins) for entry in problem.view.entries]
         return calibrate(self.scorer, rows, outcome_c[rows.cell_i], weight_i, bins_j)
 
+    def shipped(self, scorer: Scorer) -> Scorer:
+        """Return a scorer for new people. If the fitted scores were rounded, theirs must be too."""
+        if scorer.calibration is None or self.rows.rounding is None:
+            return scorer
+        return replace(scorer, calibration=scorer.calibration.model_copy(update={"digits": self.rows.rounding.digits}))
+
     def example_rows(self, fold: int | None) -> Rows:
         """Return the rows of a training set's `Examples`."""
         rows = concatenate(split(self.sample, fold))

@@ -1,5 +1,6 @@
 """A policy and its data -> what a fit has to solve. Axes: c is the cell, s the stratum, y or z a label."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -14,16 +15,18 @@ from fairspec.applying.protecting import refuse_protected
 from fairspec.applying.reading import Reading, keys_of, see
 from fairspec.applying.splitting import RowReader
 from fairspec.audit.plan import bind, plan
-from fairspec.audit.scopes import Scope, scopes
+from fairspec.audit.scopes import Scope
+from fairspec.audit.verdict import plan_of
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.binding.intersections import refuse_too_many
+from fairspec.checking import day_of, policy_of
 from fairspec.core import limits
 from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.decide.inputs import InputEntry
 from fairspec.diagnostics import NoRepairError, error
 from fairspec.fitting.bins import column_inputs
-from fairspec.fitting.judge import Auditor
+from fairspec.fitting.judge import Judge
 from fairspec.fitting.labels import Labelled, Labeller
 from fairspec.fitting.lp.model import Requirement
 from fairspec.fitting.method import Method
@@ -64,7 +67,8 @@ class Problem:
     policy: Policy
     binder: Binder
     cells: Cells
-    auditor: Auditor
+    where: str | None
+    judge: Judge
     method: Method
     labelled: Labelled
     strata: Strata
@@ -90,24 +94,29 @@ class Problem:
 
 
 def pose(
-    policy: Policy,
+    policy: Policy | str | os.PathLike[str],
     data: object,
-    where: str | None,
-    today: date | None,
+    where: str | None = None,
+    today: date | str | None = None,
     backend: str | None = None,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Problem:
     """Read the data once, and refuse whatever cannot be fitted. The arguments are those of `fit`."""
-    today, settings = today or date.today(), policy.repair
+    policy = policy_of(policy)
+    today = day_of(today)
+    settings = policy.repair
     if not any(rule.severity == "require" for rule in policy.rules):
         raise error("no-rule", f"{policy.name} has no `require` rule, so there is nothing to repair")
     policy.refuse_long_waivers(today)
     context = Context(registry.find("backends", backend or settings.backend), progress=progress)
     method = Method.of(settings)
-    policy, where = counting_everyone(policy, where)
-    binder = bind(policy, data, where, optional={"prediction"})
+    policy, kept = counting_everyone(policy, where)
+    binder = bind(policy, data, kept, optional={"prediction"})
     labeller, questions = Labeller.of(binder), plan(policy, binder, outcomes=binder.data.outcome is not None)
-    required = {question: obstacle_to(question) for question in questions if question.rule.severity == "require"}
+    in_force = [question for question in questions if policy.applies(question.rule, question.grouping, today)]
+    required = {question: obstacle_to(question) for question in in_force if question.rule.severity == "require"}
+    if not required:
+        raise error("no-rule", f"every `require` rule of {policy.name} is waived, so there is nothing to repair")
     sight = Sight.of(policy, binder, [question for question, obstacle in required.items() if not obstacle])
     ids = Ids.of(binder, binder.data.id) if binder.data.id else None
     columns = [*labeller.scores.columns, *([ids.column] if ids else [])]
@@ -116,10 +125,8 @@ def pose(
     keys = [*labeller.keys, *sight.keys, *keys_of(ids, *tests, *sight.watched.values())]
     cells, answers = answer(questions, keys)
 
-    every = [scope for question, own in zip(questions, answers) for scope in scopes(question, own[0], today)]
-    obstacles = {
-        scope: required[scope.question] or lack(scope) for scope in every if scope.question in required
-    }
+    every = plan_of(questions, answers, context, today).scopes
+    obstacles = {scope: required[scope.question] or lack(scope) for scope in every if scope.question in required}
     enforced = [scope for scope, obstacle in obstacles.items() if not obstacle]
     known_c = labeller.known_c(cells)
     among_c = _people(binder, cells, known_c, [scope for scope in obstacles if scope.cells is cells])
@@ -141,8 +148,8 @@ def pose(
     refuse_too_many(
         strata.size, most, [name for scope in enforced for name in scope.question.grouping], "groups to repair"
     )
-    auditor = Auditor(labelled.labels, context, today)
-    requirements = {scope: strata.requirement(scope, auditor) for scope in enforced}
+    judge = Judge(context, today)
+    requirements = {scope: strata.requirement(scope, judge, labelled.labels) for scope in enforced}
     for scope in enforced:
         if scope.question.outcome and not scope.question.inferred:
             refuse_undefined(scope, labelled.labels)
@@ -150,7 +157,9 @@ def pose(
     rules = Rules(every, requirements, {scope: obstacle for scope, obstacle in obstacles.items() if obstacle})
     prior_sz = priors_of(policy.priors, tests, cells, strata, view.entries, labelled.labels)
     inputs = with_trends(policy, view.entries, labelled.labels)
-    return Problem(policy, binder, cells, auditor, method, labelled, strata, rules, view, inputs, prior_sz, utility_y)
+    return Problem(
+        policy, binder, cells, where, judge, method, labelled, strata, rules, view, inputs, prior_sz, utility_y
+    )
 
 
 def _people(binder: Binder, cells: Cells, known_c: BoolArray, required: Sequence[Scope]) -> BoolArray:

@@ -37,7 +37,7 @@ class Facet:
     def of(cls, question: Question) -> Self:
         rule = question.rule
         _, rest = split(question.policy, question.where.condition if question.where else None)
-        names = [*question.grouping, *rule.given, *([rule.per.name] if rule.per else [])]
+        names = [*question.grouping, *rule.given, *question.split_by]
         return cls(_distinct(names), (str(rest),) if rest else ())
 
     @classmethod
@@ -97,6 +97,10 @@ class Sight:
     def _entry(self, name: str) -> GroupEntry:
         if (group := self.policy.group(name)) is None:
             return GroupEntry(column=self.binder.column(name).name, values=None, unknown=[], bins=[], recode=[])
+        if group.quantiles:
+            message = f"the bands of `{name}` move with the data, so a repair cannot read them to decide"
+            hint = "give the group fixed `bins`, or name what a decision may read in `repair { sees = [...] }`"
+            raise error("bad-value", message, span_of(name), hint)
         variable = self.binder.group(name)
         steps = zip(variable.names, variable.tests) if isinstance(variable, Chained) else ()
         return GroupEntry(

@@ -15,8 +15,9 @@ import numpy as np
 from fairspec.applying.chances import Chances
 from fairspec.audit.comparing import with_label
 from fairspec.audit.decisions import Shared
+from fairspec.audit.parts import read_whole
 from fairspec.audit.plan import Question
-from fairspec.audit.scopes import Scope, read_whole
+from fairspec.audit.scopes import Scope
 from fairspec.audit.tables import tally_of
 from fairspec.binding.intersections import intersect
 from fairspec.binding.names import index_of
@@ -25,7 +26,7 @@ from fairspec.core.tallies import Axis
 from fairspec.decide.rows import Rows
 from fairspec.diagnostics import Diagnostic, InputError
 from fairspec.fitting.inferred import Compared, Division, inferred_groups
-from fairspec.fitting.judge import Auditor
+from fairspec.fitting.judge import Judge
 from fairspec.fitting.lp.model import Requirement
 from fairspec.language.consistency import no_favourable
 from fairspec.measure.cells import members
@@ -94,9 +95,9 @@ class Strata:
             share_pi[first : first + len(division.places)] = division.shares(rows)
         return share_pi
 
-    def requirement(self, scope: Scope, auditor: Auditor) -> Requirement:
-        question, labels = scope.question, auditor.labels
-        rule, limit = question.rule, auditor.limit_of(scope)
+    def requirement(self, scope: Scope, judge: Judge, labels: tuple[str, ...]) -> Requirement:
+        question = scope.question
+        rule, limit = question.rule, judge.limit_of(scope)
         assert rule.direction
         assert limit is not None
         if question.label is None and rule.criterion.favourable_by_default:
@@ -122,7 +123,7 @@ class Strata:
             limit,
             groups.names,
             group_s,
-            auditor.context_of(scope),
+            judge.context_of(scope),
             control_s if question.controls else None,
         )
 

@@ -1,29 +1,33 @@
 """`sweep`: the trade-off between utility and one rule's limit."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-
-import numpy as np
+from fractions import Fraction
 
 from fairspec.audit.decisions import Shared
 from fairspec.audit.scopes import Scope
+from fairspec.core.brackets import Verdict, worst
 from fairspec.core.tables import FloatArray
 from fairspec.core.text import fold
 from fairspec.diagnostics import NoRepairError, error, listing, suggest
 from fairspec.fitting.disguises import refuse_copies
+from fairspec.fitting.fitted import Fitted, Fitter
+from fairspec.fitting.judge import with_rule
 from fairspec.fitting.lp.model import Requirement
 from fairspec.fitting.people import People, people_of
-from fairspec.fitting.population import Unruled
 from fairspec.fitting.problem import Problem, pose
 from fairspec.fitting.threads import one_blas_thread
 from fairspec.fitting.trainer import Trainer
-from fairspec.fitting.trials import cross_validate, mean_and_error, trial, utility
+from fairspec.fitting.trials import Variant, cross_validate, mean_and_error, utility
 from fairspec.language.policy import Policy
 from fairspec.language.settings import RepairSettings
 
 _CEILINGS = (0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3)
 _FLOORS = (1, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5)
+_RATIO_CEILINGS = (1, 1.05, 1.1, 1.25, 1.5, 1.75, 2)
+_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Point:
     utility_error: float | None = None
     value: float | None = None
     value_error: float | None = None
+    verdict: Verdict | None = None
+    """The rule's on all the rows, as `fit` would give it at this limit. The paper's points have none."""
 
 
 @dataclass(frozen=True)
@@ -58,19 +64,19 @@ class Curve:
 
 
 def sweep(
-    policy: Policy,
+    policy: Policy | str | os.PathLike[str],
     data: object = None,
     *,
     rule: str | None = None,
     limits: Iterable[float] | None = None,
     where: str | None = None,
-    today: date | None = None,
+    today: date | str | None = None,
     backend: str | None = None,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Curve:
     """Fit at each of `limits` for one `require` rule, by default the first. Other rules and waivers keep theirs."""
     problem = pose(policy, data, where, today, backend, progress)
-    requirements = problem.rules.requirements
+    settings, requirements = problem.policy.repair, problem.rules.requirements
     names = list(dict.fromkeys(scope.question.rule.name for scope in requirements))
     swept = [scope for scope in requirements if fold(scope.question.rule.name) == fold(rule or names[0])]
     if not swept:
@@ -78,22 +84,21 @@ def sweep(
     own = swept[0].question.rule
     swept = [scope for scope in swept if requirements[scope].limit == float(own.limit or 0)] or swept
     grid = _grid(requirements[swept[0]], limits)
-    held_out = problem.labelled.outcome_c is not None and policy.repair.folds > 0
     people = people_of(problem)
     refuse_copies(people)
     with one_blas_thread():
         sweeper = _Sweeper(people, swept, grid)
-        unrepaired, points = (sweeper.held_out if held_out else sweeper.fitted)(policy.repair)
+        unrepaired, points = sweeper.curve(settings, judged=True)
         if all(point.utility is None for point in points):
             raise NoRepairError(f"{listing(names)} cannot hold at any of these limits", names)
-        papers = policy.repair.model_copy(update={"calibration": "none", "margin": 0, "chance": None})
-        paper = (sweeper.held_out if held_out else sweeper.fitted)(papers)[1] if _paper_differs(problem) else []
+        papers = settings.model_copy(update={"calibration": "none", "margin": 0, "chance": None})
+        paper = sweeper.curve(papers, judged=False)[1] if _paper_differs(problem) else []
     across = tuple(dict.fromkeys(" * ".join(scope.question.grouping) for scope in swept if scope.question.grouping))
     return Curve(
         str(own.name),
         str(own.criterion_name),
         across,
-        held_out,
+        problem.folds > 0,
         tuple(points),
         unrepaired,
         own.criterion.unit,
@@ -108,7 +113,9 @@ def _paper_differs(problem: Problem) -> bool:
 
 def _grid(requirement: Requirement, limits: Iterable[float] | None) -> list[float]:
     ceiling, criterion = requirement.direction == "<=", requirement.criterion
-    usual = (_CEILINGS if ceiling else _FLOORS) if criterion.grouped else np.linspace(0.1, 0.9, 9).round(1)
+    usual: Sequence[float] = (_CEILINGS if ceiling else _FLOORS) if criterion.grouped else _LEVELS
+    if ceiling and criterion.comparison == "ratio":
+        usual = _RATIO_CEILINGS
     grid = sorted(set(map(float, [*usual, requirement.limit] if limits is None else limits)), reverse=not ceiling)
     least, most = criterion.range_under(requirement.context.reference is not None)
     if not (grid and all(least <= limit <= most for limit in grid)):
@@ -119,58 +126,74 @@ def _grid(requirement: Requirement, limits: Iterable[float] | None) -> list[floa
 
 @dataclass(frozen=True)
 class _Sweeper:
-    """Both ways return the unrepaired point, and a point for each limit.
-
-    A draft has the counts that were fitted, so it will do unless those were by scores and outcomes judge it.
-    """
-
     people: People
     swept: Sequence[Scope]
     grid: Sequence[float]
 
-    @property
-    def variants(self) -> list[list[Requirement]]:
-        requirements = self.people.problem.rules.requirements.items()
-        return [
-            [replace(one, limit=limit) if s in self.swept else one for s, one in requirements] for limit in self.grid
-        ]
+    def curve(self, settings: RepairSettings, judged: bool) -> tuple[Point, list[Point]]:
+        """Return the unrepaired point, and a point for each limit. Only if they are `judged` do they get verdicts."""
+        problem = self.people.problem
+        if problem.folds and not judged:
+            return self._held_out(settings, {limit: (list(self._at(limit).values()), 1.0) for limit in self.grid})
+        population = self.people.training(None, calibrated=settings.calibration != "none")
+        trainer = Trainer(problem, settings, population, problem.judge.context)
+        fits = {limit: fitted for limit in self.grid if (fitted := self._fit(trainer, limit))}
+        if problem.folds:
+            variants = {limit: (fitted.aims, fitted.solved.caution) for limit, fitted in fits.items()}
+            unrepaired, points = self._held_out(settings, variants)
+        else:
+            unrepaired, points = self._on_fitted_rows(trainer, fits)
+        verdicts = {limit: self._verdict(fitted) for limit, fitted in fits.items() if judged}
+        return unrepaired, [replace(point, verdict=verdicts.get(limit)) for limit, point in zip(self.grid, points)]
 
-    def _worst(self, values: Iterable[float | None]) -> float | None:
-        worst = max if self.swept[0].question.rule.direction == "<=" else min
-        return worst((value for value in values if value is not None), default=None)
+    def _at(self, limit: float) -> dict[Scope, Requirement]:
+        """Return every requirement, with the swept ones at this limit."""
+        found = {}
+        for scope, requirement in self.people.problem.rules.requirements.items():
+            if scope in self.swept:
+                moved = with_rule(scope, limit=Fraction(str(limit)), written_limit=None)
+                found[moved] = replace(requirement, limit=limit)
+            else:
+                found[scope] = requirement
+        return found
+
+    def _fit(self, trainer: Trainer, limit: float) -> Fitted | None:
+        requirements = self._at(limit)
+        try:
+            return Fitter(self.people, trainer, requirements, list(requirements), draft=True).best()
+        except NoRepairError:
+            return None
+
+    def _verdict(self, fitted: Fitted) -> Verdict:
+        originals = self.people.problem.rules.requirements
+        standings = (one for scope, one in zip(originals, fitted.standings.values()) if scope in self.swept)
+        return worst(standing.verdict for standing in standings if standing.verdict)
+
+    def _held_out(self, settings: RepairSettings, variants: Mapping[float, Variant]) -> tuple[Point, list[Point]]:
+        trials = dict(zip(variants, cross_validate(self.people, settings, list(variants.values()), drafts=True)))
+        points = [self._point(limit, [one.after for one in trials.get(limit, ())]) for limit in self.grid]
+        return self._point(None, [one.before for one in max(trials.values(), key=len, default=[])]), points
+
+    def _on_fitted_rows(self, trainer: Trainer, fits: Mapping[float, Fitted]) -> tuple[Point, list[Point]]:
+        def point(limit: float | None, decisions: Shared, scored_syz: FloatArray | None) -> Point:
+            if self.people.problem.labelled.outcome_c is not None or scored_syz is None:
+                return self._point(limit, [decisions])
+            requirements = self.people.problem.rules.requirements
+            value = self._worst(trainer.value(requirements[scope], scored_syz) for scope in self.swept)
+            return Point(limit, trainer.utility(scored_syz), None, value)
+
+        trials = {limit: fitted.trial for limit, fitted in fits.items()}
+        points = {limit: point(limit, one.after, one.scored_after_syz) for limit, one in trials.items()}
+        first = next(iter(trials.values()), None)
+        unrepaired = point(None, first.before, first.scored_before_syz) if first else Point(None)
+        return unrepaired, [points.get(limit, Point(limit)) for limit in self.grid]
 
     def _point(self, limit: float | None, decisions: Sequence[Shared]) -> Point:
         """`decisions` are for each fold or for everyone."""
         problem = self.people.problem
-        values = [self._worst(problem.auditor.value(scope, one) for scope in self.swept) for one in decisions]
+        values = [self._worst(problem.judge.value(scope, one) for scope in self.swept) for one in decisions]
         return Point(limit, *mean_and_error([utility(problem, one) for one in decisions]), *mean_and_error(values))
 
-    def held_out(self, settings: RepairSettings) -> tuple[Point, list[Point]]:
-        trials = cross_validate(self.people, settings, self.variants, drafts=settings.calibration != "none")
-        points = [self._point(limit, [one.after for one in found]) for limit, found in zip(self.grid, trials)]
-        return self._point(None, [one.before for one in max(trials, key=len)]), points
-
-    def fitted(self, settings: RepairSettings) -> tuple[Point, list[Point]]:
-        people, problem, points = self.people, self.people.problem, []
-        judged, highest = problem.labelled.outcome_c is not None, Unruled(utility=[1.0] * len(problem.labels))
-        population = people.training(None, calibrated=settings.calibration != "none")
-        trainer = Trainer(problem, settings, population, problem.auditor.context)
-        for limit, requirements in zip(self.grid, self.variants):
-            try:
-                count_syz = trainer.solve(requirements, insist=False).plan.count_syz
-            except NoRepairError:
-                points.append(Point(limit))
-                continue
-            if judged:
-                tried = trial(
-                    people, None, population.preparation, trainer.decider(draft=settings.calibration != "none")
-                )
-            points.append(self._point(limit, [tried.after]) if judged else self._by_scores(limit, trainer, count_syz))
-        if judged:
-            return self._point(None, [trial(people, None, population.preparation, highest).before]), points
-        return self._by_scores(None, trainer, population.tally(highest)), points
-
-    def _by_scores(self, limit: float | None, trainer: Trainer, count_syz: FloatArray) -> Point:
-        requirements = self.people.problem.rules.requirements
-        value = self._worst(trainer.value(requirements[scope], count_syz) for scope in self.swept)
-        return Point(limit, trainer.utility(count_syz), None, value)
+    def _worst(self, values: Iterable[float | None]) -> float | None:
+        furthest = max if self.swept[0].question.rule.direction == "<=" else min
+        return furthest((value for value in values if value is not None), default=None)

@@ -14,10 +14,10 @@ from fairspec.core.tables import Counts, FloatArray
 from fairspec.core.tallies import Axis, Sum
 from fairspec.core.wording import percent, roughly
 from fairspec.diagnostics import NoRepairError, listing
-from fairspec.fitting.judge import measured_end
 from fairspec.fitting.lp.model import Model, Requirement
 from fairspec.fitting.population import RowPopulation
 from fairspec.fitting.problem import Problem
+from fairspec.fitting.utility import per_person
 from fairspec.language.settings import RepairSettings
 from fairspec.language.words import spell
 from fairspec.measure.criteria import Context
@@ -77,7 +77,7 @@ class Trainer:
         return Counts(tuple(map(str, range(len(count_syz)))), labels, labels, count_syz, square_syz)
 
     def utility(self, count_syz: FloatArray) -> float:
-        return float(np.einsum("syy,y->", count_syz, self.problem.utility_y) / count_syz.sum())
+        return per_person(count_syz.sum(axis=0), self.problem.utility_y) or 0.0
 
     def value(self, requirement: Requirement, count_syz: FloatArray) -> float | None:
         """Return a requirement's value on some counts, over the groups and rates that can be measured."""
@@ -86,7 +86,11 @@ class Trainer:
         groups, context = tally.axes[Axis.GROUP].values, replace(requirement.context, brief=True, min_size=0)
         if len(groups) < 1 + criterion.grouped or context.reference not in (None, *groups):
             return None
-        return measured_end(criterion.measure_tally(tally, context), criterion, context)
+        found = criterion.measure_tally(tally, context)
+        if (found.lower, found.upper) == criterion.range_under(context.reference is not None):
+            return None
+        # What was not measured widens a bracket towards failing, so its other end is the value of what was.
+        return float(found.lower if requirement.direction == "<=" else found.upper)
 
     def solve(self, requirements: Sequence[Requirement], insist: bool, most_caution: float = 1.0) -> Solved:
         """With `insist`, a repair that is not worth having is an error, as a conflict always is.
@@ -94,13 +98,13 @@ class Trainer:
         The largest share of the margin that can be kept is used, up to `most_caution`.
         """
         margin = self.settings.margin
-        exact = self._model([tightened(requirement, 0) for requirement in requirements], self.unruled_syz)
+        exact = self._model(_inside(requirements, 0), self.unruled_syz)
         blind = self._blind(exact)
         pilot = self._plan(exact, rough=True) if margin else None
         estimate = pilot.count_syz if pilot else self.unruled_syz
         costly = False
         for caution in [share for share in _CAUTIONS if share <= most_caution] if margin else [0.0]:
-            aimed = [tightened(one, 0 if margin == "auto" else caution * float(margin)) for one in requirements]
+            aimed = _inside(requirements, 0 if margin == "auto" else caution * float(margin))
             try:
                 model, plan = self._converge(aimed, estimate, (RISK if margin == "auto" else 0.0, caution))
             except (NoRepairError, SolverError):
@@ -120,7 +124,8 @@ class Trainer:
         return Solved(plan, bound, blind, caution, costly, prices, shortfalls)
 
     def decider(self, draft: bool = False) -> Decider:
-        """Return that of the last `solve`."""
+        """Return that of the last `solve`. A draft has only its counts, so outcomes cannot judge one of scores."""
+        draft &= self.problem.labelled.outcome_c is None or not self.population.by_scores
         return (self.postprocessor.draft if draft else self.postprocessor.decider)(self.problem.prior_sz)
 
     def _model(
@@ -211,10 +216,18 @@ class Trainer:
         return None
 
 
-def tightened(requirement: Requirement, margin: float) -> Requirement:
-    criterion, limit = requirement.criterion, requirement.limit
-    step = margin or _INSIDE * criterion.grouped
-    least, most = criterion.range_under(requirement.context.reference is not None)
-    return replace(
-        requirement, limit=max(least, limit - step) if requirement.direction == "<=" else min(most, limit + step)
-    )
+def _inside(requirements: Sequence[Requirement], margin: float) -> list[Requirement]:
+    """Move each limit in by a fixed margin, or else by a hair. A floor and a ceiling at one value leave no room."""
+
+    def step(one: Requirement) -> float:
+        twins = (other for other in requirements if (other.criterion, other.limit) == (one.criterion, one.limit))
+        is_pinned = any(twin.direction != one.direction for twin in twins)
+        return margin or (0.0 if is_pinned else _INSIDE)
+
+    return [tightened(one, step(one)) if one.has_margin else one for one in requirements]
+
+
+def tightened(requirement: Requirement, step: float) -> Requirement:
+    limit = requirement.limit - step if requirement.direction == "<=" else requirement.limit + step
+    least, most = requirement.criterion.range_under(requirement.context.reference is not None)
+    return replace(requirement, limit=min(max(limit, least), most))

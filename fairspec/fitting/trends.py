@@ -30,7 +30,7 @@ def with_trends(policy: Policy, entries: Sequence[InputEntry], labels: Sequence[
 def _ranges(policy: Policy, name: Word, entry: InputEntry) -> tuple[int, ...]:
     """Return an input's bins that are ranges of a number, lowest first."""
     group = policy.group(name)
-    if isinstance(entry, GroupsInput) and group and (group.bins or group.quantiles):
+    if isinstance(entry, GroupsInput) and group and group.bins:
         return tuple(b for b, combination in enumerate(entry.bins) if combination.values != [None])
     if not entry.input.rising:
         message = f"`{name}` does not hold numbers, so its points have no order to rise or fall in"

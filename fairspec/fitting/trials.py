@@ -3,13 +3,13 @@
 Axes: c is the cell, z the decision, t a term of `Chances` and x any amount.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from fairspec.applying.splitting import CellSums, add_up
+from fairspec.applying.splitting import CellSums
 from fairspec.audit.decisions import Shared
 from fairspec.binding.names import BLANK, index_of
 from fairspec.core.brackets import ROUNDING
@@ -22,35 +22,43 @@ from fairspec.fitting.lp.model import Requirement
 from fairspec.fitting.people import People, split
 from fairspec.fitting.problem import Problem
 from fairspec.fitting.trainer import Trainer
+from fairspec.fitting.utility import per_person
 from fairspec.language.settings import RepairSettings
 from fairspec.methods.deciders import Decider, certain
 from fairspec.methods.tilting import decide
 from fairspec.sources.local import hold
 
+Variant = tuple[Sequence[Requirement], float]
+"""What to meet, and the share of the margin that the repair of everyone keeps, so that the folds try what ships."""
+
 
 @dataclass(frozen=True)
 class Trial:
-    """Sums by cell and term: of each decision before, of each after, and of who is changed, is left to chance, and
-    gains a favourable label."""
+    """Sums by cell and term, of each decision before and after the repair, and of those whose decision it changes,
+    leaves to chance, or turns into a favourable one."""
 
     problem: Problem
-    total_ctx: FloatArray
-    scored_ksyz: FloatArray | None = None
-    """After a fit on scores alone, the counts by scores of the people it was fitted on: before, and after."""
+    before_ctz: FloatArray
+    after_ctz: FloatArray
+    changed_ct: FloatArray
+    randomised_ct: FloatArray
+    gained_ct: FloatArray
+    scored_before_syz: FloatArray | None = None
+    scored_after_syz: FloatArray | None = None
+    """After a fit on scores alone, the counts by scores of the people it was fitted on."""
 
     @classmethod
     def pooled(cls, trials: Sequence[Self]) -> Self:
-        return cls(trials[0].problem, np.sum([one.total_ctx for one in trials], axis=0))
+        names = "before_ctz", "after_ctz", "changed_ct", "randomised_ct", "gained_ct"
+        return cls(trials[0].problem, *(np.sum([getattr(one, name) for one in trials], axis=0) for name in names))
 
     @property
     def before(self) -> Shared:
-        labels = self.problem.labels
-        return self.problem.view.chances.shared(labels, self.total_ctx[:, :, : len(labels)])
+        return self.problem.view.chances.shared(self.problem.labels, self.before_ctz)
 
     @property
     def after(self) -> Shared:
-        labels = self.problem.labels
-        return self.problem.view.chances.shared(labels, self.total_ctx[:, :, len(labels) : 2 * len(labels)])
+        return self.problem.view.chances.shared(self.problem.labels, self.after_ctz)
 
 
 def favourable(problem: Problem) -> list[int]:
@@ -60,51 +68,65 @@ def favourable(problem: Problem) -> list[int]:
 def trial(people: People, fold: int | None, preparation: Preparation, decider: Decider) -> Trial:
     """Try a repair on one fold, or on everyone."""
     problem, chances = people.problem, people.problem.view.chances
-    labels, before_c, good = len(problem.labels), problem.labelled.before_c, favourable(problem)
-    scorer, by_scores = preparation.scorer, preparation.outcome_c is None and fold is None
+    labels, before_c = len(problem.labels), problem.labelled.before_c
+    by_scores = preparation.outcome_c is None and fold is None
     # A score that is no probability has no highest until it is calibrated.
-    unrepaired = people.scorer if problem.view.reading.probabilities else scorer
+    unrepaired = people.scorer if problem.view.reading.probabilities else preparation.scorer
 
     def summarise(rows: Rows) -> tuple[CellSums, list[tuple[slice, FloatArray]]]:
         scored = preparation(rows)
         if before_c is None:
-            own = scored.inputs if unrepaired is scorer else unrepaired(rows.score_ki, rows.bin_ji)
+            own = scored.inputs if unrepaired is preparation.scorer else unrepaired(rows.score_ki, rows.bin_ji)
             before_i = decide(np.eye(labels), own.score_yi)
         else:
             before_i = before_c.astype(np.uint8)[rows.cell_i]
         after_zi = decider.probabilities(scored.inputs)
-        # Splitting each cell by the decision before gives the other figures for nothing.
-        parted = replace(rows, cell_i=rows.cell_i * labels + before_i)
-        split_n, total_nx = chances.sums(parted, [*after_zi, after_zi.max(axis=0) < 1 - ROUNDING])
-        after_ntz, randomised_nt1 = np.split(total_nx.reshape(len(split_n), chances.size, -1), [labels], axis=2)
-        was_n1z = np.eye(labels)[split_n % labels, None]
-        changed_nt = (after_ntz * (1 - was_n1z)).sum(axis=2)
-        gained_nt = after_ntz[:, :, good].sum(axis=2) * (1 - was_n1z[:, :, good].sum(axis=2))
-        before_ntz = was_n1z * after_ntz.sum(axis=2, keepdims=True)
-        figures = np.dstack([before_ntz, after_ntz, changed_nt, randomised_nt1, gained_nt])
+        by_chance_i = after_zi.max(axis=0) < 1 - ROUNDING
+        sums = chances.sums(replace(rows, cell_i=rows.cell_i * labels + before_i), [*after_zi, by_chance_i])
         both = (certain(before_i, labels), after_zi) if by_scores else ()
-        return (split_n // labels, figures.reshape(len(split_n), -1)), [scored.tally(one, True) for one in both]
+        return sums, [scored.tally(share_zi, scores_too=True) for share_zi in both]
 
     parts = list(hold(split(people.rows.pieces, fold, held_out=True)).gather(summarise))
-    total_cx = add_up((sums for sums, _ in parts), (len(problem.cells), chances.size * (2 * labels + 3)))
+    moves = _moves((sums for sums, _ in parts), problem)
+    if not by_scores:
+        return moves
     scored_ksyz = np.zeros((2, problem.strata.size, labels, labels))
-    for k, (strata, counts) in (pair for _, both in parts for pair in enumerate(both)):
-        scored_ksyz[k, strata] += counts[BY_SCORES] * preparation.unit
-    return Trial(problem, total_cx.reshape(len(total_cx), chances.size, -1), scored_ksyz if by_scores else None)
+    for _, both in parts:
+        for scored_syz, (strata, counts) in zip(scored_ksyz, both):
+            scored_syz[strata] += counts[BY_SCORES] * preparation.unit
+    return replace(moves, scored_before_syz=scored_ksyz[0], scored_after_syz=scored_ksyz[1])
+
+
+def _moves(parts: Iterable[CellSums], problem: Problem) -> Trial:
+    """Add up sums that were made for each cell and decision before. The last sum is of who is left to chance."""
+    labels, terms = len(problem.labels), problem.view.chances.size
+    places, sums = map(np.concatenate, zip(*parts, (np.zeros(0, np.intp), np.zeros((0, terms * (labels + 1))))))
+    cell_n, before_n = np.divmod(places, labels)
+    sum_ntx = sums.reshape(len(places), terms, labels + 1)
+    after_ntz = sum_ntx[:, :, :-1]
+    was_n1z = np.eye(labels)[before_n, None]
+    good_z = np.isin(np.arange(labels), favourable(problem))
+
+    def by_cell(amount_n: FloatArray) -> FloatArray:
+        total_c = np.zeros((len(problem.cells), *amount_n.shape[1:]))
+        np.add.at(total_c, cell_n, amount_n)
+        return total_c
+
+    return Trial(
+        problem,
+        before_ctz=by_cell(was_n1z * after_ntz.sum(axis=2, keepdims=True)),
+        after_ctz=by_cell(after_ntz),
+        changed_ct=by_cell((after_ntz * (1 - was_n1z)).sum(axis=2)),
+        randomised_ct=by_cell(sum_ntx[:, :, -1]),
+        gained_ct=by_cell((after_ntz @ good_z) * ~good_z[before_n, None]),
+    )
 
 
 def cross_validate(
-    people: People,
-    settings: RepairSettings,
-    variants: Sequence[Sequence[Requirement]],
-    drafts: bool = False,
-    caution: float = 1.0,
+    people: People, settings: RepairSettings, variants: Sequence[Variant], drafts: bool = False
 ) -> list[list[Trial]]:
-    """Return the trials of each set of requirements. A fold in which they cannot be solved has none.
-
-    `caution` is the share of the margin that the repair of everyone keeps, so that the folds try what ships.
-    """
-    problem, context = people.problem, people.problem.auditor.context
+    """Return the trials of each variant. A fold in which one cannot be solved has none."""
+    problem, context = people.problem, people.problem.judge.context
     trials: list[list[Trial]] = [[] for _ in variants]
     for fold in range(problem.folds):
         if not split(people.sample, fold):
@@ -113,13 +135,13 @@ def cross_validate(
         staged = replace(context, progress=lambda message, stage=stage: context.progress(f"{stage}, {message}"))  # type: ignore[misc]
         population = people.training(fold, calibrated=settings.calibration != "none")
         trainer = Trainer(problem, settings, population, staged)
-        for found, requirements in zip(trials, variants):
+        for found, (requirements, caution) in zip(trials, variants):
             try:
                 trainer.solve(requirements, insist=False, most_caution=caution)
             except (NoRepairError, SolverError):
                 continue
             held_out = trial(people, fold, population.preparation, trainer.decider(drafts))
-            if held_out.total_ctx.any():
+            if held_out.after_ctz.any():
                 found.append(held_out)
     return trials
 
@@ -128,11 +150,9 @@ def utility(problem: Problem, decisions: Shared) -> float | None:
     """Return the utility for each person whose outcome is known."""
     if (outcome_c := problem.labelled.outcome_c) is None:
         return None
-    known, weight_cz = np.flatnonzero(outcome_c != BLANK), decisions.weight_cz
-    everyone = weight_cz[known].sum()
-    return (
-        float(weight_cz[known, outcome_c[known]] @ problem.utility_y[outcome_c[known]] / everyone) if everyone else None
-    )
+    count_yz = np.zeros((len(problem.labels), len(problem.labels)))
+    np.add.at(count_yz, outcome_c[outcome_c != BLANK], decisions.weight_cz[outcome_c != BLANK])
+    return per_person(count_yz, problem.utility_y)
 
 
 def mean_and_error(values: Sequence[float | None]) -> tuple[float | None, float | None]:

@@ -10,6 +10,7 @@ Against a reference, and under `given`, each pair has its own row:
 
     gap      rate[high] − rate[low] ≤ limit − margin
     ratio    rate[low] ≥ limit · rate[high] · exp(margin)
+             or, for an upper limit, rate[high] ≤ limit · rate[low] · exp(−margin)
 
 A pair's margins cover z standard errors of its difference (of logarithms, for a ratio), where z allows for every
 pair and rate. They cannot leave less than no room; a group whose margin would is a shortfall.
@@ -46,7 +47,7 @@ def constrain(rates: Sequence[Rate], form: Form, expected: Expected) -> None:
     if form == "level":
         pairs = groups
     elif reference is not None:
-        pairs = (groups - 1) * (2 if form == "gap" else 1)
+        pairs = (groups - 1) * (2 if form == "gap" and expected.context.side is None else 1)
     else:
         pairs = groups * (groups - 1)
     z = deviate(expected.risk / (len(rates) * max(1, pairs))) if expected.risk else 0.0
@@ -77,7 +78,10 @@ class _Rows:
     def _width(self) -> float:
         """The room that the limit leaves between two equal rates."""
         limit = value(self.expected.limit)
-        return max(0.0, -math.log(max(limit, 1e-3))) if self.form == "ratio" else limit
+        if self.form != "ratio":
+            return limit
+        logarithm = math.log(max(limit, 1e-3))
+        return max(0.0, logarithm if self.expected.direction == "<=" else -logarithm)
 
     def _errors(self, estimates: Estimates) -> FloatArray:
         size = np.maximum(estimates.people, 1e-9)
@@ -141,21 +145,29 @@ class _Rows:
             margin = expected.caution * min(_worst_pair(errors), self._width)
             if self.form == "gap":
                 rows.add(rate_of(high, low) - rate_of(low, high) <= limit - margin)
+            elif expected.direction == "<=":
+                rows.add(rate_of(high, low) - rate_of(low, high) * math.exp(-margin) * limit <= 0)
             else:
                 rows.add(rate_of(low, high) - rate_of(high, low) * math.exp(margin) * limit >= 0)
         shortfalls.sort(key=lambda shortfall: shortfall.more_rows or math.inf)
         expected.shortfalls.extend({shortfall.group: shortfall for shortfall in shortfalls}.values())
 
     def _pairs(self) -> Iterator[tuple[int, int]]:
+        """Yield each pair in which the first group's rate must not be too far above the second's."""
         names = list(self.series.groups)
         reference = self.expected.context.reference
         if reference is None:
             yield from permutations(range(len(names)), 2)
             return
         base = names.index(reference)
+        side = self.expected.context.side
+        if self.form == "ratio":
+            side = "above" if self.expected.direction == "<=" else "below"
         for group in range(len(names)):
-            if group != base:
-                yield from [(base, group), (group, base)] if self.form == "gap" else [(base, group)]
+            if group != base and side != "above":
+                yield base, group
+            if group != base and side != "below":
+                yield group, base
 
     def _shortfalls(self, groups: list[int], errors: FloatArray) -> Iterator[Shortfall]:
         counts = self.expected.counts

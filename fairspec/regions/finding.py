@@ -5,6 +5,7 @@
 By scores, the tilting λ[y] = direction[y] / mass[y] reaches farthest in a direction, so each vertex is a tilting's.
 """
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
@@ -14,11 +15,11 @@ import numpy as np
 from fairspec.core import limits
 from fairspec.core.tables import FloatArray
 from fairspec.diagnostics import error, listing
-from fairspec.fitting.people import People, people_of
+from fairspec.fitting.fitted import Fitter
+from fairspec.fitting.people import people_of
 from fairspec.fitting.population import RowPopulation
 from fairspec.fitting.problem import Problem, pose
 from fairspec.fitting.trainer import Trainer
-from fairspec.fitting.trials import trial
 from fairspec.language.policy import Policy
 from fairspec.methods.tilting import Mixture, Tiltings, whole_tilting
 from fairspec.regions import polytopes
@@ -26,11 +27,11 @@ from fairspec.regions.record import Region, Regions, Tprs
 
 
 def find_regions(
-    policy: Policy,
+    policy: Policy | str | os.PathLike[str],
     data: object = None,
     *,
     where: str | None = None,
-    today: date | None = None,
+    today: date | str | None = None,
     backend: str | None = None,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Regions:
@@ -47,13 +48,13 @@ def find_regions(
         if absent := [label for label, mass in zip(problem.labels, mass_y) if not mass]:
             message = f"`{name}` has no TPR for {listing(absent)}, which nobody in it has"
             raise error("empty-cell", message, hint="add data, merge groups, or leave it out with `--where`")
-    trainer = Trainer(problem, policy.repair, population, problem.auditor.context)
-    trainer.solve(list(problem.rules.requirements.values()), insist=True)
-    decider = trainer.decider()
+    trainer = Trainer(problem, problem.policy.repair, population, problem.judge.context)
+    fitted = Fitter(people, trainer, problem.rules.requirements, list(problem.rules.requirements)).best()
+    decider = fitted.decider
     if not isinstance(decider, Tiltings):
         message = f"the method `{problem.method.name}` does not decide by tiltings, so it has no β or q to draw"
         raise error("no-regions", message, hint="leave `method` out")
-    measured = _measured(people, population, decider)
+    measured = _measured(problem, fitted.trial.after.weight_cz)
     groups = []
     for s, name in enumerate(names):
         progress(f"tracing the region of {name}")
@@ -80,12 +81,11 @@ def _refuse_undrawable(problem: Problem) -> None:
         raise error("no-regions", message, hint="keep one grouping in the rules, or choose some groups with `--where`")
 
 
-def _measured(people: People, population: RowPopulation, decider: Tiltings) -> list[Tprs | None]:
+def _measured(problem: Problem, weight_cz: FloatArray) -> list[Tprs | None]:
     """Return each stratum's TPRs by true outcomes."""
-    strata, outcome_c = people.problem.strata, people.problem.labelled.outcome_c
+    strata, outcome_c = problem.strata, problem.labelled.outcome_c
     if outcome_c is None:
         return [None] * strata.size
-    weight_cz = trial(people, None, population.preparation, decider).after.weight_cz
     right_sy = np.array([strata.sums(weight_c * (outcome_c == y)) for y, weight_c in enumerate(weight_cz.T)]).T
     mass_sy = np.array([strata.sums(weight_cz.sum(axis=1) * (outcome_c == y)) for y in range(weight_cz.shape[1])]).T
     return [_tprs(right_y / mass_y) if mass_y.all() else None for right_y, mass_y in zip(right_sy, mass_sy)]

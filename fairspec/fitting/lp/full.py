@@ -35,6 +35,6 @@ def compile_policy(policy: Policy, data: object, path: Path, where: str | None, 
     population = people.training(None, calibrated=False)
     counting = sparse.hstack([piece.by_scores for piece in population.pieces], "csr") * people.unit
     even_syz = np.repeat(population.mass_sy[:, :, None] / labels, labels, axis=2)
-    estimate = Trainer(problem, settings, population, problem.auditor.context).table(even_syz)
+    estimate = Trainer(problem, settings, population, problem.judge.context).table(even_syz)
     write_full(Model(linear, problem.utility_y, estimate), counting, path)
     return left_out

@@ -40,6 +40,11 @@ class Requirement:
     group_s: IntArray
     context: Context
     control_s: IntArray | None = None
+    has_margin: bool = True
+
+    def excess(self, value: float) -> float:
+        """Return how far a value is past the limit, which is negative if it is within."""
+        return value - self.limit if self.direction == "<=" else self.limit - value
 
     def table(self, strata: Counts) -> Counts:
         """Sum a table of strata into this rule's groups."""
@@ -95,7 +100,7 @@ class Model:
                 requirement.direction,
                 block.limit,
                 requirement.context,
-                risk / len(requirements),
+                risk / sum(one.has_margin for one in requirements) if requirement.has_margin else 0.0,
                 caution,
                 previous and previous.pyomo.requirement[at],
                 tally=None if requirement.control_s is None else requirement.tally(estimate),
