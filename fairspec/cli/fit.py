@@ -18,6 +18,7 @@ from fairspec.core.saving import save_text
 @jobs.format_option(["text", "json"], "the summary")
 def command(job: jobs.Job, outputs: Sequence[Path], shown: str) -> Exit:
     """Find the best repair that meets every `require` rule."""
+    from fairspec.documents import text
     from fairspec.reports import fits
 
     job.check_outputs(outputs)
@@ -29,6 +30,8 @@ def command(job: jobs.Job, outputs: Sequence[Path], shown: str) -> Exit:
             save_text(output, repair_page.render(repair))
         else:
             repair.save(output)
-    text = f"{fits.render(repair.summary)}\nWrote {' and '.join(map(str, outputs))}."
-    click.echo(json.dumps(repair.summary, indent=2) if shown == "json" else text)
+    if shown == "json":
+        click.echo(json.dumps(repair.summary, indent=2))
+    else:
+        click.echo(f"{text.render(fits.document(repair.summary))}\nWrote {' and '.join(map(str, outputs))}.")
     return Exit.UNDECIDED if repair.unmet else Exit.OK

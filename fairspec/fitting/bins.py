@@ -1,4 +1,4 @@
-"""The bins of the columns that a repair sees, from a sample of the fitted rows. Axes: v is a value and i the row."""
+"""The bins of the columns that a repair sees, from all the fitted rows. Axes: v is a value and i the row."""
 
 import re
 from collections import Counter
@@ -6,86 +6,116 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from fairspec.applying.reading import SeenNumbers
 from fairspec.applying.splitting import Locator
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
+from fairspec.binding.fields import Field
 from fairspec.binding.names import MARKERS, meaning
 from fairspec.core import numbers
-from fairspec.core.expressions import Text
+from fairspec.core.expressions import ONE, Blank, Expr, Number, Person, Text, call, case
+from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.core.text import tidy
-from fairspec.decide import hashing
 from fairspec.decide.inputs import CategoryInput, ColumnInput, NumberInput
+from fairspec.guards import codes
+from fairspec.guards.table import MISSING_CODE
 
 MOST_RANGES, MOST_CATEGORIES = 16, 48
 LEAST_PEOPLE = 20  # in a bin of its own: fewer say little, and a rare value could name someone
 _LEAST_SHARE = 0.01  # of everyone, in a range
-_SAMPLE_ROWS, _BATCH_ROWS = 50_000, 250_000
+_BATCH_ROWS = 250_000
 _MOSTLY = 0.9
+_LARGEST = 1e38  # that 32 bits hold
 
 
-def is_numeric(binder: Binder, name: str) -> bool:
+def numeric_columns(binder: Binder, names: Sequence[str]) -> list[str]:
     """A column is cut into ranges if it holds numbers, and neither lists its `values` nor pads them as codes are."""
-    field = binder.field(name)
-    if field.values is not None or field.column.kind != "text":
-        return field.values is None and field.column.kind in ("integer", "float32", "float64")
-    texts = [text for (text,) in binder.source.head([field.text], numbers.SAMPLED_ROWS)]
-    texts = [
-        text.strip()
-        for text, rows in Counter(texts).items()
-        if meaning(text) not in {"", *field.unknown, *MARKERS}
-        for _ in range(rows)
-    ]
-    parsed = sum(numbers.parse(text, ".") is not None or numbers.parse(text, ",") is not None for text in texts)
-    return parsed >= _MOSTLY * len(texts) and not any(re.fullmatch("0[0-9]+", text) for text in texts)
+    fields = {name: field for name in names if (field := binder.field(name)).values is None}
+    texts = [name for name, field in fields.items() if field.column.kind == "text"]
+    queries = [Query.of([_unless_plain_number(fields[name]), Blank(fields[name].column)]) for name in texts]
+    found = {name for name, field in fields.items() if field.column.kind in ("integer", "float32", "float64")}
+    for name, tally in zip(texts, binder.source.run(queries) if queries else ()):
+        numerals = words = 0.0
+        is_padded = False
+        for (text, is_blank), rows in zip(tally.combinations(), tally.sums[ONE]):
+            if is_blank or (text is not None and meaning(text) in {*fields[name].unknown, *MARKERS}):
+                continue
+            if text is None or numbers.parse(text.strip(), ".") is not None:
+                numerals += rows
+            else:
+                words += rows
+            is_padded |= bool(text and re.fullmatch("0[0-9]+", text.strip()))
+        if numerals >= _MOSTLY * (numerals + words) and not is_padded:
+            found.add(name)
+    return [name for name in names if name in found]
+
+
+def _unless_plain_number(field: Field) -> Expr:
+    """A column's text, but for numbers that are written as usual, which may be too many to list."""
+    number = Number(field.column, ".")
+    # An id is its own number only if nothing pads it.
+    padded = case([(Person(field.column).equals(number), None)], field.text)
+    word = case([(Number(field.column, ",").missing, field.text)])
+    return case([(number.missing, word), (number.equals(call("floor", number)), padded)])
 
 
 def column_inputs(
-    binder: Binder, columns: Sequence[str], numeric: Sequence[str], cells: Cells, among_c: BoolArray, seed: int
+    binder: Binder, columns: Sequence[str], numeric: Sequence[str], cells: Cells, among_c: BoolArray
 ) -> list[ColumnInput]:
     if not columns:
         return []
     locator, signature = Locator.of(cells)
-    values = [
-        SeenNumbers.of(binder.numbers(name)).value if name in numeric else Text(binder.column(name)) for name in columns
-    ]
-    fields = {"cell": signature, "people": binder.amounts.people, **{f"x{j}": value for j, value in enumerate(values)}}
-    fields |= {"person": binder.person.otherwise(0)} if binder.person else {}
-    chance = _SAMPLE_ROWS / cells.rows_c[among_c].sum()
-
-    def sample(batch: pa.RecordBatch) -> pa.RecordBatch:
-        who_i = batch["person"].to_numpy() if "person" in batch.schema.names else np.arange(len(batch))
-        return batch.filter(
-            among_c[locator(batch)] & (hashing.draws(who_i.view(np.uint64), seed, hashing.Use.SAMPLE) < chance)
-        )
-
-    table = pa.Table.from_batches(binder.source.stream(fields, _BATCH_ROWS).gather(sample))
+    fields = {"cell": signature, "people": binder.amounts.people}
+    for j, name in enumerate(columns):
+        fields[f"x{j}"] = SeenNumbers.of(binder.numbers(name)).value if name in numeric else Text(binder.column(name))
+    stream = binder.source.stream(fields, _BATCH_ROWS)
+    table = pa.Table.from_batches(stream.gather(lambda batch: batch.filter(among_c[locator(batch)])))
+    people_i = table["people"].to_numpy() if binder.amounts.count else None
     found: list[ColumnInput] = []
     for j, name in enumerate(columns):
-        spread = table.group_by(f"x{j}").aggregate([("people", "sum")])
-        value_v, people_v, field = spread[f"x{j}"], spread["people_sum"].to_numpy(), binder.field(name)
-        entry: ColumnInput
         if name in numeric:
-            number_v = value_v.to_numpy().astype(float)
-            entry = NumberInput(column=field.column.name, edges=_edges(number_v, people_v), shares=[])
-            bin_v = np.searchsorted(SeenNumbers.of(binder.numbers(name), entry.edges).edges, number_v, "right")
-            bin_v += np.isnan(number_v)  # NaN sorts last, and a blank's bin follows the last range
+            found.append(_ranges(binder, binder.field(name), table[f"x{j}"].to_numpy(), people_i))
         else:
-            common = _common(value_v.to_pylist(), people_v, field.unknown)
-            entry = CategoryInput(column=field.column.name, values=common, unknown=sorted(field.unknown), shares=[])
-            bin_v = np.array(list(map(entry.bin_of, value_v.to_pylist())))
-        share_b = np.bincount(bin_v, people_v, len(entry.input.bins)) / people_v.sum()
-        found.append(entry.model_copy(update={"shares": share_b.round(2).tolist()}))
+            spread = table.group_by(f"x{j}").aggregate([("people", "sum")])
+            found.append(_categories(binder.field(name), spread[f"x{j}"].to_pylist(), spread["people_sum"].to_numpy()))
     return found
 
 
-def _edges(value_v: FloatArray, people_v: FloatArray) -> list[float]:
+def _ranges(binder: Binder, field: Field, number_i: FloatArray, people_i: FloatArray | None) -> NumberInput:
+    """Numbers are taken in 32 bits, so that the bins are the same however a table holds them."""
+    known_i = ~np.isnan(number_i)
+    single_i = number_i[known_i].clip(-_LARGEST, _LARGEST).astype(np.float32) + np.float32(0)  # −0 is 0
+    if people_i is None:
+        value_v, people_v = np.unique(single_i, return_counts=True)
+    else:
+        value_v, same_i = np.unique(single_i, return_inverse=True)
+        people_v = np.bincount(same_i, people_i[known_i])
+    below_v = np.r_[0, np.cumsum(people_v)]
+    edges = _edges(value_v, below_v)
+    everyone = len(number_i) if people_i is None else people_i.sum()
+    ends_b = np.r_[0, below_v[np.searchsorted(value_v, np.array(edges, np.float32))], below_v[-1], everyone]
+    shares = (np.diff(ends_b) / everyone).round(2).tolist()
+    suspects = []
+    if len(value_v) and MISSING_CODE.is_on(binder.data.accept):
+        for code in (*codes.NEGATIVE, *codes.POSITIVE):
+            is_known = str(code) in field.unknown | field.declared or np.float32(code) in value_v
+            if not is_known and codes.is_code(code, float(value_v[0]), float(value_v[-1])):
+                suspects.append(float(code))
+    return NumberInput(column=field.column.name, edges=edges, shares=shares, codes=suspects)
+
+
+def _categories(field: Field, value_v: Sequence[object], people_v: FloatArray) -> CategoryInput:
+    common = _common(value_v, people_v, field.unknown)
+    entry = CategoryInput(column=field.column.name, values=common, unknown=sorted(field.unknown), shares=[])
+    people_b = np.bincount(list(map(entry.bin_of, value_v)), people_v, len(entry.input.bins))
+    return entry.model_copy(update={"shares": (people_b / people_v.sum()).round(2).tolist()})
+
+
+def _edges(value_v: NDArray[np.float32], below_v: FloatArray) -> list[float]:
     """Each range takes an equal share of the people who are left, so a crowd on one value wastes no bins."""
-    known_v = ~np.isnan(value_v)
-    value_v, same_v = np.unique(value_v[known_v] + 0.0, return_inverse=True)  # −0 is 0
-    below_v = np.r_[0, np.cumsum(np.bincount(same_v, people_v[known_v]))]
     least, edges, start = max(LEAST_PEOPLE, _LEAST_SHARE * below_v[-1]), [], 0
     for left in range(MOST_RANGES, 1, -1):
         share = least if len(value_v) - start <= left else max(least, (below_v[-1] - below_v[start]) / left)
@@ -94,10 +124,10 @@ def _edges(value_v: FloatArray, people_v: FloatArray) -> list[float]:
             break
         # The shortest numeral that moves few people across.
         for edge in (float(f"{value_v[end]:.{digits}g}") for digits in range(1, 18)):
-            if abs(below_v[np.searchsorted(value_v, edge)] - below_v[end]) <= share / 5:
+            if abs(below_v[np.searchsorted(value_v, np.float32(edge))] - below_v[end]) <= share / 5:
                 break
         edges.append(edge)
-        start = int(np.searchsorted(value_v, edge))
+        start = int(np.searchsorted(value_v, np.float32(edge)))
     return edges
 
 

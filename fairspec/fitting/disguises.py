@@ -6,22 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from fairspec import guards
 from fairspec.applying.protecting import reads_protected
 from fairspec.binding.names import BLANK, Named
 from fairspec.core.tables import IntArray
 from fairspec.core.text import fold
-from fairspec.core.wording import way_past
 from fairspec.decide.rows import concatenate
-from fairspec.diagnostics import error
 from fairspec.fitting.bins import LEAST_PEOPLE
 from fairspec.fitting.copies import GROUP_SHARE, OUTCOME_SHARE, copied
 from fairspec.fitting.people import People
 from fairspec.fitting.problem import Problem
 from fairspec.fitting.proxies import proxies
+from fairspec.guards.table import SEEN_OUTCOME
 from fairspec.language.words import span_of
 from fairspec.methods.postprocessors import Population
 
-_SEEN_OUTCOME = "seen-outcome"
 _MOST_VALUES = 20  # of each group, commonest first
 
 
@@ -33,12 +32,11 @@ def refuse_copies(people: People) -> None:
         for column, v in _copies(people, named.code_c, GROUP_SHARE):
             raise reads_protected(policy, name, f"reads `{column}`, which tells just who is `{named.names[v]}`")
     outcome_c = problem.labelled.outcome_c
-    if policy.repair.sees and outcome_c is not None and _SEEN_OUTCOME not in problem.binder.data.accept:
+    if policy.repair.sees and outcome_c is not None:
         for column, y in _copies(people, outcome_c, OUTCOME_SHARE):
             message = f"`{column}` tells just who has the outcome `{problem.labels[y]}`"
-            hint = f"take it out of `sees`; if it is truly known when deciding, {way_past(_SEEN_OUTCOME)}"
             listed = next((name for name in policy.repair.sees if fold(name) == fold(column)), column)
-            raise error(_SEEN_OUTCOME, message, span_of(listed), hint)
+            guards.refuse([SEEN_OUTCOME.found(message, span=span_of(listed))], problem.binder.data.accept)
 
 
 def copied_groups(people: People) -> dict[str, str]:

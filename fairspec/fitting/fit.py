@@ -46,10 +46,10 @@ def fit(
     return _repair(pose(policy, data, where, today, backend, progress), ())
 
 
-def fit_at_share(policy: Policy, data: object, favourable_share: float, **options: Any) -> Repair:
-    """Like `fit`, but give a favourable decision to about this share of all the people."""
+def fit_at_share(policy: Policy, data: object, labels: Sequence[str], share: float, **options: Any) -> Repair:
+    """Like `fit`, but give one of `labels` to about this share of all the people."""
     problem = pose(policy, data, **options)
-    return _repair(problem, holding_share(problem, favourable_share))
+    return _repair(problem, holding_share(problem, labels, share))
 
 
 def _repair(problem: Problem, others: Sequence[Requirement]) -> Repair:

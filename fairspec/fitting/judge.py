@@ -50,4 +50,5 @@ def with_rule(scope: Scope, **changes: Any) -> Scope:
 
 def can_judge(scope: Scope) -> bool:
     """False for a rule that reads outcomes, in a fit from scores alone."""
-    return scope.question.outcome is not None or not scope.question.rule.criterion.needs.outcome
+    question = scope.question
+    return question.outcome is not None or not (question.applies and question.rule.criterion.needs.outcome)

@@ -1,6 +1,7 @@
 """The labels of a fit, and which of them each cell has: as its outcome, and as its decision before the repair."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -12,13 +13,15 @@ from fairspec.binding.conditions import Test
 from fairspec.binding.names import BLANK, Named
 from fairspec.binding.scores import Scores
 from fairspec.binding.variables import Variable
-from fairspec.core.expressions import Expr
-from fairspec.core.numbers import SAMPLED_ROWS
+from fairspec.core.expressions import Expr, first_of, total
+from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.core.text import fold
 from fairspec.diagnostics import InputError, error, listing
 from fairspec.language.conditions import Argmax, Comparison, Logic
 from fairspec.language.words import Word, span_of
+
+_ADDING_ERROR = 1e-6
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,19 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Labeller:
-    """`known` holds where nothing that the outcome reads is blank."""
+    """`known` holds where nothing that the outcome reads is blank. Under `outcome_delay`, it must also be dated
+    `last_day` or earlier."""
 
     binder: Binder
     scores: Scores
     outcome: Variable | None
     known: Test | None
     prediction: Variable | None
+    last_day: int | None = None
 
     @classmethod
-    def of(cls, binder: Binder) -> Self:
+    def of(cls, binder: Binder, today: date) -> Self:
         data, scores = binder.data, binder.scores()
-        _refuse_stray_score(binder, scores)
         if data.outcome is None:
             return cls(binder, scores, None, None, None)
         filled = tuple(
@@ -56,17 +60,24 @@ class Labeller:
             and all(map(binder.has, names_in(data.prediction)))
         )
         prediction = binder.labeller(data.prediction) if own and data.prediction else None
-        return cls(binder, scores, binder.labeller(data.outcome), binder.test(Logic("and", filled)), prediction)
+        last_day = today.toordinal() - data.outcome_delay if data.outcome_delay else None
+        known = binder.test(Logic("and", filled))
+        return cls(binder, scores, binder.labeller(data.outcome), known, prediction, last_day)
 
     @property
     def keys(self) -> tuple[Expr, ...]:
-        return keys_of(self.scores, self.outcome, self.known, self.prediction)
+        time = None if self.last_day is None else self.binder.time
+        keys = keys_of(self.scores, self.outcome, self.known, self.prediction, time)
+        return (*keys, self._exceeds_one) if self._has_pattern else keys
 
     def known_c(self, cells: Cells) -> BoolArray:
         """Return the cells whose outcome is known: all of them, if the data has no outcomes to lack."""
         if not (self.known and self.outcome):
             return cells.all_c
-        return self.known.bounds(cells)[1] | (self.outcome.peek(cells).code_c != BLANK)
+        known_c = self.known.bounds(cells)[1] | (self.outcome.peek(cells).code_c != BLANK)
+        if self.last_day is not None:
+            known_c &= self.binder.time.read(cells, known_c & self.binder.kept_c(cells)) <= self.last_day
+        return known_c
 
     def read(self, cells: Cells, among_c: BoolArray) -> Labelled:
         known_c = among_c & self.known_c(cells)
@@ -101,17 +112,26 @@ class Labeller:
         cells.refuse(stray_c, "unknown-label", self.outcome.column, problem, f"the scores are for {listing(labels)}")
         return outcome_c
 
+    @property
+    def _has_pattern(self) -> bool:
+        """Whether a pattern alone says what the labels are, and they are several."""
+        return not self.binder.labels and isinstance(self.binder.data.scores, str) and len(self.scores.labels) > 2
 
-def _refuse_stray_score(binder: Binder, scores: Scores) -> None:
-    """A pattern can match a column that is no label's, such as `p_value`. The others then sum to 1 without it."""
-    if binder.labels or not isinstance(binder.data.scores, str) or len(scores.labels) < 3:
-        return
-    rows = [row for row in binder.source.head(scores.numbers, SAMPLED_ROWS) if None not in row]
-    score_ki = np.array(rows, float).reshape(-1, len(scores.labels)).T
-    excess_i = score_ki.sum(axis=0) - 1
-    for label, column, score_i in zip(scores.labels, scores.columns, score_ki):
-        if rows and np.abs(excess_i - score_i).sum() <= np.abs(excess_i).sum() / 2:
-            problem = "fits the pattern of the scores, and the others sum to 1 without it"
-            message = f"{binder.source.name}: column `{column.name}` {problem}"
-            hint = f"declare `labels`, with `{label}` among them only if it is one"
-            raise error("bad-score", message, span_of(binder.data.scores), hint)
+    @property
+    def _exceeds_one(self) -> Expr:
+        return first_of(total(self.scores.numbers) <= 1 + _ADDING_ERROR)
+
+    def refuse_stray_score(self, cells: Cells) -> None:
+        """A pattern can match a column that is no label's, such as `p_value`. The others then sum to 1 without it."""
+        if not self._has_pattern or cells.rows_c @ cells.codes(self._exceeds_one) <= cells.rows_c.sum() / 2:
+            return
+        scores, source = self.scores, self.binder.source
+        excess = total(scores.numbers) - 1
+        without = [abs(excess - number) for number in scores.numbers]
+        (tally,) = source.run([Query.of([], [abs(excess), *without])])
+        for label, column, left in zip(scores.labels, scores.columns, without):
+            if 0 < tally.sums[abs(excess)].sum() >= 2 * tally.sums[left].sum():
+                problem = "fits the pattern of the scores, and the others sum to 1 without it"
+                hint = f"declare `labels`, with `{label}` among them only if it is one"
+                span = span_of(self.binder.data.scores)
+                raise error("bad-score", f"{source.name}: column `{column.name}` {problem}", span, hint)

@@ -5,50 +5,68 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from fairspec.audit.scopes import Scope
-from fairspec.core.wording import figure, people
+from fairspec.core.wording import figure, named, people
 from fairspec.decide.inputs import OTHER_BIN, CategoryInput, GroupsInput
 from fairspec.diagnostics import listing
 from fairspec.fitting.problem import Problem
 from fairspec.fitting.trainer import RISK, Solved
+from fairspec.language.policy import Policy, Rule
 
 _MOST_SHORTFALLS_WORDED = 6
 _CLEAR_GAIN = 2  # standard errors
 
 
+def measure_of(policy: Policy, rule: Rule) -> str:
+    """Return what a rule limits, such as "gap in true positive rate"."""
+    if own := policy.wording.statistic(rule.criterion_name):
+        return own
+    if not (term := rule.criterion.term):
+        return named(rule.criterion_name)
+    return {"gap": f"gap in {term}", "ratio": f"{term} ratio"}.get(rule.criterion.comparison or "", term)
+
+
 def notes(problem: Problem, solved: Solved, figures: Mapping[str, Any]) -> Iterator[str]:
-    requirements, settings = problem.rules.requirements, problem.policy.repair
-    yield from _on_means(problem, figures)
-    for name, obstacle in dict.fromkeys((r["rule"], r["obstacle"]) for r in figures["rules"] if r["obstacle"]):
-        yield f"`{name}` is NOT enforced: {obstacle}. `check` still judges it."
+    """Yield how sure the repair is, what stands in its way, and then how it decides."""
     yield from _on_evidence(figures)
+    for name, obstacle in dict.fromkeys((r["rule"], r["obstacle"]) for r in figures["rules"] if r["obstacle"]):
+        yield f"{named(name)} is NOT enforced: {obstacle}. `check` still judges it."
     yield from dict.fromkeys(note for rule in figures["rules"] for note in _on_rule(rule, problem, solved))
+    yield from _on_margin(problem, solved, figures)
     yield from _on_shortfalls(figures["rules"])
-    if not solved.plan.met:
-        yield (
-            f"The method `{problem.method.name}` could not show that it meets every rule, and this is the nearest it "
-            f"came. Loosen a rule{', or let it see more' * (settings.sees is not None)}."
-        )
-    elif figures["margin"] and solved.caution < 1:
-        used = "half of it" if solved.caution else "none"
-        why = "leaves no repair worth having" if solved.costly else "is more than any repair that was found can keep"
-        yield f"The whole margin for sampling error {why}, so {used} was used."
+    requirements = problem.rules.requirements
     if waived := _names(s for s, one in requirements.items() if one.limit != float(s.question.rule.limit or 0)):
-        yield f"The repair meets the waived limit of {waived}; fit again when the waiver ends."
+        yield f"The repair meets the waived limit of {waived}. Fit again when the waiver ends."
     if local := _names(scope for scope, one in requirements.items() if one.criterion.iterative):
-        yield f"For {local} the optimum is local: a different start might give more utility."
+        yield f"For {local} the optimum is local: another repair might meet the rules with more utility."
     gained = figures["held_out"] and figures["held_out"]["utility"]
-    if (
-        gained
-        and gained["after"] is not None
-        and gained["after"] - _CLEAR_GAIN * (gained["error"] or 0) <= solved.blind
-    ):
-        yield f"On held-out rows the repair does not clearly beat ignoring the scores, which gives {solved.blind:.4f}."
-    if unknown := problem.binder.amounts.people_c(problem.cells)[
-        problem.strata.among_c & ~problem.labelled.known_c
-    ].sum():
-        yield f"{people(unknown)} people have no outcome. The rules that read none count them too."
+    if gained and gained["after"] is not None:
+        surely = gained["after"] - _CLEAR_GAIN * (gained["error"] or 0)
+        if surely <= solved.blind:
+            yield (
+                "On held-out people the repair does not clearly beat ignoring the scores, "
+                f"which has a utility of {solved.blind:.4f}."
+            )
+    unknown_c = problem.strata.among_c & ~problem.labelled.known_c
+    if unknown := problem.binder.amounts.people_c(problem.cells)[unknown_c].sum():
+        yield f"{people(unknown)} people have no outcome. They still count in the rules that need none."
     if problem.policy.priors and not problem.strata.stratified:
         yield "This repair never ignores the scores, so it does not use the `prior`."
+    yield from _on_means(problem, figures)
+
+
+def _on_margin(problem: Problem, solved: Solved, figures: Mapping[str, Any]) -> Iterator[str]:
+    if not solved.plan.met:
+        more = "" if problem.policy.repair.sees is None else ", or add columns to `sees`"
+        yield (
+            f"The method `{problem.method.name}` could not show that it meets every rule, and this is the nearest it "
+            f"came. Loosen a rule{more}."
+        )
+    elif figures["margin"] and solved.caution < 1:
+        kept = "half of it" if solved.caution else "none"
+        if solved.costly:
+            yield f"A full safety margin would leave no repair worth having, so this repair keeps {kept}."
+        else:
+            yield f"The limits leave no room for a full safety margin on this sample, so this repair keeps {kept}."
 
 
 def _names(scopes: Iterable[Scope]) -> str:
@@ -61,12 +79,12 @@ def _on_means(problem: Problem, figures: Mapping[str, Any]) -> Iterator[str]:
     if figures["reads_groups"]:
         yield (
             f"This repair reads each person's {listing(figures['reads_groups'])} to decide, which the law may forbid. "
-            "`repair { sees = [...] }` names what a decision may read."
+            "To keep a group out, list only other columns in `repair { sees = [...] }`."
         )
     for group, column in figures["copies"].items():
         yield f"`{column}` is taken for a copy of `{group}`."
     if figures["randomised"]:
-        yield "This repair leaves some decisions to chance. `repair { chance = false }` leaves none."
+        yield "This repair leaves some decisions to chance. To leave none, add `repair { chance = false }`."
         if problem.binder.data.id is None:
             yield "Name an `id` in `data`, or `apply` can give only probabilities."
     for entry in problem.view.entries:
@@ -93,13 +111,13 @@ def _on_evidence(figures: Mapping[str, Any]) -> Iterator[str]:
     if figures["data_suffices"]:
         yield f"The data suffices: with about {1 - RISK:.0%} confidence, the enforced rules hold for people like these."
     elif figures["data_suffices"] is False:
-        yield "The data cannot support every limit. This is its best repair, and it may fail on new people."
+        yield "The data cannot support every limit. This is its best repair, but it may miss a limit on new people."
     elif figures["margin"] == 0:
         yield "With `margin = 0` a repair sits on its limits, so expect it to fail on new people half the time or more."
 
 
 def _on_rule(rule: Mapping[str, Any], problem: Problem, solved: Solved) -> Iterator[str]:
-    name = f"`{rule['rule']}`"
+    name = named(rule["rule"])
     if rule["unmeasured"]:
         yield f"On data like this, `check` cannot pass {name} for any repair. {rule['unmeasured']}"
     if rule["met"] is False and rule["fitted"] and rule["fitted"]["misses"]:
@@ -124,8 +142,11 @@ def _on_rule(rule: Mapping[str, Any], problem: Problem, solved: Solved) -> Itera
 def _on_shortfalls(rules: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     wanting = [(rule["rule"], need) for rule in rules for need in rule["shortfalls"]]
     for name, need in wanting[:_MOST_SHORTFALLS_WORDED]:
-        whom = "data" if need["group"] is None else f"of `{need['group']}`"
-        rows = f"about {need['more_rows']:,} more people" if need["more_rows"] else "none can show a limit this tight"
-        yield f"`{name}` needs more {whom} for {need['what']}: {rows}."
+        whom = "" if need["group"] is None else f" in {named(need['group'])}"
+        if need["more_rows"]:
+            wanted = f"about {need['more_rows']:,} more people{whom}"
+            yield f"To show {named(name)} with confidence, the data needs {wanted}."
+        else:
+            yield f"No number of people{whom} could show a limit as tight as that of {named(name)}."
     if more := len(wanting[_MOST_SHORTFALLS_WORDED:]):
         yield f"{more:,} more groups are short of data; the JSON output lists them."

@@ -64,11 +64,10 @@ def obstacle_to(question: Question) -> str | None:
         return "a gap that is adjusted by regression is not linear in the decisions"
     if rule.paired_by:
         return "a repair decides each row alone, and cannot hold a rule about pairs of rows"
-    for per in rule.splits:
-        if per.period:
-            return f"a repair cannot hold a rule in each {per.period} to come"
-        if per.kind != "column":
-            return f"`per {per.kind}` judges each {per.kind}'s own decisions, which a repair does not change"
+    if question.decision and not question.judges_model:
+        return f"a repair replaces the policy's own model, and does not change a {question.decision.kind}"
+    if question.period:
+        return f"a repair cannot hold a rule in each {question.period.period} to come"
     if rule.depth:
         return f"`any {rule.depth} of` searches for its groups afresh each time"
     variables = [*question.groups, *question.controls, *question.split_by.values()]

@@ -112,8 +112,9 @@ def pose(
     method = Method.of(settings)
     policy, kept = counting_everyone(policy, where)
     binder = bind(policy, data, kept, optional={"prediction"})
-    labeller, questions = Labeller.of(binder), plan(policy, binder, outcomes=binder.data.outcome is not None)
-    in_force = [question for question in questions if policy.applies(question.rule, question.grouping, today)]
+    labeller = Labeller.of(binder, today)
+    questions = plan(policy, binder, outcomes=binder.data.outcome is not None, today=today)
+    in_force = [question for question in questions if question.applies]
     required = {question: obstacle_to(question) for question in in_force if question.rule.severity == "require"}
     if not required:
         raise error("no-rule", f"every `require` rule of {policy.name} is waived, so there is nothing to repair")
@@ -177,9 +178,11 @@ def _view(
     sight: Sight, labeller: Labeller, ids: Ids | None, chances: Chances, cells: Cells, among_c: BoolArray, crossed: bool
 ) -> View:
     binder, settings, scores = sight.binder, sight.policy.repair, labeller.scores
+    labeller.refuse_stray_score(cells)
+    sight.refuse_codes(cells, among_c)
     probabilities = not labeller.outcome or settings.calibration == "none" or scores.are_probabilities(cells, among_c)
     entries: list[InputEntry] = [*sight.inputs(cells, among_c, crossed)]
-    entries += column_inputs(binder, sight.columns, sight.numeric, cells, among_c, settings.seed)
+    entries += column_inputs(binder, sight.columns, sight.numeric, cells, among_c)
     if settings.sees is not None:
         refuse_too_many(sum(len(entry.input.bins) for entry in entries), limits.SEEN_BINS, settings.sees, "bins")
     reading = Reading(scores, tuple(see(sight.own, entry) for entry in entries), probabilities)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from fairspec.applying.reading import Crossing, SeenNumbers, bind, keys_of, settled
+from fairspec.applying.reading import Crossing, bind, keys_of, settled
 from fairspec.audit.plan import Question
 from fairspec.binding.binder import Binder, names_in
 from fairspec.binding.cells import Cells
@@ -19,7 +19,7 @@ from fairspec.core.tables import BoolArray
 from fairspec.core.text import fold
 from fairspec.decide.inputs import GroupEntry, GroupsInput, Recoding, Terms
 from fairspec.diagnostics import error
-from fairspec.fitting.bins import is_numeric
+from fairspec.fitting.bins import numeric_columns
 from fairspec.fitting.obstacles import split
 from fairspec.language.policy import Policy
 from fairspec.language.syntax import parse_condition
@@ -138,13 +138,20 @@ class Sight:
 
     @cached_property
     def numeric(self) -> list[str]:
-        return [name for name in self.columns if is_numeric(self.binder, name)]
+        return numeric_columns(self.binder, self.columns)
 
     @property
     def keys(self) -> Iterator[Expr]:
         every = Facet.crossed(self.facets)
         yield from Crossing.of(self.own, every.groups, every.conditions).keys
-        yield from (key for name in self.numeric for key in SeenNumbers.of(self.own.numbers(name)).keys)
+        for name in self.numeric:
+            yield from self.own.numbers(name).keys
+            yield from self.binder.numbers(name).keys
+
+    def refuse_codes(self, cells: Cells, among_c: BoolArray) -> None:
+        """A code for a missing value, such as -999, must not be given points as if it were a number."""
+        for name in self.numeric:
+            self.binder.numbers(name).refuse_codes(cells, among_c)
 
     def inputs(self, cells: Cells, among_c: BoolArray, crossed: bool) -> list[GroupsInput]:
         """Return the inputs that are made of groups.

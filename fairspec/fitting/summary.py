@@ -15,7 +15,7 @@ from fairspec.core.text import fold
 from fairspec.fitting.effects import effects
 from fairspec.fitting.fitted import Fitted
 from fairspec.fitting.judge import can_judge
-from fairspec.fitting.notes import notes
+from fairspec.fitting.notes import measure_of, notes
 from fairspec.fitting.obstacles import split
 from fairspec.fitting.problem import Problem
 from fairspec.fitting.trainer import Trainer
@@ -106,13 +106,12 @@ class Summary:
             "across": question.grouping,
             "reference": scope.reference,
             "given": rule.given,
-            "per": scope.part.name,
+            "per": " × ".join(scope.values.values()) or None,
             "per_name": " × ".join(per.name for per in rule.splits) or None,
             "side": rule.side,
             "adjusting": list(map(str, rule.adjusting)),
             "paired_by": rule.paired_by,
-            "term": rule.criterion.term,
-            "comparison": rule.criterion.comparison,
+            "measure": measure_of(problem.policy, rule),
             "depth": rule.depth,
             "where": str(rule.where) if rule.where else None,
             "unit": rule.criterion.unit,
@@ -205,8 +204,7 @@ class Summary:
 def _follows_the_repair(scope: Scope) -> bool:
     """Whether a rule's value can be read from a trial's decisions for each cell."""
     question = scope.question
-    decides = question.rule.criterion.needs.decision and question.prediction is None
-    return decides and can_judge(scope) and not question.searched
+    return question.needs_decisions and question.judges_model and can_judge(scope) and not question.searched
 
 
 def _evenly(sum_cz: FloatArray) -> FloatArray:

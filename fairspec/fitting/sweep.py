@@ -12,10 +12,12 @@ from fairspec.core.brackets import Verdict, worst
 from fairspec.core.tables import FloatArray
 from fairspec.core.text import fold
 from fairspec.diagnostics import NoRepairError, error, listing, suggest
+from fairspec.fitting.curve import Curve, Point
 from fairspec.fitting.disguises import refuse_copies
 from fairspec.fitting.fitted import Fitted, Fitter
 from fairspec.fitting.judge import with_rule
 from fairspec.fitting.lp.model import Requirement
+from fairspec.fitting.notes import measure_of
 from fairspec.fitting.people import People, people_of
 from fairspec.fitting.problem import Problem, pose
 from fairspec.fitting.threads import one_blas_thread
@@ -28,39 +30,6 @@ _CEILINGS = (0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3)
 _FLOORS = (1, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5)
 _RATIO_CEILINGS = (1, 1.05, 1.1, 1.25, 1.5, 1.75, 2)
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-
-
-@dataclass(frozen=True)
-class Point:
-    """`value` is the rule's worst across its groupings. Errors are standard errors over the folds.
-
-    All but `limit` are None where the rules conflict.
-    """
-
-    limit: float | None
-    utility: float | None = None
-    utility_error: float | None = None
-    value: float | None = None
-    value_error: float | None = None
-    verdict: Verdict | None = None
-    """The rule's on all the rows, as `fit` would give it at this limit. The paper's points have none."""
-
-
-@dataclass(frozen=True)
-class Curve:
-    """`held_out` is False with no outcomes or no folds: the figures are then on the fitted rows."""
-
-    rule: str
-    criterion: str
-    across: tuple[str, ...]
-    held_out: bool
-    points: tuple[Point, ...]
-    unrepaired: Point
-    """The model as it is, which has no limit."""
-    unit: str
-    """Of the limits and the values: `share` or `number`."""
-    paper: tuple[Point, ...]
-    """At the same limits, the paper's method: fitted on the scores alone, with no margin. Empty if it cannot differ."""
 
 
 def sweep(
@@ -103,6 +72,7 @@ def sweep(
         unrepaired,
         own.criterion.unit,
         tuple(paper),
+        measure_of(problem.policy, own),
     )
 
 

@@ -1,5 +1,6 @@
 """Holding the share of people who get a favourable decision, so that a repair can be compared like with like."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +16,14 @@ _LEEWAY = 0.0025
 _LEAST_LEEWAY_PEOPLE = 4  # whole decisions cannot hit a narrower band while they meet other rules too
 
 
-def holding_share(problem: Problem, share: float) -> list[Requirement]:
-    """Return a floor and a ceiling around the share. They describe the fitted people, so they get no margin."""
+def holding_share(problem: Problem, labels: Sequence[str], share: float) -> list[Requirement]:
+    """Return a floor and a ceiling around the share who get these labels.
+
+    They describe the fitted people, so they get no margin.
+    """
     people = problem.binder.amounts.people_c(problem.cells)[problem.strata.among_c].sum()
     leeway = max(_LEEWAY, _LEAST_LEEWAY_PEOPLE / people)
-    favourable = AnyLabel(*problem.policy.favourable)
+    favourable = AnyLabel(*labels)
     criterion = with_label(registry.find("criteria", "selection_rate")(), favourable, problem.labels)
     everyone_s = np.zeros(problem.strata.size, np.intp)
 

@@ -129,7 +129,7 @@ class _Rows:
             shape = (1, groups)
             rate_of = lambda g, partner: expected.total(g, self.cells_yz) / float(estimates.among[g])  # noqa: E731
         else:
-            estimates = adjust(0, self.series, None).estimates
+            estimates = adjust(0, self.series).estimates
             shape = (groups, groups)
             rate_of = cache(_Adjusted(Strata(self.series), expected, self.cells_yz).rate)
         among_gg, error_gg = (

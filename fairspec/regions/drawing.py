@@ -10,7 +10,6 @@ import numpy as np
 from fairspec.diagnostics import require_extra
 from fairspec.regions.panels import SIMPLEX, Panel, Plane, Space
 from fairspec.regions.record import Region, Regions
-from fairspec.regions.wording import title
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,7 +54,7 @@ def draw_regions(regions: Regions) -> Figure:
         views[0].name(f"{group.name}: chosen = {_point(group.chosen)}", mixture, colour=colour)
         for panel in views:
             _draw_one(panel, group, colour)
-    figure.suptitle(title(regions), y=1 - 0.1 / height)
+    figure.suptitle(regions.title, y=1 - 0.1 / height)
     _add_key(figure, regions)
     return figure
 

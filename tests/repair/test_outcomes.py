@@ -192,7 +192,7 @@ def test_fitted_figures_are_those_that_check_gives_even_in_small_cells():
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [("group g\nevidence { min_size = 5000 }", "fewer than 5,000"), ("group g { values = [g0, g1, g2] }", "`g2`")],
+    [("group g\nevidence { min_size = 5000 }", "`min_size` is 5,000"), ("group g { values = [g0, g1, g2] }", "`g2`")],
 )
 def test_fit_says_when_the_evidence_rules_out_any_pass(change, words):
     text = policy_text("require r: tpr_gap <= 30% across g", OUTCOMES, "folds = 0").replace("group g", change)
@@ -252,7 +252,7 @@ class TestCommand:
         assert (result.code, Path("repair.json").exists()) == (1, False)
         assert "no better than ignoring the scores" in result.err
         assert "below `min_utility`" in self.fit(rules, "min_utility = 0.9").err
-        assert self.fit(rules, "min_utility = 0").code == 0
+        assert self.fit(rules, "min_utility = 0").code == 3  # written, though one decision for all cannot pass
 
     def test_a_margin_that_conflicts_gives_way(self):
         result = self.fit(
@@ -260,7 +260,7 @@ class TestCommand:
         )
         assert result.code == 0
         assert "cannot support every limit" in result.out
-        assert "is more than any repair that was found can keep, so none was used" in result.out
+        assert "no room for a full safety margin on this sample, so this repair keeps none" in result.out
 
     @pytest.mark.parametrize("rule", ["precision_gap <= 5% across g", "selection_gap <= 5% across g where y == 1"])
     def test_a_rule_that_is_not_enforced_is_named(self, rule):
@@ -287,7 +287,7 @@ class TestCommand:
         first, _, last = result.json["points"]
         assert first["utility"] + 2 * first["utility_error"] < last["utility"]
         assert first["value"] < last["value"]
-        assert Path("c.csv").read_text().startswith("limit,utility,utility_error,value,value_error\n0.0,")
+        assert Path("c.csv").read_text().startswith("limit,utility,utility_error,value,value_error,verdict\n0.0,")
         assert Path("c.png").read_bytes().startswith(b"\x89PNG")
         assert "<svg" in Path("c.svg").read_text()
 
