@@ -6,10 +6,10 @@ scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 
 printf '\n== The model as it is\n\n'
-fairspec check marital.fair --where 'split == test' || test $? -eq 1
+fairspec check opportunity.fair --where 'split == test' || test $? -eq 1
 
 printf '\n== A repair, fitted on other people\n\n'
-fairspec fit marital.fair --where 'split == fit' -o "$scratch/repair.json"
+fairspec fit opportunity.fair --where 'split == fit' -o "$scratch/repair.json"
 
 printf '\n== The repaired model\n\n'
-fairspec check marital.fair --where 'split == test' --repair "$scratch/repair.json"
+fairspec check opportunity.fair --where 'split == test' --repair "$scratch/repair.json"

@@ -10,7 +10,7 @@ import numpy as np
 from fairspec import registry
 from fairspec.applying.chances import Chances
 from fairspec.applying.expecting import amounts_of, answer
-from fairspec.applying.guards import Ids
+from fairspec.applying.ids import Ids
 from fairspec.applying.protecting import refuse_protected
 from fairspec.applying.reading import Reading, keys_of, see
 from fairspec.applying.splitting import RowReader
