@@ -1,15 +1,15 @@
 #!/bin/sh
-# Check a model, repair it on one half of the people, and check the repair on the other half.
+# Check a model, repair it on 6,000 people, and check the repair on the other 10,000.
 set -eu
 cd "$(dirname "$0")"
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 
 printf '\n== The model as it is\n\n'
-fairspec check opportunity.fair --where 'split == test' || test $? -eq 1
+fairspec check opportunity.fair --where 'id > 6000' || test $? -eq 1
 
 printf '\n== A repair, fitted on other people\n\n'
-fairspec fit opportunity.fair --where 'split == fit' -o "$scratch/repair.json"
+fairspec fit opportunity.fair --where 'id <= 6000' -o "$scratch/repair.json"
 
 printf '\n== The repaired model\n\n'
-fairspec check opportunity.fair --where 'split == test' --repair "$scratch/repair.json"
+fairspec check opportunity.fair --where 'id > 6000' --repair "$scratch/repair.json"

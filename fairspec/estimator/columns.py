@@ -46,9 +46,10 @@ def read_columns(policy: Policy, X: Any, sensitive_features: Any) -> dict[str, p
 
     def wanted(header: Sequence[str]) -> set[str]:
         names: list[str] = [*audited, *policy.groups, *policy.columns, *(policy.repair.sees or ())]
-        names += [
-            name for rule in policy.rules for name in (rule.per and rule.per.name, rule.criterion.needs.column) if name
-        ]
+        for rule in policy.rules:
+            names += [per.name for per in rule.splits if per.kind == "column"]
+            names += [control.column for control in rule.adjusting]
+            names += filter(None, [rule.paired_by, rule.criterion.needs.column])
         names += names_in(policy.data and policy.data.time)
         return {*map(fold, names), *(column for name in names for column in policy.columns_behind(name, header))}
 

@@ -61,10 +61,8 @@ def _rules(summary: Json) -> Section:
         )
     if any(rule["price"] is not None for rule in summary["rules"]):
         notes.append("Price is the utility that loosening the limit by one point (0.01) would gain.")
-    return Section(
-        "Rules",
-        [Table.of("", rows, text=["Measure", "Limit", "Verdict"]), *(Paragraph(note, "note") for note in notes)],
-    )
+    table = Table.of("", rows, text=["Measure", "Limit", "Verdict"])
+    return Section("Rules", [table, *(Paragraph(note, "note") for note in notes)])
 
 
 def _rule(rule: Json) -> dict[str, Cell | str]:

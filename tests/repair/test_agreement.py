@@ -24,13 +24,14 @@ RULES = [
     "selection_rate {above} 60%",
 ]
 UNENFORCED = [
-    "precision_gap(label = 1) <= {gap} across g",
-    "mean_gap(of = p_1) <= {gap} across g",
+    "precision_gap(label = 1) <= 1% across g",
+    "mean_gap(of = p_1) <= 0.05 across g",
     "selection_gap <= 30% across any 2 of [g, h]",
     "selection_gap <= 1 across h",
 ]
 EVIDENCE = ["", "", "confidence = 95%", "confidence = 99%", "min_size = 400", "min_size = 400, exclude_below = 20%"]
 REPAIRS = ["", "margin = 0", "margin = 1%", "chance = false", "sees = [h]"]
+CANDIDATE = "candidate c { prediction = 1 if p_1 > 0.8 else 0 }"
 
 
 def data(rows=2500, seed=0):
@@ -118,13 +119,11 @@ class TestRuleForms:
     @pytest.mark.parametrize(
         ("more", "words"),
         [
-            ("require o: selection_gap <= 1% across g against reference adjusting for p_1", "regression"),
             ("require o: selection_gap <= 1% across g paired by case", "pairs of rows"),
-            ("require o: median_gap(of = p_1) <= 0.001 across g", "does not depend on the decisions"),
             ("stages { one = h == a, two = p_1 > 0.5 }\nrequire o: impact_ratio >= 99% across g per stage", "a stage"),
-            ("candidate c { prediction = 1 if p_1 > 0.8 else 0 }\nrequire o: impact_ratio >= 99% across g per candidate", "a candidate"),
+            (f"{CANDIDATE}\nrequire o: impact_ratio >= 99% across g per candidate", "a candidate"),
         ],
-    )  # fmt: skip
+    )
     def test_a_form_that_cannot_be_enforced_is_named_and_is_not_met(self, more, words):
         summary, findings = self.fitted(more, case=np.arange(2500) // 3)
         assert (summary["not_enforced"], summary["unmet"]) == (["o"], ["o"])
@@ -132,7 +131,7 @@ class TestRuleForms:
         assert summary["rules"][-1]["verdict"] == findings[-1].verdict
 
     def test_the_current_model_among_the_candidates_is_repaired(self):
-        more = "candidate c { prediction = 1 if p_1 > 0.8 else 0 }\nrequire o: tpr >= 85% across g per candidate"
+        more = f"{CANDIDATE}\nrequire o: tpr(label = 1) >= 85% across g per candidate"
         current, other = self.fitted(more)[0]["rules"][1:]
         assert (current["per"], current["enforced"], current["met"]) == ("current", True, True)
         assert (other["per"], other["enforced"], other["met"]) == ("c", False, False)

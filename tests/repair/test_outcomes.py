@@ -63,7 +63,7 @@ def test_thin_data_still_gets_a_repair_and_is_told_what_it_lacks():
     thin = fairspec.fit(written, people(1500))
     needs = thin.summary["rules"][0]["shortfalls"]
     assert thin.summary["data_suffices"] is False
-    assert f"`{needs[0]['group']}` for the rate of prediction `1`" in notes(thin)
+    assert f"{needs[0]['more_rows']:,} more people in `{needs[0]['group']}`" in notes(thin)
     enough = 1500 + 2 * needs[0]["more_rows"]
     assert fairspec.fit(written, people(int(1.2 * enough))).summary["data_suffices"]
     assert not fairspec.fit(written, people(int(0.6 * enough))).summary["data_suffices"]

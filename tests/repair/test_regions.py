@@ -160,7 +160,7 @@ def refusal(table, *arguments, options=(), **keywords):
 def test_what_cannot_be_drawn_is_refused():
     assert "3 labels at most, and here are `0`, `1`, `2` and `3`" in refusal(people(200, 4))
     assert "leave `sees` out" in refusal(people(200, 2), repair="sees = []")
-    assert "is not a .png or .svg" in refusal(people(200, 2), options=["-o", "regions.pdf"])
+    assert ".png or .svg file" in refusal(people(200, 2), options=["-o", "regions.pdf"])
     assert "8 groups at most" in refusal(people(900, 2, groups=9))
     assert run("regions", "p.fair", "--data", "people.csv", "--where", "g != g8").code == 0
 

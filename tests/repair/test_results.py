@@ -15,15 +15,15 @@ from support import ROOT, run, write
 def test_a_fit_prints_the_figure_of_the_repair_that_it_writes_and_who_is_affected():
     table = people(3000, labels=2).append_column("h", [["a", "b"] * 1500])
     pq.write_table(table, "people.parquet")
-    rules = "group h\nprotect h\nfavourable = 1\nrequire air: impact_ratio >= 95% across g"
+    rules = "group h\nprotect h\nfavourable = 1\nrequire air: impact_ratio >= 99% across g"
     write("p.fair", policy_text(rules, 'outcome = y, path = "people.parquet"'))
     printed = run("fit", "p.fair", "-o", "r.json").out
     repair = fairspec.Repair.load("r.json")
     (finding,) = fairspec.check("p.fair", repair=repair).findings
-    before, after, held_out = re.search(r"air .*?([\d.]+)% +([\d.]+)% +([\d.]+)% +at least 95%", printed).groups()
+    before, after, held_out = re.search(r"air .*?([\d.]+)% +([\d.]+)% +([\d.]+)% +at least 99%", printed).groups()
     assert float(after) == pytest.approx(100 * finding.value, abs=0.05)
     assert float(held_out) == pytest.approx(100 * repair.summary["rules"][0]["held_out"]["after"], abs=0.05)
-    assert float(before) < 95
+    assert float(before) < 99
     decided = repair.apply(table, probabilities=True).to_pandas()
     for name, share in decided.groupby("h").decision_p_1.mean().items():
         assert re.search(rf"{name} +h +1,500 +[\d.]+% +{share:.1%}", printed)

@@ -25,7 +25,11 @@ def with_columns(rows, labels=3, seed=0, **sizes):
     [
         "tpr(label = 1) >= 75% across g",
         "tpr_gap(label = 1) <= 2% across g against reference",
-        "impact_ratio(label = 1) >= 97% across g against reference",
+        "impact_ratio(label = 1) >= 97% across g below reference",
+        "selection_rate_ratio(label = [0, 2]) <= 1.02 across g above reference",
+        "selection_gap(label = [0, 2]) < 1% across g above reference",
+        "selection_gap(label = 1) < 1% across g below reference",
+        "selection_rate(label = 1) > 50%",
         "impact_ratio >= 97% across g given product",
         "selection_gap(label = 0) <= 1% across g against reference given product",
         "tpr_gap(label = 0) <= 2% across g per product",

@@ -75,8 +75,15 @@ def test_a_rounding_is_the_finest_that_leaves_few_enough_levels(probabilities):
 
 @pytest.mark.parametrize(
     ("labels", "data", "repair"),
-    [(2, "", ""), (2, ", weight = w", ""), (2, ", count = n", ""), (3, "", ""), (3, ", count = n", ""), (2, "", "sees = [x, c]")],
-)  # fmt: skip
+    [
+        (2, "", ""),
+        (2, ", weight = w", ""),
+        (2, ", count = n", ""),
+        (3, "", ""),
+        (3, ", count = n", ""),
+        (2, "", "sees = [x, c]"),
+    ],
+)
 def test_with_no_id_any_order_of_the_rows_gives_one_repair(labels, data, repair, monkeypatch):
     monkeypatch.setattr("fairspec.fitting.people.SAMPLE_ROWS", 1000)
     monkeypatch.setattr("fairspec.fitting.people._LEAST_STRATUM_SAMPLE", 100)
