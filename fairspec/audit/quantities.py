@@ -53,15 +53,17 @@ class Quantity:
         for numbers in self.numbers:
             numbers.validate(cells, among_c)
         if not (self.scores and self.bins):
-            return None
+            return self.bins.read(cells, probabilities=False) if self.bins else None
         probabilities = self.bins.of_probabilities or self.scores.are_probabilities(cells, among_c)
         self.scores.validate(cells, among_c, probabilities)
         return self.bins.read(cells, probabilities)
 
 
-def column_quantity(binder: Binder, name: str, is_judged: bool = True) -> Quantity:
-    """Finding the values that stand apart takes a pass, which only a rule with a limit needs."""
+def column_quantity(binder: Binder, name: str, rule: Rule | None = None) -> Quantity:
     numbers = binder.numbers(name)
+    if rule and (edges := rule.criterion.needs.edges) is not None:
+        return Quantity(numbers.number, (numbers,), bins=ScoreRanges(numbers.number, edges))
+    is_judged = rule is None or rule.limit is not None  # finding the values that stand apart takes a pass
     return Quantity(numbers.number, (numbers,), apart=_values_apart(binder, numbers) if is_judged else ())
 
 

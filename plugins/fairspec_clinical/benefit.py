@@ -1,0 +1,53 @@
+"""Net benefit and the decision curve (Vickers and Elkin, 2006). Axes: c is a cell, and t a threshold.
+
+    net benefit = (true positives − false positives · t / (1 − t)) / people
+
+Everyone whose score is at least the threshold t is treated.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from fairspec.sdk.series import Curves, Series, chosen_cells, quoted
+from fairspec.sdk.tables import Axis, BoolArray, FloatArray, Sum, Tally
+
+
+def net_benefit(tally: Tally, label: str, at: float, thresholds: Sequence[float]) -> Series:
+    """The tally's bins of the score start at the `thresholds`, and `at` is one of them."""
+    event_c = chosen_cells(tally, Axis.OUTCOME, label)
+    bins = tally.axes[Axis.SCORE]
+    greatest_c = bins.each([greatest for _, greatest in bins.values])
+    weight_c, group_c = tally.sums[Sum.WEIGHT], tally.axes[Axis.GROUP].code_c
+
+    def worth_c(threshold: float) -> FloatArray:
+        """What treating one person of each cell is worth, in true positives."""
+        return np.where(event_c, 1, -threshold / (1 - threshold))
+
+    def benefit_c(threshold: float) -> FloatArray:
+        return worth_c(threshold) * (greatest_c >= threshold)
+
+    def curve(amount_tc: FloatArray, among_c: BoolArray) -> list[list[float]]:
+        mean_t = amount_tc[:, among_c] @ weight_c[among_c] / weight_c[among_c].sum()
+        return np.c_[thresholds, mean_t].round(6).tolist()
+
+    treating_all = curve(np.array(list(map(worth_c, thresholds))), np.ones(len(tally), bool))
+    captions = {
+        "title": "Decision curve",
+        "x": "Risk at which to treat",
+        "y": "Net benefit",
+        "note": "A score is of use where its curve lies above both guides, which are for all the groups together.",
+        "guides": [
+            {"name": "Treat everyone", "points": [point for point in treating_all if point[1] >= 0]},
+            {"name": "Treat no one", "points": [[thresholds[0], 0], [thresholds[-1], 0]]},
+        ],
+    }
+    by_score = partial(curve, np.array(list(map(benefit_c, thresholds))))
+    return Series(
+        f"net benefit for {quoted(label)}",
+        tally,
+        benefit_c(at),
+        curves=Curves("decision", lambda group: by_score(group_c == group), captions),
+        label=label,
+    )

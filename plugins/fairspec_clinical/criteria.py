@@ -1,0 +1,109 @@
+"""The statistics, each declared once. Their arithmetic loads only when something is measured."""
+
+import math
+from collections import ChainMap
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import Field
+
+from fairspec.sdk.criteria import Context, Criterion, Direction, Measurement, Needs, Unit
+from fairspec.sdk.rates import Label
+from fairspec.sdk.statistics import Statistic, forms
+
+if TYPE_CHECKING:
+    from fairspec.sdk.series import Series
+    from fairspec.sdk.tables import Tally
+
+_STEPS_TO_THRESHOLD = 10  # of a decision curve, which goes on to three times the threshold
+# A score at a threshold is treated. This puts a bin's upper edge just under it, in 32 bits too.
+_JUST_UNDER = 1 - 2e-7
+
+
+class RiskStatistic(Statistic):
+    """Sets the predicted risk of an event beside whether it happened. `label` is the event."""
+
+    label: Label | None = None
+    figure_unit: ClassVar[Unit] = "number"
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(decision=False, outcome=True, score=True)
+
+    @property
+    def shares_labels(self) -> bool:
+        return False
+
+
+class ObservedExpected(RiskStatistic):
+    """The events that happened, over those that the scores predict (calibration in the large)."""
+
+    words: ClassVar[str] = "ratio of observed to expected events"
+    span: ClassVar[tuple[float, float]] = (0, math.inf)
+    worst: ClassVar[Direction] = "<="
+
+    @property
+    def needs(self) -> Needs:
+        return replace(super().needs, edges=())
+
+    def series(self, tally: "Tally") -> Iterable["Series"]:
+        from fairspec_clinical.calibration import observed_expected
+
+        return [observed_expected(tally, self.label or "")]
+
+    def measure_tally(self, tally: "Tally", context: Context) -> Measurement:
+        from fairspec_clinical.calibration import events_table
+
+        found = super().measure_tally(tally, context)
+        if context.brief:
+            return found
+        table = events_table(tally, self.label or "", context.hide_below)
+        return replace(found, details={**found.details, "tables": [table]})
+
+
+class CalibrationSlope(RiskStatistic):
+    """How much the log odds of an event rise with those that the scores predict."""
+
+    words: ClassVar[str] = "calibration slope"
+    span: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+
+    def series(self, tally: "Tally") -> Iterable["Series"]:
+        from fairspec_clinical.calibration import calibration_slope
+
+        return [calibration_slope(tally, self.label or "")]
+
+
+class NetBenefit(RiskStatistic):
+    """The events that treating at a threshold finds per person, less a price for each needless treatment."""
+
+    at: float = Field(gt=0, lt=1)
+    span: ClassVar[tuple[float, float]] = (-math.inf, 1)
+    is_mean: ClassVar[bool] = True
+
+    @property
+    def words(self) -> str:
+        return f"net benefit at a risk of {100 * self.at:g}%"
+
+    @property
+    def _thresholds(self) -> list[float]:
+        steps = range(1, 3 * _STEPS_TO_THRESHOLD + 1)
+        thresholds = (self.at * (step / _STEPS_TO_THRESHOLD) for step in steps)
+        return [threshold for threshold in thresholds if threshold < _JUST_UNDER or threshold == self.at]
+
+    @property
+    def needs(self) -> Needs:
+        return replace(super().needs, edges=tuple(threshold * _JUST_UNDER for threshold in self._thresholds))
+
+    def series(self, tally: "Tally") -> Iterable["Series"]:
+        from fairspec_clinical.benefit import net_benefit
+
+        return [net_benefit(tally, self.label or "", self.at, self._thresholds)]
+
+
+_FORMS: list[Any] = [
+    forms("observed_expected", ObservedExpected),
+    forms("calibration_slope", CalibrationSlope),
+    forms("net_benefit", NetBenefit),
+]
+CRITERIA: Mapping[str, type[Criterion]] = ChainMap(*_FORMS)
