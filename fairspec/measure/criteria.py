@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["AnyLabel", "Clause", "Context", "Criterion", "Form", "GroupRate", "Measurement", "Needs", "Unit"]
 
 Form = Literal["level", "gap", "ratio"]
-Value = Literal["column", "error", "absolute_error"]
+Value = Literal["column", "error", "absolute_error", "squared_error"]
 Clause = Literal[
     "across", "against reference", "one side", "given", "adjusting for", "paired by", "any", "probabilities",
     "sequential",
@@ -52,10 +52,15 @@ class Needs:
     score: bool = False
     """The score of the criterion's label: its bins as an axis, and the score itself as the value."""
     value: Value | None = None
-    """The number that is summed. An error is the numeric prediction minus the numeric outcome."""
+    """The number that is summed. An error is the numeric prediction minus the numeric outcome.
+
+    If the data has scores, the squared error is that of the score from an outcome of 0 or 1.
+    """
     column: str | None = None
     edges: tuple[float, ...] | None = None
     """If given, the score need only be binned at these, rising. A bin holds its upper edge."""
+    quantiles: tuple[float, ...] = ()
+    """Shares at which each group's exact quantile of the value is wanted. `distributions_of` reads them."""
 
     def __post_init__(self) -> None:
         """Refuse what a tally cannot hold, so that nothing that is asked for is silently left out."""
@@ -64,6 +69,8 @@ class Needs:
             != bool(self.column),
             "`score` and `value` exclude each other, as the score is then the value": self.score and self.value,
             "`edges` are those of the score, so they need `score=True`": self.edges is not None and not self.score,
+            "`quantiles` are those of a `value`": self.quantiles and not self.value,
+            "`quantiles` lie between 0 and 1": not all(0 < share < 1 for share in self.quantiles),
             "`edges` must rise": self.edges and list(self.edges) != sorted(set(self.edges)),
             f"`value` is one of {', '.join(get_args(Value))}": self.value not in (None, *get_args(Value)),
         }

@@ -42,9 +42,9 @@ class Statistic(Criterion):
 
     def supports(self, clause: Clause) -> bool:
         if clause in ("given", "paired by"):
-            return self.grouped and self.is_mean
+            return self.grouped and self.is_mean and not self.needs.quantiles
         if clause in ("any", "probabilities"):
-            return not self.needs.score
+            return not (self.needs.score or self.needs.quantiles)
         return clause in ("across", "sequential") or (clause in ("against reference", "one side") and self.grouped)
 
     def measure(self, counts: "Counts", context: Context) -> Measurement:

@@ -10,12 +10,44 @@ from typing import TYPE_CHECKING, Any, Literal
 from fairspec.core.brackets import Direction, Number
 
 if TYPE_CHECKING:
+    from fairspec.core.expressions import Expr
     from fairspec.core.solving import Backend
     from fairspec.guards import Concern
 
 Unit = Literal["share", "number"]
 Side = Literal["above", "below"]
 WhyNot = Literal["nobody", "too-few", "no-counterpart", "no-estimate", "excluded"]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a regression says of one group beside the reference. If something is lacking, the figures are NaN."""
+
+    lack: Literal["copy", "overlap", "separation"] | None = None
+    coefficient: float = math.nan
+    variance: float = math.nan
+    skewness: float = math.nan
+    """That of the coefficient's own error."""
+    gap: float = math.nan
+    """The group's figure minus the one that is expected of it; of their logarithms, in a `logarithmic` regression."""
+    explained: Mapping[str, float] = field(default_factory=dict)
+    """How much of the crude gap each control accounts for."""
+    variances: tuple[float, float] = (0, 0)
+    """For a rate, those of the actual figure and of the expected one."""
+
+
+@dataclass(frozen=True)
+class Regression:
+    """One series of a finding under `adjusting for`."""
+
+    effects: Mapping[str, Effect] = field(default_factory=dict)
+    logarithmic: bool = False
+    exact: bool = False
+    """Whether the controls fix the amount."""
+    numbers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    expected: Expr | None = None
+    """Each row's expected amount or chance, had it been of the reference."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +84,8 @@ class Context:
     """Whether the data is everyone, and so has no sampling error."""
     paired: bool = False
     """Under `paired by`, the tally's `persons` are the cases."""
+    regressions: Mapping[str, Regression] | None = None
+    """Under `adjusting for`, what was fitted for each series, by its name."""
 
 
 @dataclass(frozen=True)

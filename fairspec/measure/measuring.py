@@ -16,6 +16,7 @@ from fairspec.measure.explaining import explain
 from fairspec.measure.listing import curves, group_rates
 from fairspec.measure.measurement import Context, Measurement, Pair, Unit
 from fairspec.measure.pairs import Paired, is_balanced
+from fairspec.measure.regressed import Regressed
 from fairspec.measure.series import Series
 from fairspec.measure.spreads import Spreads, Worst
 from fairspec.measure.uncertainty import Uncertainty
@@ -36,6 +37,8 @@ def adjustment_of(every: Sequence[Series], comparison: Comparison, context: Cont
     reference = None if context.reference is None else list(first.groups).index(context.reference)
     if context.paired and comparison.between_groups and (Axis.CONTROL not in first.tally.axes or is_balanced(every)):
         return Paired(every, context.min_size, reference)
+    if context.regressions is not None:
+        return Regressed(every, context.min_size, reference, context.regressions)
     if Axis.CONTROL in first.tally.axes and comparison.between_groups:
         return Stratified(every, context.min_size, reference)
     return Unadjusted(every, context.min_size, reference)

@@ -49,10 +49,6 @@ class Spreads:
     span: tuple[float, float]
     context: Context
 
-    @property
-    def layout(self) -> Adjustment:
-        return self.adjustment
-
     @cached_property
     def pairs(self) -> Pairs:
         return self.comparison.pairs(self.adjustment)
