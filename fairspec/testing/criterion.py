@@ -36,7 +36,7 @@ def check_criterion(criterion: Criterion, labels: tuple[str, ...] = ("a", "b", "
         strata = Counts(groups, labels, labels, count_gyz, count_gyz)
         tally = _tally(criterion.needs, strata, random)
         references = [None, groups[1]] if criterion.supports("against reference") else [None]
-        for direction, reference in itertools.product(criterion.directions, references):
+        for direction, reference in [(d, one) for one in references for d in criterion.directions_under(bool(one))]:
             context = Context(registry.find("backends", "highs"), min_size=0, direction=direction, reference=reference)
             brackets[direction, reference].add(_checked_bracket(criterion, tally, context))
             requirement = Requirement("the rule", criterion, direction, 0.0, groups, np.arange(len(groups)), context)
