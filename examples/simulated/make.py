@@ -61,6 +61,37 @@ def decisions(random):
     save("decisions.csv", **dict(zip(["decided_on", "sex", "applied", "approved"], zip(*rows))))
 
 
+def funnel(random, count=3_000):
+    """Three stages, each blank for whoever did not reach it. Only the test treats black applicants differently."""
+    race = random.choice(RACES, count, p=RACE_SHARES)
+    screened = random.random(count) < 0.8
+    score = random.normal(75 - 5 * (race == "black"), 10).round().astype(int)
+    offered = np.where(random.random(count) < 0.6, "yes", "no")
+    save(
+        "funnel.csv",
+        sex=random.choice(SEXES, count),
+        race=race,
+        job=random.choice(["clerk", "driver"], count),
+        screen=np.where(screened, "pass", "fail"),
+        score=np.where(screened, score.astype(str), ""),
+        offered=np.where(screened & (score >= 70), offered, ""),
+    )
+
+
+def answers(random, count=300, runs=3):
+    """A noisy model. A woman's name helps half of the résumés and harms the others, so the gap is about 0."""
+    resume, sex, run = np.indices((count, 2, runs)).reshape(3, -1)
+    log_odds = random.normal(0, 6, count)[resume] + np.where(resume % 2, 3, -3) * (sex == 0)
+    invited = random.random(len(resume)) < chance(log_odds)
+    save(
+        "answers.csv",
+        resume=resume + 1,
+        sex=np.array(SEXES)[sex],
+        run=run + 1,
+        answer=np.where(invited, "invite", "reject"),
+    )
+
+
 if __name__ == "__main__":
-    for write in (loans, patients, decisions):
+    for write in (loans, patients, decisions, funnel, answers):
         write(np.random.default_rng(0))
