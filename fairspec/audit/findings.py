@@ -12,7 +12,7 @@ from fairspec.audit.inferring import chosen_estimate, measured_end
 from fairspec.audit.report import Finding, Note, Place, WaiverNote
 from fairspec.audit.scopes import Scope
 from fairspec.binding.intersections import joint_name
-from fairspec.core.brackets import ROUNDING, Verdict, judge
+from fairspec.core.brackets import ROUNDING, Number, Verdict, judge
 from fairspec.core.wording import roughly
 from fairspec.guards import Concern
 from fairspec.language.policy import Rule, Waiver
@@ -27,6 +27,7 @@ _ONE_OF_MANY = Note(
     "Some subgroup is past the limit, but among so many that may be chance.",
     "More data would tell, or a larger `min_size` would leave the smallest out.",
 )
+_BY_CHANCE = Note("by-chance", "Chance alone could explain this: the difference is not statistically significant.")
 _AT_LIMIT = Note("at-limit", "The value is at the limit itself, so no amount of data like this would settle it.")
 _COULD_FLIP = {
     "pass": "It passes on this data, but its interval crosses the limit: another sample could fail.",
@@ -151,10 +152,15 @@ def _judges_interval(rule: Rule) -> bool:
     return bool(rule.evidence.confidence or rule.evidence.sequential)
 
 
+def _is_on(value: Number, limit: Fraction) -> bool:
+    """Whether only rounding parts a value, or an end of its bracket, from the limit."""
+    return abs(float(value - limit)) <= 2 * ROUNDING
+
+
 def _meets(rule: Rule, limit: Fraction | None, value: float | None) -> Verdict | None:
     if rule.direction is None or limit is None or value is None:
         return None
-    nearest = limit if abs(value - limit) <= 2 * ROUNDING else value  # a float cannot hold 4/5
+    nearest = limit if _is_on(value, limit) else value  # a float cannot hold 4/5
     return judge(nearest, nearest, rule.direction, limit, rule.strict)
 
 
@@ -169,9 +175,8 @@ def _rule_on(rule: Rule, limit: Fraction, found: Measurement, people: float) -> 
     if verdict == "fail" and _is_within_noise(found):
         return _Ruling("undecided", _WITHIN_NOISE)
     if verdict == "fail" and found.p_value is not None and found.p_value > 1 - (rule.evidence.confidence or 0.95):
-        message = "Chance alone could explain this: if no groups differed, {:.0%} of samples would differ as much."
-        return _Ruling(verdict, Note("by-chance", message.format(found.p_value)))
-    if verdict == "undecided" and max(abs(found.lower - limit), abs(found.upper - limit)) <= 2 * ROUNDING:
+        return _Ruling(verdict, _BY_CHANCE)
+    if verdict == "undecided" and _is_on(found.lower, limit) and _is_on(found.upper, limit):
         return _Ruling(verdict, _AT_LIMIT)
     if sampled != "undecided" or observed == "undecided":
         return _Ruling(verdict)
@@ -190,7 +195,7 @@ def _unsettled(found: Measurement, limit: Fraction, observed: Verdict, people: f
     """An interval narrows with the square root of the sample, and its end must get back to the limit."""
     low, high = found.interval
     value, end = (found.upper, high) if found.upper <= limit else (found.lower, low)
-    if abs(value - limit) <= 2 * ROUNDING:
+    if _is_on(value, limit):
         return _Ruling("undecided", _AT_LIMIT)
     crosses = "The interval crosses the limit."
     if math.isinf(end):

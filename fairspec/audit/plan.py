@@ -25,7 +25,6 @@ from fairspec.language.consistency import no_outcome
 from fairspec.language.policy import Grouping, Per, Policy, Rule
 from fairspec.language.settings import Data, Group
 from fairspec.language.syntax import parse_condition
-from fairspec.language.words import Word
 from fairspec.sources import open_source
 
 
@@ -76,7 +75,7 @@ def _named_columns(policy: Policy, data: Data, optional: Collection[str], lenien
             yield from (name for candidate in policy.candidates.values() for name in names_in(candidate.prediction))
 
 
-def _columns_of(rule: Rule) -> list[Word]:
+def _columns_of(rule: Rule) -> list[str]:
     splits = [per.name for per in rule.splits if per.kind == "column"]
     controls = [*rule.given, *(control.column for control in rule.adjusting), rule.paired_by]
     return list(filter(None, [*names_in(rule.where), *controls, *splits, rule.criterion.needs.column]))

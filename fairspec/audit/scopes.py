@@ -74,7 +74,7 @@ class Scope:
     def values(self) -> dict[str, str]:
         """This finding's value for each name after `per`, in their order."""
         decision = self.question.decision
-        own = {decision.kind: decision.name} if decision else {}
+        own: dict[str, str] = {decision.kind: decision.name} if decision else {}
         found = ((per.name, own.get(per.kind) or self.part.values.get(per.name)) for per in self.question.rule.splits)
         return {str(name): value for name, value in found if value is not None}
 

@@ -65,7 +65,7 @@ def measure_search(scope: Scope, decisions: Decisions | None, found: CodedRows, 
     notes += [_sentence("worst", one, statistic) for one in leading]
     notes += [_sentence("surest", one, statistic) for one in worst[:1] if ranking.sure and one not in leading]
     notes += _unknown(found.columns)
-    details: dict[str, Any] = {"subgroups": worst, "searched": searched}
+    details: dict[str, Any] = {"subgroups": worst, "searched": searched, "sets_value": next(iter(leading), None)}
     if unsearched := _unsearched({names[g] for g in np.flatnonzero(measured_rg.all(axis=0))}, found.columns):
         details["unsearched"] = unsearched
     return replace(measured, explanation=tuple(notes), details=details)

@@ -11,7 +11,7 @@ Other figures have Student's t on the cases' differences.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,13 @@ _CANCELLED = 1e-9  # a variance this small beside its two parts is what rounding
 
 class Paired(Unadjusted):
     """The figures are each group's own. Only their sampling error differs from that of separate samples."""
+
+    def bounds(self, span: tuple[float, float], uncertainty: Uncertainty) -> tuple[FloatArray, FloatArray]:
+        """A crude variance has room for any covariance. That is needed only where `reaches` gives no answer."""
+        if self._covariance_rgg is None or (self.crude.value == 0).any():
+            return super().bounds(span, uncertainty)
+        own_e = self._covariance_rgg.diagonal(axis1=1, axis2=2).ravel().clip(min=0)
+        return replace(self.crude, variance=own_e).bounds(span, uncertainty)
 
     def every_pair(self) -> Pairs:
         """The search for the widest of many pairs takes their errors to be independent, so all are listed."""
