@@ -58,25 +58,29 @@ class Needs:
     """
     column: str | None = None
     edges: tuple[float, ...] | None = None
-    """If given, the score need only be binned at these, rising. A bin holds its upper edge."""
+    """If given, the score or the column is binned at these, on the axis `SCORE`. A bin holds its upper edge."""
     quantiles: tuple[float, ...] = ()
     """Shares at which each group's exact quantile of the value is wanted. `distributions_of` reads them."""
 
     def __post_init__(self) -> None:
-        """Refuse what a tally cannot hold, so that nothing that is asked for is silently left out."""
-        faults = {
-            '`column` goes with `value="column"`, and each needs the other': (self.value == "column")
-            != bool(self.column),
-            "`score` and `value` exclude each other, as the score is then the value": self.score and self.value,
-            "`edges` are those of the score, so they need `score=True`": self.edges is not None and not self.score,
-            "`quantiles` are those of a `value`": self.quantiles and not self.value,
-            "`quantiles` lie between 0 and 1": not all(0 < share < 1 for share in self.quantiles),
-            "`edges` must rise": self.edges and list(self.edges) != sorted(set(self.edges)),
-            f"`value` is one of {', '.join(get_args(Value))}": self.value not in (None, *get_args(Value)),
-        }
-        for fault, found in faults.items():
-            if found:
-                raise PluginError(f"a criterion has `Needs` that cannot be met: {fault}")
+        if fault := self._fault():
+            raise PluginError(f"a criterion has `Needs` that cannot be met: {fault}")
+
+    def _fault(self) -> str | None:
+        """Find what a tally cannot hold, so that nothing that is asked for is silently left out."""
+        if self.value not in (None, *get_args(Value)):
+            return f"`value` is one of {', '.join(get_args(Value))}"
+        if (self.value == "column") != bool(self.column):
+            return '`column` goes with `value="column"`, and each needs the other'
+        if self.score and self.value:
+            return "`score` and `value` exclude each other, as the score is then the value"
+        if self.edges is not None and not (self.score or self.column):
+            return "`edges` cut a number, so they need `score=True` or a `column`"
+        if self.edges and list(self.edges) != sorted(set(self.edges)):
+            return "`edges` must rise"
+        if self.quantiles and not (self.value and all(0 < share < 1 for share in self.quantiles)):
+            return "`quantiles` are shares between 0 and 1, of a `value`"
+        return None
 
 
 class Criterion(BaseModel):

@@ -72,8 +72,9 @@ def fisher(count_a: FloatArray, size_a: FloatArray, count_b: FloatArray, size_b:
     def log_ways(chosen: FloatArray, tables: np.ndarray | slice = slice(None)) -> FloatArray:
         """Return how many ways the margins give this count, in logarithms and up to a constant."""
         others = count[tables] - chosen
-        first = special.betaln(chosen + 1, size_a[tables] - chosen + 1)
-        return -first - special.betaln(others + 1, size_b[tables] - others + 1)
+        first = special.gammaln(chosen + 1) + special.gammaln(size_a[tables] - chosen + 1)
+        second = special.gammaln(others + 1) + special.gammaln(size_b[tables] - others + 1)
+        return -first - second
 
     log_ways_j = log_ways(count_j, table_j)
     odds_j = np.exp(log_ways_j - log_ways(mean)[table_j])

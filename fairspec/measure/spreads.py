@@ -23,6 +23,7 @@ from fairspec.measure.pairing import ORIGIN, Ends, Listed, Pairs
 from fairspec.measure.uncertainty import Uncertainty, deviate, deviates_of
 
 _TIED = 1e-12  # relative to the figures: rounding moves a spread by far less
+_MOST_TESTED = 8  # a test and a bound rank the pairs nearly alike, so the surest is among the first few
 
 
 @dataclass(frozen=True)
@@ -209,7 +210,8 @@ class Spreads:
 
     @cached_property
     def _lower(self) -> Contrasts:
-        return self.contrasts(self._surest, self.simultaneous)
+        least_p, _ = self.between(self._surest, self.simultaneous)
+        return self.contrasts(self._surest.take(np.argsort(-least_p)[:_MOST_TESTED]), self.simultaneous)
 
     @cached_property
     def _widest(self) -> Listed:

@@ -51,6 +51,7 @@ class _Searched(Criterion):
 class Dcp(_Searched):
     """The least share of people treated differently from a baseline that all groups have in common."""
 
+    words: ClassVar[str] = "share of people who are treated differently (DCP)"
     iterative: ClassVar[bool] = True
 
     method: Method = "exact"
@@ -74,6 +75,8 @@ class Dcp(_Searched):
 
 class BestCaseDcp(_Searched):
     """The least DCP of any classifier with each group's outcome totals and prediction totals."""
+
+    words: ClassVar[str] = "least share of people who can have been treated differently (best-case DCP)"
 
     def measure(self, counts: Counts, context: Context) -> Measurement:
         from fairspec_dcp.totals.measure import measure

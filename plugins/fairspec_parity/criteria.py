@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from fairspec.sdk.criteria import Criterion, Direction, Needs, Unit
+from fairspec.sdk.criteria import Context, Criterion, Direction, Measurement, Needs, Unit
 from fairspec.sdk.rates import Cells, Label, Rate, RateGap, RateRatio
 from fairspec.sdk.statistics import MeanStatistic, RateStatistic, Ratio, StandardisedGap, Statistic, forms
 
@@ -161,6 +161,16 @@ class CalibrationError(ScoreStatistic):
         from fairspec_parity.scores import calibration_error
 
         return [calibration_error(tally, self.label, self._edges)]
+
+    def measure_tally(self, tally: "Tally", context: Context) -> Measurement:
+        """The error has no sign, so say which way the worst group's scores err."""
+        from fairspec_parity.scores import observed_and_predicted
+
+        found = super().measure_tally(tally, context)
+        if context.brief or found.pair is None:
+            return found
+        sentences = observed_and_predicted(tally, self.label, found.pair.group, context.hide_below)
+        return replace(found, explanation=(*found.explanation, *sentences))
 
 
 class Mean(MeanStatistic):

@@ -9,6 +9,7 @@ opens a bracket. Noise adds √(2/π) standard errors to each range's term, even
 """
 
 import math
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from fairspec.diagnostics import error, suggest
 from fairspec.sdk.series import Curves, Noise, Sample, Series, chosen_cells, quoted, quotient
 from fairspec.sdk.tables import Axis, BoolArray, FloatArray, IntArray, Sum, Tally, combine, sums_by
+from fairspec.sdk.wording import percent
 
 _ROC_POINTS = 50
 _FEWEST_TO_A_POINT = 5  # a plotted point shows its people's outcomes
@@ -125,6 +127,22 @@ def calibration_error(tally: Tally, label: str | None, edges: tuple[float, ...])
     curves = Curves("calibration", partial(_reliability, sums_q, group_q), _RELIABILITY)
     amount_c = sign_c * excess.amount_c
     return Series(name, tally, amount_c, sign_c, slack_g=slack_g, noise=noise, curves=curves, label=label)
+
+
+def observed_and_predicted(tally: Tally, label: str | None, group: str, hide_below: int) -> Iterator[str]:
+    """Yield a sentence on one group's events and those that its scores predict, unless its people are too few."""
+    groups = tally.axes[Axis.GROUP]
+    sample, g = Sample.of(tally, groups.code_c, len(groups.values)), list(groups.values).index(group)
+    if sample.heads()[g] < hide_below:
+        return
+    among = sample.unscaled.among[g]
+    observed = sample.total(tally.sums[Sum.WEIGHT] * _positive(tally, label))[g]
+    expected = sample.total(tally.sums[Sum.VALUE])[g]
+    whose = f" of {quoted(group)}" if len(groups.values) > 1 else ""
+    yield (
+        f"The observed risk{whose} is {percent(observed / among)}, against {percent(expected / among)} predicted: "
+        f"{observed:,.0f} events where {expected:,.0f} were expected."
+    )
 
 
 def _reliability(sums_q: FloatArray, group_q: IntArray, group: int) -> list[list[float]]:
