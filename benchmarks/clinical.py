@@ -7,7 +7,7 @@ from scipy.special import expit
 import fairspec
 from measuring import header, row
 
-COHORTS = 1_000
+CHECKS, COHORTS = 4, 1_000
 SLOPE = 0.8
 RULES = ("observed_expected", "calibration_slope", "net_benefit(at = 10%)")
 
@@ -33,9 +33,9 @@ def main():
     true_values = truths(random)
     header("Patients", *(f"`{rule}`" for rule in RULES))
     for size in (200, 1_000):
-        findings = fairspec.check(policy, cohorts(random, COHORTS, size)).findings
-        held = [
-            np.mean([rate.interval[0] <= truth <= rate.interval[1] for rate in finding.rates if rate.interval])
-            for finding, truth in zip(findings, true_values)
-        ]
-        row(f"{size:,}", *(f"{share:.1%}" for share in held))
+        held = [[] for _ in RULES]
+        for _ in range(CHECKS):
+            findings = fairspec.check(policy, cohorts(random, COHORTS, size)).findings
+            for own, finding, truth in zip(held, findings, true_values):
+                own += [rate.interval[0] <= truth <= rate.interval[1] for rate in finding.rates if rate.interval]
+        row(f"{size:,}", *(f"{np.mean(own):.1%}" for own in held))
