@@ -1,6 +1,6 @@
 """The number that a criterion has summed: a column, an error, or a score with its bins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from fairspec.binding.fields import Flaw, Numbers
 from fairspec.binding.names import index_of
 from fairspec.binding.scores import Scores
 from fairspec.core.expressions import Expr, first_of, lift
+from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray
 from fairspec.core.tallies import Coded
 from fairspec.core.text import fold
@@ -79,10 +80,11 @@ def error_quantity(binder: Binder, rule: Rule) -> Quantity:
         raise error("no-prediction", message, rule.criterion_name.span, "name them in `data`, with no chain")
     both = binder.numbers(prediction), binder.numbers(outcome)
     miss = both[0].number - both[1].number
-    return Quantity(abs(miss) if rule.criterion.needs.value == "absolute_error" else miss, both)
+    errors = {"error": miss, "absolute_error": abs(miss), "squared_error": miss * miss}
+    return Quantity(errors[str(rule.criterion.needs.value)], both)
 
 
-def score_quantity(policy: Policy, binder: Binder, rule: Rule) -> tuple[str, Quantity]:
+def score_quantity(policy: Policy, binder: Binder, rule: Rule, binned: bool = True) -> tuple[str, Quantity]:
     """Return the label whose score is judged: the rule's, or else a lone score's own, or else the favourable one."""
     scores = binder.scores()
     lone = len(scores.labels) == 1
@@ -95,6 +97,17 @@ def score_quantity(policy: Policy, binder: Binder, rule: Rule) -> tuple[str, Qua
     number = scores.numbers[0 if flipped else index_of(labels[0], scores.labels)]
     score = lift(1) - number if flipped else number
     numbers = (binder.numbers(scores.columns[0].name),) if lone else ()  # a risk score can hold codes
-    if (edges := rule.criterion.needs.edges) is not None:
+    if (edges := rule.criterion.needs.edges if binned else ()) is not None:
         return labels[0], Quantity(score, numbers, scores, ScoreRanges(number, edges, flipped))
     return labels[0], Quantity(score, numbers, scores, choose_bins(binder.source, score))
+
+
+def brier_quantity(policy: Policy, binder: Binder, rule: Rule) -> tuple[str, Quantity]:
+    """Return the label whose score is judged, and that score's squared distance from an outcome of 0 or 1."""
+    assert binder.data.outcome
+    label, score = score_quantity(policy, binder, rule, binned=False)
+    outcome = binder.labeller(binder.data.outcome)
+    (cells,) = binder.cells([Query.of(outcome.keys)])
+    named = outcome.peek(cells)
+    miss = score.value - cells.tally.lookup(named.having(fold(name) == fold(label) for name in named.names))
+    return label, replace(score, value=miss * miss)
