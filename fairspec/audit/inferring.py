@@ -48,7 +48,9 @@ def measure_inferred(scope: Scope, tally: Tally, context: Context) -> Measuremen
     moments = moments_of(cells, len(inferred.shares))
     estimates = {"weighted": memberships.weighted(moments), "regression": memberships.regression(moments)}
     notes = []
-    if inferred.known and (known := _known(tally, inferred)).people_c.sum() >= _LEAST_KNOWN * len(inferred.shares):
+    if question.rule.adjusting:  # the probabilities are then columns of the rule's own regression
+        del estimates["weighted"]
+    elif inferred.known and (known := _known(tally, inferred)).people_c.sum() >= _LEAST_KNOWN * len(inferred.shares):
         total_pc = np.array([cells.sums[name] for name in FIRST if name in cells.sums])
         estimates["combined"] = memberships.combined(moments, total_pc, cells.sums[Sum.SQUARE], known)
         notes.append(_calibration_note(rows := list(_calibration(known, inferred, context.hide_below)), known))
@@ -82,7 +84,7 @@ def chosen_estimate(scope: Scope, estimates: Collection[str]) -> str | None:
     """Return the estimate on which the rule is judged, if the data or the policy chooses one."""
     if "combined" in estimates:
         return "combined"
-    return next((group.estimator for group in scope.question.declarations if group.estimator), None)
+    return next((group.estimator for group in scope.question.declarations if group.estimator in estimates), None)
 
 
 def _is_ceiling(scope: Scope) -> bool:

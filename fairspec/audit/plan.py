@@ -8,7 +8,7 @@ from typing import Any
 
 from fairspec.audit.candidates import CURRENT, candidates_of
 from fairspec.audit.moments import moment_terms
-from fairspec.audit.quantities import Quantity, column_quantity, error_quantity, score_quantity
+from fairspec.audit.quantities import Quantity, brier_quantity, column_quantity, error_quantity, score_quantity
 from fairspec.audit.report import DecisionNote
 from fairspec.audit.stages import PASSED, Stage, stages_of
 from fairspec.binding.binder import Binder, names_in
@@ -185,7 +185,9 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
     needs = rule.criterion.needs
     label = policy.label_of(rule)
     delay_days = (data.outcome_delay or 0) if _depends_on_outcomes(data, rule) else 0
-    reads_outcomes = (needs.outcome and outcomes and not data.is_totals) or needs.value in ("error", "absolute_error")
+    reads_outcomes = (needs.outcome and outcomes and not data.is_totals) or needs.value not in (None, "column")
+    is_brier = needs.value == "squared_error" and data.scores is not None
+    labels_outcomes = reads_outcomes and (needs.outcome or is_brier)
     if reads_outcomes and data.outcome is None:
         waiver = policy.waiver_of(rule, grouping)
         fault = no_outcome(rule)
@@ -193,12 +195,14 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
             fault = replace(fault, message=f"{fault.message}, and its waiver ended on {waiver.terms.until}")
         raise InputError(fault)
     quantity = None
-    if data.is_totals and (needs.score or needs.value or rule.given):
+    if data.is_totals and (needs.score or needs.value or rule.given or rule.adjusting):
         raise error("totals", f"`{rule.name}` needs rows or counts, and the data has only totals", rule.span)
     if needs.score:
         label, quantity = score_quantity(policy, binder, rule)
+    elif is_brier:
+        label, quantity = brier_quantity(policy, binder, rule)
     elif needs.value:
-        quantity = column_quantity(binder, needs.column) if needs.column else error_quantity(binder, rule)
+        quantity = column_quantity(binder, needs.column, rule) if needs.column else error_quantity(binder, rule)
     groups = tuple(map(binder.group, grouping))
     if (inferred := sum(isinstance(group, Inferred) for group in groups)) > (0 if rule.depth or data.is_totals else 1):
         which = "two groups that are" if inferred > 1 else "a group that is"
@@ -217,7 +221,7 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
         controls=tuple(map(binder.control, rule.given)),
         split_by={str(per.name): binder.control(per.name) for per in rule.splits if per.kind == "column"},
         time=_time(binder, rule, delay_days),
-        outcome=binder.labeller(data.outcome) if needs.outcome and reads_outcomes and data.outcome else None,
+        outcome=binder.labeller(data.outcome) if labels_outcomes and data.outcome else None,
         quantity=quantity,
         case=_case(binder, rule),
         delay_days=delay_days,

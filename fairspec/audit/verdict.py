@@ -14,6 +14,7 @@ from fairspec.audit.decisions import Decisions, Shared, prediction_of, read_deci
 from fairspec.audit.findings import find, set_aside
 from fairspec.audit.guards import concerns_of
 from fairspec.audit.measuring import context_of, measure
+from fairspec.audit.passes import Further, read_further
 from fairspec.audit.plan import Question
 from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope, scopes
@@ -93,9 +94,10 @@ def judged(plan: Plan, decisions: Decisions | Decide = observed, concerns: Seque
         decided = _decisions(whole, parts, decisions)
         rows = _searched_rows(whole, decided)
         every = [_Evidence(part, decided, rows).alone() for part in parts]
+        furthers = read_further([(evidence.scope, evidence.decisions) for evidence in every])
         some_compare = not all(lacks_a_comparison(evidence.scope) for evidence in every)
-        for evidence in every:
-            one = _judge(plan, evidence, concerns if whole.question.judges_model else ())
+        for evidence, further in zip(every, furthers):
+            one = _judge(plan, evidence, further, concerns if whole.question.judges_model else ())
             why = not_applicable(evidence.scope, some_compare)
             yield replace(one, finding=set_aside(one.finding, why)) if why else one
 
@@ -137,18 +139,20 @@ class _Evidence:
         decisions = self.decisions and self.decisions.take(cell_n)
         return _Evidence(self.scope.alone(), decisions, self.rows and self.rows.take(cell_n, len(self.scope.cells)))
 
-    def measure(self, context: Context) -> tuple[Tally | Totals | None, Measurement]:
+    def measure(self, context: Context, further: Further) -> tuple[Tally | Totals | None, Measurement]:
         table = table_of(self.scope, self.decisions) if self.scope.question.applies else None
-        return table, measure(self.scope, table, context, self.decisions, self.rows)
+        context = replace(context, regressions=further.regressions)
+        return table, measure(self.scope, further.added_to(table), context, self.decisions, self.rows)
 
 
-def _judge(plan: Plan, evidence: _Evidence, concerns: Sequence[Concern]) -> Judged:
+def _judge(plan: Plan, evidence: _Evidence, further: Further, concerns: Sequence[Concern]) -> Judged:
     scope = evidence.scope
     context = context_of(scope, plan.context, plan.today)
-    table, found = evidence.measure(context)
+    table, found = evidence.measure(context, further)
 
     def remeasure(kept_c: BoolArray) -> Measurement:
-        return replace(evidence, scope=scope.narrowed(kept_c)).measure(replace(context, brief=True))[1]
+        fewer = replace(evidence, scope=scope.narrowed(kept_c))
+        return fewer.measure(replace(context, brief=True), *read_further([(fewer.scope, fewer.decisions)]))[1]
 
     own: list[Concern] = []
     if table is not None:
