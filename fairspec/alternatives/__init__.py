@@ -2,10 +2,14 @@
 
 panel        the data in memory, with its people dealt into two halves of blocks
 options      what is tried: models, cut-offs, blends and blind repairs
-utility      what an option's decisions are worth
-trials       options, measured by the audit layer on any blocks
-choosing     the options that the first half puts forward
-comparing    each of those against the current model, on the second half
-record       the result
+thresholds   where a model is cut
+objections   the models that may not be tried
+standard     what counts as a right decision
+groups       each group's share of the favourable decision
+trials       options, judged as `check` judges them, on any blocks
+terms        what an option must keep to, on either half
+first_half   the options that are put forward
+second_half  each of those against the current model
+record       the result, and `page`, its words
 search       all of it, in order
 """

@@ -6,75 +6,61 @@ Every option is a `prediction` on some panel, so that the audit layer measures e
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from fairspec.alternatives.objections import objections
-from fairspec.alternatives.panel import Panel, values
+from fairspec.alternatives.panel import Kind, Option, Panel, Prediction, values
+from fairspec.alternatives.thresholds import Threshold
+from fairspec.applying.bound import GUARDS
+from fairspec.applying.repair import Repair
+from fairspec.audit.candidates import CURRENT, carried_over
 from fairspec.binding.binder import names_in
 from fairspec.binding.scores import Scores
 from fairspec.core.solving import SolverError
-from fairspec.core.tables import BoolArray, FloatArray
+from fairspec.core.tables import FloatArray
 from fairspec.core.text import fold
 from fairspec.diagnostics import InputError, NoRepairError, error, listing
-from fairspec.fitting.fit import fit
-from fairspec.language.conditions import ORDERINGS, Argmax, Chain, Comparison, Condition, comparisons, rewrite
+from fairspec.fitting.fit import fit, fit_at_share
+from fairspec.language.conditions import ORDERINGS, Argmax, Chain, Comparison, comparisons
 from fairspec.language.settings import Candidate
 from fairspec.language.words import Word, spell
+from fairspec.sources import open_source
 
-Kind = Literal["current", "candidate", "cut-off", "blend", "repair"]
-Prediction = Word | Chain | Argmax
-
-CURRENT = "current"
-_SHARES = np.r_[0.01, 0.025, np.arange(1, 20) / 20, 0.975, 0.99]  # of the people lie below each cut-off
-_DIGITS = 4
 _MOST_THRESHOLDS = 3  # of one chain are moved, one at a time
 _BLENDS = 0.25, 0.5, 0.75
-_OWN_DATA = "other-scores", "other-inputs"  # guards against data unlike the fitted, which the other half is not
 _DECIDED = Word("fairspec decision")
-
-
-@dataclass(frozen=True, eq=False)
-class Option:
-    """`decision` says in words how it decides. The scores of `panel` are those that a rule on scores judges."""
-
-    name: str
-    kind: Kind
-    decision: str
-    panel: Panel
-    prediction: Prediction
 
 
 @dataclass(frozen=True)
 class Options:
-    """`labels` are those of the current decisions. `notes` gathers what a reader must know of the options."""
+    """`labels` are those of the current decisions. `notes` gathers what a reader must know of the options.
+
+    Each option but a candidate as it stands gives the labels `held` to this `share` of the people who choose. With no
+    share, every cut-off of a grid is tried.
+    """
 
     panel: Panel
     labels: Sequence[str]
+    held: Sequence[str]
+    share: float | None
     today: date
     progress: Callable[[str], None]
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def _choosing_i(self) -> BoolArray:
-        return self.panel.choosing_i & self.panel.kept_i
-
-    def __iter__(self) -> Iterator[Option]:
-        """The current model comes first."""
-        current, policy = current_option(self.panel), self.panel.policy
-        candidates = [self._candidate(name, one, current) for name, one in policy.candidates.items()]
+    def beside(self, current: Option) -> Iterator[Option]:
+        candidates = [self._candidate(name, one, current) for name, one in self.panel.policy.candidates.items()]
         candidates = [one for one in candidates if self._is_allowed(one)]
-        yield from (current, *candidates)
+        yield from candidates
         if not self.labels:
             self.notes.append("Cut-offs, blends and repairs were not tried: no rule judges a label.")
             return
         changeable = [current] if self._is_allowed(current) else []
         blends = [blend for one in changeable for candidate in candidates for blend in self._blends(one, candidate)]
-        yield from blends
         for model in (*changeable, *candidates, *blends):
-            yield from self._cut_offs(model)
+            cut = list(self._cut_offs(model))
+            yield from [model] if model.kind == "blend" and not cut else cut
         for model in (*changeable, *candidates):
             yield from self._repairs(model)
 
@@ -85,7 +71,7 @@ class Options:
                 "bad-name", f"a candidate cannot be named `{name}`", name.span, "that is the policy's own model"
             )
         panel = self.panel.reading(scores=candidate.scores, prediction=candidate.prediction)
-        prediction = candidate.prediction or _carried_over(current, panel)
+        prediction = candidate.prediction or carried_over(current.panel.binder, panel.binder)
         return Option(
             str(name), "candidate", _worded(prediction, panel), panel.reading(prediction=prediction), prediction
         )
@@ -107,19 +93,14 @@ class Options:
                 why = "they need a threshold in its `prediction`, or `scores` for its two labels"
                 self.notes.append(f"No other cut-offs of `{model.name}` were tried: {why}.")
             return
-        binder = model.panel.binder
         for test in list(dict.fromkeys(thresholds))[:_MOST_THRESHOLDS]:
-            number_i, weight_i = values(
-                binder, [binder.number(test.column), binder.amounts.people * binder.amounts.each]
-            )
-            for cut_off in _quantiles(number_i, weight_i * self._choosing_i):
-                moved = replace(test, values=(Word(cut_off, "number"),))
-                prediction = _rewritten(chain, {test: moved}.get)
-                place = f"{cut_off}" if len(thresholds) == 1 else f"{moved}"
+            threshold = Threshold.of(model.panel, chain, test)
+            for cut_off in threshold.grid() if self.share is None else threshold.at_share(self.held, self.share):
+                place = cut_off if len(thresholds) == 1 else threshold.moved(cut_off)
                 kind: Kind = "blend" if model.kind == "blend" else "cut-off"
-                yield Option(
-                    f"{model.name}, cut at {place}", kind, _worded(prediction, model.panel), model.panel, prediction
-                )
+                prediction = threshold.chain_at(cut_off)
+                decision = _worded(prediction, model.panel)
+                yield Option(f"{model.name}, cut at {place}", kind, decision, model.panel, prediction)
 
     def _chain_on_score(self, model: Option) -> Chain | None:
         """Return a chain that cuts the score of one of two labels: the favourable one, if it has a score."""
@@ -148,7 +129,7 @@ class Options:
                 column = columns[Word(label)] = Word(f"({1 - share:g} × {name} + {share:g} × {other_name})")
                 blended[column] = pa.array((1 - share) * own_i + share * other_i, from_pandas=True)
             panel = self.panel.adding(blended).reading(scores=columns, prediction=None)
-            prediction = _carried_over(current, panel)
+            prediction = carried_over(current.panel.binder, panel.binder)
             name = f"{1 - share:.0%} {CURRENT} + {share:.0%} {candidate.name}"
             yield Option(name, "blend", _worded(prediction, panel), panel.reading(prediction=prediction), prediction)
 
@@ -160,16 +141,14 @@ class Options:
             return
         if model.kind == "current" and not policy.repair.sees:
             self.notes.append("No repair that sees other columns was tried: list them in `repair { sees = [...] }`.")
-        own_method = {} if policy.repair.sees is not None else {"method": Word("points"), "arguments": {}}
-        for sees in dict.fromkeys([(), policy.repair.sees or ()]):
+        every: list[tuple[Word, ...]] = [] if len(self.labels) == 2 else [()]  # with two labels, that is a cut-off
+        for sees in [*every, *filter(None, [policy.repair.sees])]:
             name = f"{model.name}, {'repaired with points' if sees else 'repaired from the scores alone'}"
             self.progress(f"fitting {name}")
-            settings = policy.repair.model_copy(update={"sees": sees, "chance": False, "folds": 0, **own_method})
-            chosen = model.panel.table.filter(model.panel.choosing_i)
             try:
-                repair = fit(replace(policy, repair=settings), chosen, where=model.panel.where, today=self.today)
+                repair = self._fit(model.panel, sees)
                 kept_i = model.panel.kept_i
-                decided = repair.apply(model.panel.table.filter(kept_i), column=_DECIDED, accept=_OWN_DATA)[_DECIDED]
+                decided = repair.apply(model.panel.table.filter(kept_i), column=_DECIDED, accept=GUARDS)[_DECIDED]
             except (NoRepairError, SolverError, InputError) as fault:
                 self.notes.append(f"`{name}` could not be fitted: {_cause(fault)}.")
                 continue
@@ -179,8 +158,21 @@ class Options:
                     f"most of all through {proxy['strongest']}."
                 )
             column = decided.take(pa.array(np.cumsum(kept_i) - 1, mask=~kept_i))
-            decision = f"`fit` with `sees = [{', '.join(map(spell, sees))}]`"
+            decision = f"a table of points over the scores and {listing(sees)}" if sees else "one rule on the scores"
             yield Option(name, "repair", decision, model.panel.adding({_DECIDED: column}), _DECIDED)
+
+    def _fit(self, panel: Panel, sees: tuple[Word, ...]) -> Repair:
+        settings = panel.policy.repair
+        changes: dict[str, object] = {"sees": sees, "chance": False, "folds": 0}
+        if settings.sees is None:
+            changes |= {"method": Word("points"), "arguments": {}}
+        if not sees:
+            changes |= {"rising": (), "falling": (), "wording": {}}
+        policy = replace(panel.policy, repair=settings.model_copy(update=changes))
+        chosen = open_source(panel.table.filter(panel.choosing_i))
+        if self.share is None:
+            return fit(policy, chosen, where=panel.where, today=self.today)
+        return fit_at_share(policy, chosen, self.held, self.share, where=panel.where, today=self.today)
 
 
 def current_option(panel: Panel) -> Option:
@@ -202,38 +194,6 @@ def _probabilities(panel: Panel, scores: Scores) -> dict[str, tuple[str, FloatAr
     if len(score_yi) == 1 and (np.nanmin(score_yi) < 0 or np.nanmax(score_yi) > 1):
         return {}
     return {fold(y): (column.name, score_i) for y, column, score_i in zip(scores.labels, scores.columns, score_yi)}
-
-
-def _carried_over(current: Option, panel: Panel) -> Chain | Argmax:
-    """Return the current chain on the panel's scores, if it cuts its own and the panel has those; or the highest."""
-    ours, theirs = _scores(current.panel), _scores(panel)
-    if not (isinstance(current.prediction, Chain) and ours and theirs):
-        return Argmax()
-    by_label = {fold(label): _word(column.name) for label, column in zip(theirs.labels, theirs.columns)}
-    swaps = {fold(column.name): by_label.get(fold(label)) for label, column in zip(ours.labels, ours.columns)}
-    used = [swaps[fold(name)] for name in names_in(current.prediction) if fold(name) in swaps]
-    if not (used and all(used)):
-        return Argmax()
-    return _rewritten(
-        current.prediction, lambda test: replace(test, column=swaps.get(fold(test.column)) or test.column)
-    )
-
-
-def _rewritten(chain: Chain, change: Callable[[Comparison], Condition | None]) -> Chain:
-    return replace(chain, conditions=tuple(rewrite(one, lambda test: change(test) or test) for one in chain.conditions))
-
-
-def _quantiles(number_i: FloatArray, weight_i: FloatArray) -> list[str]:
-    """Return the distinct cut-offs as a policy would write them, each with the digits that tell it from the next."""
-    known_i = np.isfinite(number_i) & (weight_i > 0)
-    if not known_i.any():
-        return []
-    found = np.unique(np.quantile(number_i[known_i], _SHARES, weights=weight_i[known_i], method="inverted_cdf"))
-    for digits in range(_DIGITS, 18):
-        texts = [np.format_float_positional(one, digits, fractional=False, trim="-") for one in found.astype(float)]
-        if len(set(texts)) == len(texts):
-            break
-    return texts
 
 
 def _word(text: str) -> Word:

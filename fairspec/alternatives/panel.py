@@ -1,13 +1,13 @@
 """The data, held in memory so that columns can be added to it. Suffixes: i is the row, and b the block.
 
-Each person is in one block, by a hash of their id. The first half of the blocks chooses, and the second measures.
+Each person is in one block, as `fitting.holdout` deals them. Half of the blocks choose, and half measure.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +15,16 @@ from pydantic import BaseModel
 
 from fairspec.audit.plan import bind
 from fairspec.binding.binder import Binder
+from fairspec.binding.cells import Cells
 from fairspec.core import limits
-from fairspec.core.expressions import Expr, Signature
+from fairspec.core.expressions import Column, Expr, Number, Person, Signature, call, case
 from fairspec.core.queries import Query, Source
-from fairspec.core.tables import BoolArray, FloatArray, IntArray
+from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.core.text import fold
-from fairspec.decide import hashing
+from fairspec.decide.rows import Bits
 from fairspec.diagnostics import error
+from fairspec.fitting import holdout
+from fairspec.language.conditions import Argmax, Chain
 from fairspec.language.policy import Policy
 from fairspec.language.words import Word
 from fairspec.sources import open_source
@@ -30,6 +33,10 @@ BLOCKS = 20
 """In each half. Leaving one out at a time gives standard errors that are right to about a sixth."""
 BLOCK = Word("fairspec block")
 _BATCH_ROWS = 1 << 18
+_EXACT_IN_32_BITS = 1 << 24
+
+Kind = Literal["current", "candidate", "cut-off", "blend", "repair"]
+Prediction = Word | Chain | Argmax
 
 
 @dataclass(frozen=True)
@@ -47,28 +54,36 @@ class Panel:
             message = f"{binder.source.name} has {rows:,} rows, and a search holds {limits.ALTERNATIVE_ROWS:,} at most"
             raise error("too-large", message, hint="give it a random sample of the people")
         table = open_source(binder.source).held(_columns_read([policy, binder.where], binder.source.columns))
-        seed = policy.repair.seed
+        whole = cls(policy, table, where, binder.source.name)
+        seed, person_i = policy.repair.seed, whole._persons()
         if isinstance(count := binder.data.count, str):
-            place = table.column_names.index(binder.source.columns[binder.column(count).index])
-            (count_i,) = values(binder, [binder.amounts.people])
-            row_n, block_n, count_n = map(np.concatenate, zip(*_dealt(count_i.astype(np.int64), seed)))
-            table = table.take(row_n).set_column(place, table.column_names[place], pa.array(count_n))
-            return cls(policy, table.append_column(BLOCK, pa.array(block_n)), where, binder.source.name)
-        person_i = np.arange(len(table))
-        if binder.person:  # a row with no id is a person of its own
-            id_i, nameless_i = values(binder, [binder.person.otherwise(0), binder.person.missing])
-            person_i = np.where(nameless_i, ~person_i, id_i)
-        block_i = hashing.mix(hashing.mix(person_i.astype(np.uint64)) + seed) % (2 * BLOCKS)
-        return cls(
-            policy,
-            table.append_column(BLOCK, pa.array(block_i.astype(np.int8))),
-            where,
-            binder.source.name,
-        )
+            (people_i,) = values(whole.binder, [whole.binder.amounts.people])
+            people_ib = holdout.shared_out(people_i.astype(float), person_i, seed, 2 * BLOCKS)
+            row_n, block_n = np.nonzero(people_ib)
+            place = whole.binder.column(count).index
+            counts = pa.array(people_ib[row_n, block_n].astype(np.int64))
+            whole = replace(whole, table=table.take(row_n).set_column(place, table.column_names[place], counts))
+        else:
+            block_n = holdout.blocks(person_i, seed, 2 * BLOCKS)
+        return whole.adding({BLOCK: pa.array(block_n.astype(np.int8))})
+
+    def _persons(self) -> Bits:
+        """Return who each row is about: a case of `paired by`, or the `id`, or else a stand-in made of its values."""
+        binder = self.binder
+        cases = [Person(binder.column(rule.paired_by)) for rule in self.policy.rules if rule.paired_by]
+        named_i, person_i = np.zeros(len(self.table), bool), np.zeros(len(self.table), np.uint64)
+        if person := next(iter(cases), binder.person):
+            id_i, nameless_i = values(binder, [person.otherwise(0), person.missing])
+            named_i, person_i = ~nameless_i.astype(bool), id_i.astype(np.uint64)
+        if not named_i.all():
+            columns = map(binder.column_at, range(self.table.num_columns))
+            content_i = holdout.content(values(binder, map(_as_number, columns)))
+            person_i[~named_i] = holdout.persons(content_i[~named_i])
+        return person_i
 
     @cached_property
     def binder(self) -> Binder:
-        binder = bind(self.policy, self.table, self.where)
+        binder = bind(self.policy, open_source(self.table), self.where)
         binder.source.name = self.name
         return binder
 
@@ -94,12 +109,26 @@ class Panel:
     @cached_property
     def kept_i(self) -> BoolArray:
         """The rows that `where` keeps."""
-        binder = self.binder
-        if binder.kept is None:
-            return np.ones(len(self.table), bool)
-        signature = Signature(tuple(dict.fromkeys(binder.kept.keys)))
-        (cells,) = binder.cells([Query.of([*binder.kept.keys, signature])])
-        return np.isin(values(binder, [signature])[0], cells.codes(signature)[binder.kept_c(cells)])
+        kept = self.binder.kept
+        return self.by_row(kept.keys, self.binder.kept_c) if kept else np.ones(len(self.table), bool)
+
+    def by_row(self, keys: Sequence[Expr], choose: Callable[[Cells], BoolArray]) -> BoolArray:
+        """Return the rows of the cells that are chosen from a tally by some keys."""
+        signature = Signature(tuple(dict.fromkeys(keys)))
+        (cells,) = self.binder.cells([Query.of([*keys, signature])])
+        return np.isin(values(self.binder, [signature])[0], cells.codes(signature)[choose(cells)])
+
+
+@dataclass(frozen=True, eq=False)
+class Option:
+    """A way of deciding: a `prediction` on some panel, whose scores are those that a rule on scores judges."""
+
+    name: str
+    kind: Kind
+    decision: str
+    """How it decides, in words."""
+    panel: Panel
+    prediction: Prediction
 
 
 def values(binder: Binder, fields: Iterable[Expr]) -> list[FloatArray]:
@@ -109,21 +138,20 @@ def values(binder: Binder, fields: Iterable[Expr]) -> list[FloatArray]:
     return list(map(np.concatenate, zip(*batches)))
 
 
-def _dealt(count_i: IntArray, seed: int) -> Iterator[tuple[IntArray, IntArray, IntArray]]:
-    """Yield, for each block, the rows that have people in it, its number, and how many they have."""
-    dealer, left_i = np.random.default_rng(seed), count_i
-    for block in range(2 * BLOCKS):
-        dealt_i = dealer.binomial(left_i, 1 / (2 * BLOCKS - block))
-        left_i = left_i - dealt_i
-        rows = np.flatnonzero(dealt_i)
-        yield rows, np.full(len(rows), block, np.int8), dealt_i[rows]
+def _as_number(column: Column) -> Expr:
+    """Return a column's number, or else a hash of its text. Neither depends on what kind of file or frame holds it."""
+    number = Number(column, None)
+    return case([(number.missing, call("%", Person(column).otherwise(0), _EXACT_IN_32_BITS))], number)
 
 
-def _columns_read(parts: object, header: Iterable[str]) -> list[int]:
-    """Return the columns that any word of a policy names, or matches as a pattern such as `p_{label}`."""
-    patterns = (".+".join(map(re.escape, re.split(r"\{label\}|\{value\}", fold(word)))) for word in _words(parts))
-    named = re.compile("|".join(set(patterns)))
-    return [at for at, name in enumerate(header) if named.fullmatch(fold(name))]
+def _columns_read(parts: object, header: Sequence[str]) -> list[int]:
+    """Return the columns that any word of a policy names, or matches as `p_{label}` does, in the policy's order."""
+    by_name = sorted((fold(name), at) for at, name in enumerate(header))
+    found = []
+    for word in dict.fromkeys(map(fold, _words(parts))):
+        pattern = re.compile(".+".join(map(re.escape, re.split(r"\{label\}|\{value\}", word))))
+        found += [at for name, at in by_name if pattern.fullmatch(name)]
+    return list(dict.fromkeys(found))
 
 
 def _words(part: object) -> Iterator[str]:

@@ -1,91 +1,126 @@
-"""Options, measured on any blocks of people. Suffixes: c is the cell, b the block and y a label."""
+"""Options, judged on any blocks of people. Suffixes: c is the cell, b the block, y an outcome and z a decision."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby, islice
 
 import numpy as np
 
-from fairspec.alternatives.options import Option
-from fairspec.alternatives.panel import BLOCK, BLOCKS
-from fairspec.alternatives.utility import Standard, Utility
+from fairspec.alternatives.panel import BLOCK, BLOCKS, Option
+from fairspec.alternatives.standard import Standard, Truth
 from fairspec.audit.coding import search_queries
-from fairspec.audit.decisions import read_decisions
-from fairspec.audit.judging import judge_question
 from fairspec.audit.plan import Question, plan
 from fairspec.audit.report import Finding
-from fairspec.audit.scopes import scopes
+from fairspec.audit.scopes import Scope, scopes
+from fairspec.audit.verdict import Plan, evaluate
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
+from fairspec.binding.names import BLANK
 from fairspec.binding.variables import Variable
 from fairspec.core.expressions import Expr, call, case
 from fairspec.core.tables import BoolArray, FloatArray, sums_by
+from fairspec.core.text import fold
 from fairspec.diagnostics import listing
+from fairspec.guards import Concern
+from fairspec.guards.table import FILTERED_GROUP
 from fairspec.language.policy import Rule
 from fairspec.measure.criteria import Context
 
+EVERY_B = np.ones(2 * BLOCKS, bool)
 CHOOSING_B = np.arange(2 * BLOCKS) < BLOCKS
 MEASURING_B = ~CHOOSING_B
+_ALL_IN_ONE_HALF = replace(FILTERED_GROUP, hint="search on more people", acceptable=False)
 
 
 @dataclass(frozen=True)
-class Worth:
-    """Sums for each block. `known_b` is the weight whose utility is known, and `constant_by` is what giving
-    everyone one label would gain."""
+class Sums:
+    """What an option's decisions come to, in each block. A numeric prediction has no `labels`.
 
-    gain_b: FloatArray
-    known_b: FloatArray
-    constant_by: FloatArray
-    changed_b: FloatArray
+    `known_b` is the weight of the people whose utility is known, and `constant_bz` what one label for all would gain.
+    """
+
+    labels: Sequence[str]
+    people_b: FloatArray
     weight_b: FloatArray
+    known_b: FloatArray
+    gain_b: FloatArray
+    constant_bz: FloatArray
+    given_bz: FloatArray
+    changed_b: FloatArray
 
     def utility(self, some_b: BoolArray) -> float:
-        return float(self.gain_b[some_b].sum() / max(self.known_b[some_b].sum(), 1e-300))
+        return _mean(self.gain_b, self.known_b, some_b)
 
-    def ignoring_scores(self, some_b: BoolArray) -> float:
-        gain_y = self.constant_by[some_b].sum(axis=0)
-        return float(gain_y.max(initial=-np.inf) / self.known_b[some_b].sum())
+    def changed(self, some_b: BoolArray) -> float:
+        """Return the share of the decisions that differ from the current ones."""
+        return _mean(self.changed_b, self.weight_b, some_b)
+
+    def share(self, labels: Collection[str], some_b: BoolArray) -> float:
+        wanted = set(map(fold, labels))
+        return _mean(self.given_bz @ [fold(label) in wanted for label in self.labels], self.weight_b, some_b)
+
+    def uncommon(self, some_b: BoolArray) -> float:
+        """Return the share of the people who do not get the commonest decision."""
+        return 1 - max((self.share([label], some_b) for label in self.labels), default=0)
+
+    def by_lot(self, some_b: BoolArray) -> float | None:
+        """Return the utility of the same decisions, if they were handed out by lot."""
+        share_z = [self.share([label], some_b) for label in self.labels]
+        return _mean(self.constant_bz @ share_z, self.known_b, some_b) if self.labels else None
+
+
+def _mean(sum_b: FloatArray, weight_b: FloatArray, some_b: BoolArray) -> float:
+    weight = weight_b[some_b].sum()
+    return float(sum_b[some_b].sum() / weight) if weight else 0.0
+
+
+@dataclass(frozen=True)
+class Counted:
+    """The answers to the questions on one panel, which its options share. `block` tells the blocks apart."""
+
+    answers: Sequence[tuple[Question, Sequence[Cells]]]
+    block: Expr
+    today: date
+
+    @cached_property
+    def compared(self) -> dict[Question, set[str]]:
+        """The groups that each question compares, among all the people."""
+        return {question: _compared(scopes(question, cells, self.today)) for question, (cells, *_) in self.answers}
+
+
+def _compared(found: Sequence[Scope]) -> set[str]:
+    return {group for scope in found for group, compared in zip(scope.groups, scope.compared_g) if compared}
 
 
 @dataclass(frozen=True)
 class Trial:
-    """An option whose queries have run. `block` is the key that tells the blocks apart."""
+    """An option whose queries have run."""
 
     option: Option
-    answers: Sequence[tuple[Question, Sequence[Cells]]]
+    counted: Counted
     prediction: Variable | None
-    block: Expr
-    worth: Worth
+    sums: Sums
     context: Context
-    today: date
 
-    def findings(self, some_b: BoolArray, brief: bool = False) -> list[Finding]:
-        """Judge some blocks' people as `check` would judge a file of them."""
-        context, found = replace(self.context, brief=brief), []
-        for question, (cells, *more_cells) in self.answers:
-            some = replace(cells, tally=cells.tally.take(some_b[cells.codes(self.block).astype(int)]))
-            if question.searched:  # it reads the rows again
+    def findings(self, some_b: BoolArray, rules: Collection[str], brief: bool = False) -> list[Finding]:
+        """Judge some blocks' people by some rules, as `check` would judge a file of them."""
+        today, context, found = self.counted.today, replace(self.context, brief=brief), []
+        for question, (cells, *searched) in self.counted.answers:
+            if question.rule.name not in rules:
+                continue
+            some = replace(cells, tally=cells.tally.take(some_b[cells.codes(self.counted.block).astype(int)]))
+            if searched:  # a search reads the rows again
                 some = replace(some, source=self.option.panel.source_of(some_b))
-            decide = partial(read_decisions, question.binder, self.prediction)
-            doubts = [] if brief else self._missing(question, cells, some)
-            judged = judge_question(question, some, decide, context, self.today, doubts, more_cells)
-            found += [one.finding for one in judged]
+            own = scopes(replace(question, prediction=self.prediction), some, today, searched)
+            found += evaluate(Plan(own, context, today), concerns=list(self._absent(question, own)))
         return found
 
-    def _missing(self, question: Question, cells: Cells, some: Cells) -> list[str]:
+    def _absent(self, question: Question, own: Sequence[Scope]) -> Iterator[Concern]:
         """A rule cannot pass because a small group happens to be all in the other half."""
-        everyone, present = (
-            {
-                (scope.part.name, group): compared
-                for scope in scopes(question, part, self.today)
-                for group, compared in zip(scope.groups, scope.compared_g)
-            }
-            for part in (cells, some)
-        )
-        missing = dict.fromkeys(key[1] for key, compared in everyone.items() if compared and key not in present)
-        return [f"This half of the people has nobody from {listing(missing)}."] if missing else []
+        if absent := self.counted.compared[question] - {group for scope in own for group in scope.groups}:
+            yield _ALL_IN_ONE_HALF.found(f"this half of the people has nobody from {listing(sorted(absent))}")
 
 
 @dataclass(frozen=True)
@@ -95,14 +130,13 @@ class Bench:
     standard: Standard
     context: Context
     today: date
-    rules: Sequence[Rule]
 
-    def trials(self, options: Sequence[Option], by_block: bool) -> Iterator[Trial]:
+    def trials(self, options: Sequence[Option], rules: Sequence[Rule], by_block: bool) -> Iterator[Trial]:
         """Options on one panel share a pass. Unless `by_block`, only the halves are told apart, which is quicker."""
         for _, sharing in groupby(options, lambda option: id(option.panel)):
-            yield from self._on_one_panel(list(sharing), by_block)
+            yield from self._on_one_panel(list(sharing), rules, by_block)
 
-    def _on_one_panel(self, options: Sequence[Option], by_block: bool) -> Iterator[Trial]:
+    def _on_one_panel(self, options: Sequence[Option], rules: Sequence[Rule], by_block: bool) -> Iterator[Trial]:
         panel = options[0].panel
         binder = panel.binder
         number = binder.number(BLOCK)
@@ -110,37 +144,57 @@ class Bench:
         numeric = self.standard.basis == "error"
         predictions = [None if numeric else binder.labeller(option.prediction) for option in options]
         keys = [block, *(key for prediction in predictions if prediction for key in prediction.keys)]
-        questions = plan(replace(panel.policy, rules=list(self.rules)), binder)
+        questions = plan(replace(panel.policy, rules=list(rules)), binder, today=self.today)
         asked = [search_queries(one, keys) if one.searched else [one.query(*keys)] for one in questions]
-        unread = iter(binder.cells([query for queries in asked for query in queries]))
+        unread = iter(binder.cells([query for queries in asked for query in queries]) if asked else ())
         answers = [(question, list(islice(unread, len(queries)))) for question, queries in zip(questions, asked)]
-        worths = [_by_error(binder, block)] if numeric else self._by_labels(binder, keys, predictions)
-        for option, prediction, worth in zip(options, predictions, worths):
-            yield Trial(option, answers, prediction, block, worth, self.context, self.today)
+        counted = Counted(answers, block, self.today)
+        sums = [_by_error(binder, block)] if numeric else self._by_labels(binder, keys, predictions)
+        for option, prediction, own in zip(options, predictions, sums):
+            yield Trial(option, counted, prediction, own, self.context)
 
-    def _by_labels(self, binder: Binder, keys: list[Expr], predictions: Sequence[Variable | None]) -> Iterator[Worth]:
-        utility, labels = Utility(self.standard, binder), self.standard.labels
-        (cells,) = binder.cells([binder.query([*keys, *utility.keys], utility.sums)])
+    def _by_labels(self, binder: Binder, keys: list[Expr], predictions: Sequence[Variable | None]) -> Iterator[Sums]:
+        truth, labels = Truth(self.standard, binder), self.standard.labels
+        (cells,) = binder.cells([replace(binder.query([*keys, *truth.keys], truth.sums), cluster=None)])
         by_block = partial(sums_by, cells.codes(keys[0]).astype(int), size=2 * BLOCKS)
-        weight_c = binder.amounts.weight_c(cells) * binder.kept_c(cells)
-        right_cy, before_c = utility.right_cy(cells), utility.current.peek(cells).recoded(labels)
-        known_c = right_cy.sum(axis=1)
-        constant_by = np.column_stack([by_block(gain_c) for gain_c in utility.gain_cy(right_cy).T])
+        kept_c = binder.kept_c(cells)
+        weight_c = binder.amounts.weight_c(cells) * kept_c
+        right_cy = truth.right_cy(cells)
+        gain_cz = right_cy * self.standard.worth_y
+        before_c = truth.current.peek(cells).recoded(labels)
         for prediction in filter(None, predictions):
-            decided = prediction.read(cells, known_c > 0)
-            changed_b = by_block(weight_c * (decided.recoded(labels) != before_c))
-            gain_b = by_block(utility.gain_c(right_cy, decided))
-            yield Worth(gain_b, by_block(known_c), constant_by, changed_b, by_block(weight_c))
+            decision_c = prediction.read(cells, right_cy.any(axis=1)).recoded(labels)
+            gain_c = np.where(decision_c == BLANK, 0, gain_cz[np.arange(len(cells)), decision_c])
+            yield Sums(
+                labels,
+                people_b=by_block(binder.amounts.people_c(cells) * kept_c),
+                weight_b=by_block(weight_c),
+                known_b=by_block(right_cy.sum(axis=1)),
+                gain_b=by_block(gain_c),
+                constant_bz=np.column_stack(list(map(by_block, gain_cz.T))),
+                given_bz=np.column_stack([by_block(weight_c * (decision_c == z)) for z in range(len(labels))]),
+                changed_b=by_block(weight_c * (decision_c != before_c)),
+            )
 
 
-def _by_error(binder: Binder, block: Expr) -> Worth:
+def _by_error(binder: Binder, block: Expr) -> Sums:
     """The utility of a numeric prediction is minus its mean absolute error."""
     prediction, outcome = (binder.numbers(str(name)) for name in (binder.data.prediction, binder.data.outcome))
     miss = binder.amounts.people * binder.amounts.each * abs(prediction.number - outcome.number)
     (cells,) = binder.cells([binder.query([block, *prediction.keys, *outcome.keys], [miss])])
     by_block = partial(sums_by, cells.codes(block).astype(int), size=2 * BLOCKS)
-    weight_c = binder.amounts.weight_c(cells) * binder.kept_c(cells)
+    kept_c = binder.kept_c(cells)
+    weight_c = binder.amounts.weight_c(cells) * kept_c
     known_c = weight_c * (outcome.flaws(cells) == 0)
     prediction.validate(cells, known_c > 0)
-    gain_b, nothing_b = by_block(-cells.sum(miss) * (known_c > 0)), np.full(2 * BLOCKS, np.nan)
-    return Worth(gain_b, by_block(known_c), np.zeros((2 * BLOCKS, 0)), nothing_b, by_block(weight_c))
+    no_labels_bz = np.zeros((2 * BLOCKS, 0))
+    return Sums(
+        labels=(),
+        people_b=by_block(binder.amounts.people_c(cells) * kept_c),
+        weight_b=by_block(weight_c),
+        known_b=by_block(known_c),
+        gain_b=by_block(-cells.sum(miss) * (known_c > 0)),
+        constant_bz=no_labels_bz,
+        given_bz=no_labels_bz,
+        changed_b=np.zeros(2 * BLOCKS),
+    )

@@ -83,13 +83,17 @@ def answer(questions: Sequence[Question], keys: Sequence[Expr]) -> tuple[Cells, 
     That query has these keys too. It answers every question that judges decisions, unless it is a search.
     """
     binder, asked = questions[0].binder, [queries_of(question, ()) for question in questions]
-    deciding = [question.rule.criterion.needs.decision for question in questions]
+    deciding = list(map(_judges_the_repair, questions))
     mains = [queries[0] for queries in compress(asked, deciding)]
     crossed = signed(binder.query([*(k for q in mains for k in q.by), *keys], [term for q in mains for term in q.sums]))
     asked = [[crossed] if shares and not queries[1:] else queries for queries, shares in zip(asked, deciding)]
     every = list(dict.fromkeys([crossed, *chain(*asked)]))
     found = dict(zip(every, binder.cells(every)))
     return found[crossed], [[found[query] for query in queries] for queries in asked]
+
+
+def _judges_the_repair(question: Question) -> bool:
+    return question.needs_decisions and question.judges_model
 
 
 def amounts_of(binder: Binder, ids: Ids | None) -> dict[str, Expr | None]:
@@ -110,7 +114,7 @@ def expect(file: RepairFile, questions: Sequence[Question], today: date) -> Expe
     refuse_protected_copies(policy, file.summary.get("copies", {}))
     cells, answers = answer(questions, bound.keys)
     mixes = binder.cells(bound.mix.queries) if bound.mix.queries else []
-    counted = (s.counted_c for q in questions if q.rule.criterion.needs.decision for s in scopes(q, cells, today))
+    counted = (s.counted_c for q in questions if _judges_the_repair(q) for s in scopes(q, cells, today))
     among_c: BoolArray = np.logical_or.reduce([~cells.all_c, *counted])
     chances, bins = Chances.of(questions), bound.vet(cells, among_c, mixes)
     reader = RowReader.located(bound.reading, cells, among_c, bins, chances.fields, **amounts_of(binder, bound.ids))

@@ -185,21 +185,6 @@ class SeenColumn:
         return found.each(list(map(self.entry.bin_of if self.numbers is None else int, found.values)))
 
 
-@dataclass(frozen=True)
-class SeenNumbers:
-    numbers: Numbers
-    value: Expr
-    edges: tuple[float, ...]
-
-    @classmethod
-    def of(cls, numbers: Numbers, edges: Sequence[float] = ()) -> Self:
-        return cls(numbers, known_number(numbers), tuple(map(numbers.field.column.rounded, edges)))
-
-    @property
-    def keys(self) -> tuple[Expr, ...]:
-        return number_keys(self.numbers)
-
-
 Seen = SeenGroups | SeenColumn
 
 

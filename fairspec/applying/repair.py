@@ -1,11 +1,12 @@
 """A fitted repair."""
 
 import hashlib
+import json
 import os
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from fairspec.applying.bound import GUARDS
 from fairspec.applying.reading import columns_read
@@ -15,13 +16,18 @@ from fairspec.core import limits
 from fairspec.core.saving import refuse_overwrite, replacing
 from fairspec.decide.file import RepairFile, dumps, loads
 from fairspec.diagnostics import error, suggest
+from fairspec.documents.results import Result
 from fairspec.sources import open_source
 from fairspec.sources.engine import SqlSource
 
+if TYPE_CHECKING:
+    from fairspec.documents.model import Document
+
 PathLike = str | os.PathLike[str]
+_PAGES = {".html": ".html", ".htm": ".html", ".md": ".md"}
 
 
-class Repair:
+class Repair(Result):
     """Turns scores, and its other inputs, into decisions. Get one from `fairspec.fit` or `Repair.load`."""
 
     def __init__(self, file: RepairFile, stored: bytes | None = None) -> None:
@@ -58,9 +64,38 @@ class Repair:
         return hashlib.sha256(self._content).hexdigest()
 
     def save(self, path: PathLike) -> None:
-        """Write the repair's file. One that was loaded is written back byte for byte."""
+        """Write the repair's file or, to a name that ends in .html or .md, a page about it.
+
+        A repair that was loaded is written back byte for byte.
+        """
+        page = _PAGES.get(Path(path).suffix.lower())
         with replacing(Path(path)) as scratch:
-            scratch.write_bytes(self._content)
+            scratch.write_bytes(self._as(page).encode() if page else self._content)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the content of its file."""
+        return dict(json.loads(self._content))
+
+    def document(self) -> "Document":
+        from fairspec.applying.page import repair_page
+
+        return repair_page(self.file, self.sha256)
+
+    def records(self) -> list[dict[str, Any]]:
+        """Return a row for each rule and grouping, with its value before and after the repair."""
+        return [
+            {
+                "rule": rule["rule"],
+                "criterion": rule["criterion"],
+                "across": " × ".join(rule["across"]),
+                "per": rule.get("per"),
+                "limit": rule["limit"],
+                "met": rule.get("met"),
+                **{when: (rule["fitted"] or {}).get(when) for when in ("before", "after")},
+                **{f"held_out_{when}": (rule["held_out"] or {}).get(when) for when in ("before", "after")},
+            }
+            for rule in self.summary["rules"]
+        ]
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

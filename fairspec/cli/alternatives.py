@@ -4,31 +4,26 @@ from pathlib import Path
 
 import click
 
+import fairspec
 from fairspec.cli import jobs
-from fairspec.core.saving import save_text
-
-_BY_SUFFIX = {".txt": "text", ".json": "json", ".html": "html"}
 
 
 @click.command("alternatives")
 @jobs.takes_job
-@jobs.format_option(["text", "json", "html"], "the record")
-@jobs.outputs_option("Write a .txt, .json or .html. Repeat for several.")
+@jobs.format_option(["text", "json", "html", "markdown"], "the record")
+@jobs.outputs_option("Write a .txt, .json, .html or .md. Repeat for several.")
 def command(job: jobs.Job, shown: str, outputs: Sequence[Path]) -> None:
     """Search for a less discriminatory alternative, and write the record.
 
     It exits 0 whether or not it finds one.
     """
-    from fairspec.alternatives.search import find_alternatives
-    from fairspec.reports import alternatives
+    from fairspec.documents import html, markdown, text
 
-    job.check_outputs(outputs, list(_BY_SUFFIX))
-    record = job.run(find_alternatives).to_dict()
-    renderers = {
-        "text": alternatives.as_text,
-        "json": lambda record: json.dumps(record, indent=2) + "\n",
-        "html": alternatives.as_html,
-    }
+    job.check_outputs(outputs, [".txt", ".json", ".html", ".md"])
+    record = job.run(fairspec.find_alternatives)
     for output in outputs:
-        save_text(output, renderers[_BY_SUFFIX[output.suffix.lower()]](record))
-    click.echo(renderers[shown](record), nl=False)
+        record.save(output)
+    if shown == "json":
+        click.echo(json.dumps(record.to_dict(), indent=2))
+    else:
+        click.echo({"text": text, "html": html, "markdown": markdown}[shown].render(record.document()), nl=False)

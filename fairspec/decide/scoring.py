@@ -16,7 +16,7 @@ from fairspec.decide.rounding import MOST_DIGITS, Rounding
 from fairspec.methods.deciders import Inputs, Stored, by_bin
 from fairspec.methods.tilting import SCORE_UNITS, chunks, whole_scores
 
-_LEAST_SCORE = 1e-6  # a score of 0 has no logarithm, and files seldom hold more than six decimals
+LEAST_SCORE = 1e-6  # a score of 0 has no logarithm, and files seldom hold more than six decimals
 
 Matrix = list[list[Annotated[float, Field(ge=-1e12, le=1e12)]]]
 
@@ -72,7 +72,7 @@ class Scorer:
         """Return the features, without the constant."""
         if self.scale:
             return np.arcsinh((raw_ki - self.scale.centre) / self.scale.spread)
-        return np.log(np.maximum(self._both(raw_ki), _LEAST_SCORE))
+        return np.log(np.maximum(self._both(raw_ki), LEAST_SCORE))
 
     def _whole(self, raw_ki: FloatArray, bin_ji: IntArray) -> FloatArray:
         if self.calibration is None:

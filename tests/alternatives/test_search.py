@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import fairspec
-from fairspec.alternatives import options
+from fairspec.alternatives import options, thresholds
 from fairspec.alternatives.panel import BLOCK, BLOCKS, Panel
 from fairspec.alternatives.search import find_alternatives
 from fairspec.audit.plan import bind
@@ -23,7 +23,7 @@ DATA = "outcome = y, scores = { yes = p }, id = id"
 
 @pytest.fixture(autouse=True)
 def _few_options(monkeypatch):
-    monkeypatch.setattr(options, "_SHARES", np.array([0.2, 0.5, 0.8]))
+    monkeypatch.setattr(thresholds, "_SHARES", np.array([0.2, 0.5, 0.8]))
     monkeypatch.setattr(options, "_BLENDS", (0.5,))
 
 
@@ -69,7 +69,7 @@ def test_a_fairer_challenger_is_measured_as_check_measures_it_on_the_second_half
     for entry, score in ((record.current, "p"), (named(record, "challenger"), "q")):
         data = f"prediction = yes if {score} > 0.5 else no, weight = w"
         (finding,) = fairspec.check(fairspec.parse(text(data=data)), second).findings
-        assert entry.findings[0].value == pytest.approx(finding.lower)
+        assert entry.findings[0].finding.value == pytest.approx(finding.lower)
         assert entry.verdict == finding.verdict
         right = (second[score] > 0.5) == (second.y == "yes")
         assert entry.utility == pytest.approx(np.average(right * (1 + (second.y == "yes")), weights=second.w))
@@ -103,7 +103,9 @@ def test_a_group_given_by_probabilities_is_compared_by_its_unbiased_estimate():
     frame = people(8000).assign(r_b=lambda rows: 0.1 + 0.8 * (rows.hint == "north"), r_a=lambda rows: 1 - rows.r_b)
     rule = "group guess { probabilities = { a = r_a, b = r_b } }\nrequire a: selection_gap <= 10% across guess"
     record = search(frame, f"{rule}\n{CHALLENGER}")
-    assert record.current.findings[0].value == pytest.approx(np.ptp((frame.p > 0.5).groupby(frame.g).mean()), abs=0.04)
+    assert record.current.findings[0].finding.value == pytest.approx(
+        np.ptp((frame.p > 0.5).groupby(frame.g).mean()), abs=0.04
+    )
     challenger = named(record, "challenger")
     assert (challenger.verdict, challenger.less_discriminatory) == ("undecided", True)
 
@@ -147,7 +149,7 @@ def test_none_is_found_when_the_model_is_already_fair_and_the_candidate_is_noise
 def test_a_candidate_that_refuses_everyone_is_no_alternative():
     record = search(people().assign(never="no"), f"{RULE}\ncandidate nobody {{ prediction = never }}")
     nobody = named(record, "nobody")
-    assert nobody.findings[0].value == 0
+    assert nobody.findings[0].finding.value == 0
     assert (nobody.verdict, nobody.less_discriminatory) == ("undecided", False)
 
 
@@ -169,7 +171,7 @@ def test_cut_offs_move_the_policys_own_threshold_and_a_candidate_is_cut_alike():
     frame = people().assign(p=lambda rows: (rows.p * 500 + 300).round(), q=lambda rows: (rows.q * 500 + 300).round())
     record = search(frame, f"{RULE}\n{CHALLENGER}", f"{DATA}, prediction = yes if p >= 600 else no")
     assert named(record, "challenger").decision == "`yes if q >= 600 else no`"
-    assert record.tried["cut-off"] == 6
+    assert record.tried["cut-off"] == 1
     assert any("No blends" in note for note in record.notes)
 
 
@@ -211,7 +213,7 @@ def test_a_group_that_is_all_in_the_first_half_keeps_a_rule_from_passing():
     frame.loc[np.flatnonzero(blocks(frame)[BLOCK] < BLOCKS)[:30], "g"] = "c"
     current = search(frame).current
     assert current.verdict == "undecided"
-    assert "nobody from `c`" in current.findings[0].finding.explanation[-1]
+    assert "nobody from `c`" in " ".join(current.findings[0].finding.explanation)
 
 
 def test_a_waiver_is_judged_on_the_day_that_is_given():
@@ -233,7 +235,8 @@ def test_the_command_writes_a_dated_record_whose_hash_covers_it():
     assert record["data"]["sha256"] == hashlib.sha256(Path("d.csv").read_bytes()).hexdigest()
     assert all({"name", "utility", "verdict"} <= entry.keys() for entry in [record["current"], *record["alternatives"]])
     page, plain = Path("r.html").read_text(), Path("r.txt").read_text()
-    assert all(part in page and part in plain for part in (digest, "2027-03-01", "Found: "))
+    of_file = hashlib.sha256(Path("r.json").read_bytes()).hexdigest()
+    assert all(part in page and part in plain for part in (of_file, "2027-03-01", "Found: "))
     assert "<script" not in page
     assert "<b>new" not in page
 

@@ -145,7 +145,9 @@ class TestApprovedLoansOnly:
         [("", None), ("", "y != blank"), ("\nrequire t: tpr_gap(label = 1) <= 30% across g where y != blank", None)],
     )
     def test_a_rule_that_reads_no_outcome_counts_every_row(self, more, where):
-        repair = fairspec.fit(policy(self.RULES + more, "outcome = y", QUICK), self.loans(0), where=where)
+        repair = fairspec.fit(
+            policy(self.RULES + more, "outcome = y, accept = [missing-outcomes]", QUICK), self.loans(0), where=where
+        )
         new = self.loans(1)
         ratio = rule_value(matrix(new, "p_"), probabilities(repair, new), "impact_ratio", 1, members(new))
         assert 0.8 <= ratio < 0.9

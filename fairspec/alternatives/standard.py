@@ -1,10 +1,8 @@
-"""What an option's decisions are worth. Suffixes: c is the cell, and y a label.
+"""What counts as a right decision. Suffixes: c is the cell, and y a label.
 
-A right decision is worth its label's `utility`, which is 1 unless the policy says otherwise. What is right is told
-by the best evidence that the data has: its *basis*.
+What is right is told by the best evidence that the data has: its *basis*.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
@@ -13,12 +11,13 @@ import numpy as np
 
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
-from fairspec.binding.names import BLANK, Named, unique
+from fairspec.binding.names import unique
 from fairspec.binding.scores import Scores
 from fairspec.binding.variables import Variable
 from fairspec.core.expressions import Expr
 from fairspec.core.tables import FloatArray
 from fairspec.core.text import fold
+from fairspec.fitting.utility import worth
 from fairspec.language.conditions import Argmax, Chain
 from fairspec.language.policy import Policy
 from fairspec.language.settings import Data
@@ -34,14 +33,19 @@ class Standard:
     basis: Basis
     data: Data
     labels: tuple[str, ...]
-    worth: Mapping[str, float]
+    worth_y: FloatArray
 
     @classmethod
     def of(cls, policy: Policy, binder: Binder) -> Self:
-        data, worth = binder.data, {fold(label): float(weight) for label, weight in policy.utility.items()}
-        assert data.prediction
         if any(rule.criterion.needs.value in ("error", "absolute_error") for rule in policy.rules):
-            return cls("error", data, (), worth)
+            return cls("error", binder.data, (), np.ones(0))
+        basis, labels = cls._basis(policy, binder)
+        return cls(basis, binder.data, labels, worth(policy, labels))
+
+    @staticmethod
+    def _basis(policy: Policy, binder: Binder) -> tuple[Basis, tuple[str, ...]]:
+        data = binder.data
+        assert data.prediction
         decision, outcome = binder.labeller(data.prediction), data.outcome and binder.labeller(data.outcome)
         scores = binder.scores() if data.scores else None
         (cells,) = binder.cells(
@@ -51,15 +55,15 @@ class Standard:
         given = decision.peek(cells)
         labels = unique(policy.labels or (given.among(kept_c) if isinstance(data.prediction, str) else given.names))
         if outcome and set(map(fold, labels)) & set(map(fold, truths := outcome.peek(cells).among(kept_c))):
-            return cls("outcomes", data, unique([*labels, *truths]), worth)
+            return "outcomes", unique([*labels, *truths])
         scored = scores and set(map(fold, scores.labels)) <= set(map(fold, labels))
         if scores and scored and len(labels) == max(2, len(scores.labels)) and scores.are_probabilities(cells, kept_c):
-            return cls("scores", data, labels, worth)
-        return cls("agreement", data, labels, worth)
+            return "scores", labels
+        return "agreement", labels
 
 
 @dataclass(frozen=True)
-class Utility:
+class Truth:
     """A standard, bound to one panel."""
 
     standard: Standard
@@ -105,11 +109,3 @@ class Utility:
         scored = {fold(label): cells.sum(term) * kept_c for label, term in zip(self._scores.labels, self.sums)}
         rest_c = weight_c - sum(scored.values())  # a lone score's other label
         return np.column_stack([scored.get(fold(label), rest_c) for label in labels])
-
-    def gain_cy(self, right_cy: FloatArray) -> FloatArray:
-        """Return what each decision for each cell is worth."""
-        return right_cy * [self.standard.worth.get(fold(label), 1.0) for label in self.standard.labels]
-
-    def gain_c(self, right_cy: FloatArray, decided: Named) -> FloatArray:
-        label_c = decided.recoded(self.standard.labels)
-        return np.where(label_c == BLANK, 0, self.gain_cy(right_cy)[np.arange(len(label_c)), label_c])

@@ -1,0 +1,175 @@
+"""The record of a search as a page, from its JSON. Each option has a number, and the current model is 0."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from fairspec.alternatives import conclusion
+from fairspec.alternatives.conclusion import key_of
+from fairspec.applying import headings
+from fairspec.applying.headings import Json
+from fairspec.core.wording import capital, people, percent
+from fairspec.documents.model import (
+    Axis,
+    Block,
+    Bullets,
+    Cell,
+    Chart,
+    Document,
+    Line,
+    Paragraph,
+    Point,
+    Section,
+    Table,
+)
+
+_BASES = {
+    "outcomes": "is the share of decisions that match the true outcome",
+    "scores": "is the share of decisions that the current scores expect to be right, as there are no outcomes",
+    "agreement": "is the share of decisions that match the current ones, as there are no outcomes or probabilities",
+    "error": "is minus the mean absolute error",
+}
+_KINDS = {"candidate": "candidate", "cut-off": "other cut-off", "blend": "blend", "repair": "blind repair"}
+_STANDINGS = {"fairer": "clearly fairer", "worse": "clearly worse", "levels-down": "only lowers a group"}
+_OPTIONS_IN_A_TABLE = 5  # as columns, beside the current model
+
+Row = dict[str, Cell | str]
+
+
+def record_page(record: Json, sha256: str) -> Document:
+    entries = [record["current"], *record["alternatives"]]
+    blocks: list[Block] = [Section("The options", list(_options(record, entries)))]
+    if record["current"]["groups"]:
+        blocks.append(Section("Each group, before and after", list(_groups(record, entries))))
+    blocks += [_rule(record, entries, finding) for finding in record["current"]["findings"]]
+    blocks.append(Section("How the search was made", [Bullets([*_method(record), *record["notes"]])]))
+    blocks += headings.origin_sections(record, "This record's JSON file", sha256)
+    return Document(
+        title=f"Search for a less discriminatory alternative: {record['wording']['title'] or record['policy']['name']}",
+        subtitle=f"{record['data']['name']}, {record['today']}",
+        status="report",
+        summary=list(conclusion.opening(record)),
+        blocks=blocks,
+    )
+
+
+def _name(number: int, entry: Json) -> str:
+    return f"{number}. {entry['name']}"
+
+
+def _options(record: Json, entries: Sequence[Json]) -> Iterator[Block]:
+    rows = []
+    for number, entry in enumerate(entries):
+        row: Row = {"Option": _name(number, entry)}
+        row["Required rules"] = Cell(status=entry["verdict"]) if conclusion.has_requirements(record) else ""
+        if entry["share"] is not None:
+            row[f"Given {headings.either(record['share_labels'])}"] = percent(entry["share"])
+        row[capital(conclusion.utility_term(record))] = conclusion.utility(record, entry["utility"])
+        row["Change"] = Cell(*conclusion.utility_change(record, entry)) if entry["utility_change"] else ""
+        row["Decisions changed"] = "" if entry["changed"] is None else percent(entry["changed"])
+        is_found = entry["name"] == record["found"]
+        row["Alternative"] = "found" if is_found else "yes" if entry["less_discriminatory"] else "no" if number else ""
+        rows.append(row)
+    note = "A change is from the current model, on the same people, with its 95% interval." if entries[1:] else ""
+    yield Table.of("", rows, text=("Required rules", "Alternative"), note=note)
+    others = [entry for entry in entries[1:] if entry["name"] != record["found"]]
+    if others:
+        yield Section("Why the others were not chosen", [Bullets([conclusion.why_not(record, one) for one in others])])
+    ways = [[_name(number, entry), entry["decision"]] for number, entry in enumerate(entries)]
+    yield Section("How each decides", [Table("", ["Option", "Decides by"], ways)], appendix=True)
+
+
+def _groups(record: Json, entries: Sequence[Json]) -> Iterator[Table]:
+    """Yield tables with a row for each group and a column for each option, starting with the one that was found."""
+    current, *others = sorted(enumerate(entries), key=lambda one: (one[0] > 0, one[1]["name"] != record["found"]))
+    several = len({group["label"] for group in record["current"]["groups"]}) > 1
+    what = "each decision" if several else headings.either(record["share_labels"])
+    for start in range(0, max(1, len(others)), _OPTIONS_IN_A_TABLE):
+        rows: dict[object, Row] = {}
+        for number, entry in [current, *others[start : start + _OPTIONS_IN_A_TABLE]]:
+            for group in entry["groups"]:
+                across = headings.worded(record["wording"], "columns", group["across"]) or group["across"]
+                row = rows.setdefault(
+                    (across, group["group"], group["label"]), {"Group": f"{across}: {group['group']}"}
+                )
+                row["Decision"] = group["label"] or "" if several else ""
+                row["People"] = "" if group["people"] is None else people(round(group["people"]))
+                row[_name(number, entry)] = "too few" if group["share"] is None else percent(group["share"])
+        yield Table.of(f"The share of each group that is given {what}", list(rows.values()), text=("Decision",))
+
+
+def _rule(record: Json, entries: Sequence[Json], first: Json) -> Section:
+    found = [
+        (number, entry, finding)
+        for number, entry in enumerate(entries)
+        for finding in entry["findings"]
+        if key_of(finding) == key_of(first)
+    ]
+    rows = [{"Option": _name(number, entry), **_finding_row(finding)} for number, entry, finding in found]
+    blocks: list[Block] = []
+    if first["limit"] is not None:
+        name = headings.worded(record["wording"], "rules", first["rule"]) or f"The rule `{first['rule']}`"
+        blocks.append(Paragraph(f"{name} says that it must be {headings.limit(first)}."))
+    blocks.append(Table.of("", rows, text=("Verdict", "Between", "Standing")))
+    if len(shown := [one for one in found if one[2]["value"] is not None]) > 2 and first["across"]:
+        blocks.append(_chart(record, shown))
+    return Section(capital(headings.subject(first, record["wording"])), blocks)
+
+
+def _finding_row(finding: Json) -> Row:
+    pair, between = finding["pair"], ""
+    if pair and pair["against"] and (rates := conclusion.pair_rates(finding, pair)):
+        between = f"{pair['group']} {rates[0]}, {pair['against']} {rates[1]}"
+    return {
+        "Verdict": Cell(status=finding["verdict"]),
+        "Value": headings.value(finding, finding["value"]),
+        "Between": between,
+        "Change": Cell(*conclusion.change(finding["change"], finding["unit"])) if finding["change"] else "",
+        "Standing": _STANDINGS.get(finding["standing"], ""),
+    }
+
+
+def _chart(record: Json, shown: Sequence[tuple[int, Json, Json]]) -> Chart:
+    first, term = shown[0][2], conclusion.utility_term(record)
+    points = [
+        Point(finding["value"], entry["utility"], label=str(number), hollow=not entry["less_discriminatory"])
+        for number, entry, finding in shown
+    ]
+    front = sorted((point for point, one in zip(points, shown) if one[2]["on_frontier"]), key=lambda point: point.x)
+    band = None
+    if first["limit"] is not None:
+        band = (-math.inf, first["limit"]) if first["direction"] == "<=" else (first["limit"], math.inf)
+    return Chart(
+        title=f"{capital(term)} against this rule",
+        x=Axis(capital(headings.subject(first, record["wording"])), first["unit"]),
+        y=Axis(capital(term), "share" if term == "accuracy" else "number"),
+        lines=[
+            Line("Best trade-offs", [Point(point.x, point.y) for point in front], role="guide"),
+            Line("Options", points, joined=False),
+        ],
+        x_band=band,
+        note="Each dot is an option, by its number. A filled dot is a less discriminatory alternative.",
+    )
+
+
+def _method(record: Json) -> Iterator[str]:
+    tried = [f"{count:,} {_KINDS[kind]}{'s' if count > 1 else ''}" for kind, count in record["tried"].items()]
+    yield f"Tried beside the current model: {', '.join(tried) or 'nothing'}."
+    choosing, measuring = (people(record["people"][half]) for half in ("choosing", "measuring"))
+    noun = record["wording"]["rows"] or record["wording"]["people"] or "people"
+    yield f"{choosing} {noun} chose among the options. The figures are of {measuring} others, by seed {record['seed']}."
+    wanted, labels = record["favourable_share"], headings.either(record["share_labels"])
+    if wanted == "current":
+        yield (
+            f"Each cut-off and repair gives {labels} to the same share of people as the current model, so that like is "
+            "compared with like. To allow another share, write `alternatives { favourable_share = any }`."
+        )
+    elif labels:
+        share = "any share" if wanted == "any" else percent(wanted)
+        yield f"The policy lets an option give {labels} to {share} of people."
+    weighted = ", weighted by the policy's `utility`" if record["utility_weights"] else ""
+    yield f"{capital(conclusion.utility_term(record))} {_BASES[record['basis']]}{weighted}."
+    if record["utility_floor"] is not None:
+        yield (
+            f"An alternative must reach the floor of {conclusion.utility(record, record['utility_floor'])}. Unless the "
+            "policy sets `min_utility`, that keeps half of what the current model gains over deciding by lot."
+        )

@@ -1,3 +1,0 @@
-from fairspec.applying.ids import Ids
-
-__all__ = ["Ids"]

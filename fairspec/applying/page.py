@@ -1,0 +1,188 @@
+"""A repair as a page: what it does to each rule and each group, what its inputs give away, and how it decides."""
+
+from collections.abc import Iterator
+
+from fairspec.applying import headings
+from fairspec.applying.headings import Json
+from fairspec.applying.scorecard import cut_off_sentence, how_it_decides
+from fairspec.core.wording import capital, named, people, percent
+from fairspec.decide.file import RepairFile
+from fairspec.diagnostics import listing
+from fairspec.documents.model import Block, Bullets, Cell, Document, Facts, Paragraph, Section, Status, Table
+
+_MOST_NAMED = 12
+_MOST_IN_SUMMARY = 3
+
+Row = dict[str, Cell | str]
+
+
+def repair_page(file: RepairFile, sha256: str) -> Document:
+    summary = file.summary
+    wording = summary.get("wording", {})
+    origin = {"policy": file.policy.model_dump(), **summary}  # an early file records no more than this
+    blocks: list[Block] = [Section("What to know", [Bullets(summary["notes"])])] if summary["notes"] else []
+    blocks.append(Section("Before and after", list(_effects(summary, wording))))
+    if summary.get("groups"):
+        blocks.append(Section("Who gains and who loses", [_groups(summary)]))
+    if summary.get("proxies"):
+        blocks.append(Section("What its inputs say about each group", list(_proxies(summary))))
+    blocks += [*how_it_decides(file), *_reasons(file), *headings.origin_sections(origin, "The repair's file", sha256)]
+    data = f", fitted on {origin['data']['name']} on {origin['today']}" if "data" in origin else ""
+    return Document(
+        title=f"Repair: {wording.get('title') or file.policy.name}",
+        subtitle=f"Method {file.method.name}{data}",
+        status=_status(summary),
+        summary=[*_opening(summary, wording), cut_off_sentence(file) or _means(file)],
+        blocks=blocks,
+    )
+
+
+def _status(summary: Json) -> Status:
+    """It is never a pass, since the fitted rows cannot show that a repair holds."""
+    unmet = [rule for rule in summary["rules"] if rule.get("met") is False]
+    if any(rule["fitted"] and rule["fitted"].get("misses") for rule in unmet):
+        return "fail"
+    return "undecided" if unmet else "report"
+
+
+def _opening(summary: Json, wording: Json) -> Iterator[str]:
+    """Say what becomes of the required rules, starting with those that are not met and those that were missed."""
+    if unmet := summary.get("unmet"):
+        yield f"This repair is not shown to meet {listing(unmet)}, even on the people it was fitted on."
+    rules = [rule for rule in summary["rules"] if rule["severity"] == "require" and rule["fitted"]]
+    rules.sort(key=lambda rule: (rule.get("met") is not False, not _missed_before(rule)))
+    for rule in rules[:_MOST_IN_SUMMARY]:
+        before, after = (headings.value(rule, rule["fitted"][when]) for when in ("before", "after"))
+        sentence = f"The repair takes the {headings.subject(rule, wording)} from {before} to {after}"
+        if (pair := rule["fitted"].get("pair")) and pair["against"]:
+            sentence += f" ({named(pair['group'])} against {named(pair['against'])})"
+        yield f"{sentence}. It must be {headings.limit(rule)}." if rule["limit"] is not None else f"{sentence}."
+    if (before := summary.get("utility_before")) is not None:
+        after = _utility(summary, summary["utility"])
+        yield f"{_utility_term(summary)} goes from {_utility(summary, before)} to {after}."
+    yield "These figures are of the people it was fitted on, so check it on others before it is used."
+
+
+def _missed_before(rule: Json) -> bool:
+    before, sign = rule["fitted"]["before"], 1 if rule["direction"] == "<=" else -1
+    return before is not None and rule["limit"] is not None and sign * (before - rule["limit"]) > 0
+
+
+def _means(file: RepairFile) -> str:
+    """Say what a decision depends on."""
+    summary = file.summary
+    reads = summary.get("reads", list(file.groups))
+    read_groups = summary.get("reads_groups", list(file.groups))
+    inputs = f"{listing(reads, _MOST_NAMED)}, beside the scores" if reads else "the scores alone"
+    groups = f"It reads each person's {listing(read_groups)}" if read_groups else "It reads no group"
+    chance = "leaves some decisions to chance" if file.decider.restored.randomised else "leaves nothing to chance"
+    return f"It decides from {inputs}. {groups}, and {chance}."
+
+
+def _utility_term(summary: Json) -> str:
+    term = "Accuracy" if summary.get("is_accuracy") else "Utility"
+    return term if summary["uses_outcomes"] else f"{term}, as the scores expect it,"
+
+
+def _utility(summary: Json, amount: float | None) -> str:
+    if amount is None:
+        return ""
+    return percent(amount) if summary.get("is_accuracy") else f"{amount:.4f}"
+
+
+def _effects(summary: Json, wording: Json) -> Iterator[Block]:
+    held_out = summary["held_out"]
+    rows = [_rule_row(rule, wording) for rule in summary["rules"]]
+    folds = held_out["utility"] if held_out else {}
+    rows.append(
+        {
+            "Figure": _utility_term(summary).rstrip(","),
+            "Before": _utility(summary, summary.get("utility_before")),
+            "This repair": _utility(summary, summary["utility"]),
+            "Held out, before": _utility(summary, folds.get("before")),
+            "Held out, after": _utility(summary, folds.get("after")),
+        }
+    )
+    account = summary["rows"]
+    yield Paragraph(
+        f"“This repair” is the one that is written, on the {account['used']:,} rows that it was fitted on. "
+        f"“Before” is {summary.get('before', 'the highest score')}."
+    )
+    if held_out:
+        yield Paragraph(
+            f"The held-out figures estimate how new people will fare. They are the mean of {held_out['folds']} other "
+            "repairs, each fitted without the people it was measured on. Those are fewer, so chance widens their gaps."
+        )
+    priced = any(rule["price"] is not None for rule in summary["rules"])
+    note = "A rule's price is the utility that loosening its limit by one point (0.01) would gain." if priced else ""
+    yield Table.of("", rows, text=("Limit", "On the fitted rows"), note=note)
+    if (bound := summary["utility_bound"]) is not None:
+        yield Paragraph(f"No repair that meets the rules has a utility above {bound:.6f}.")
+    if left_out := sum(part["rows"] for part in account["left_out"]):
+        yield Paragraph(f"Another {left_out:,} rows of the data were left out of the fit.", "note")
+
+
+def _rule_row(rule: Json, wording: Json) -> Row:
+    title = headings.worded(wording, "rules", rule["rule"]) or rule["rule"]
+    row: Row = {"Figure": Cell(capital(headings.subject(rule, wording)), title), "Limit": headings.limit(rule)}
+    for heads, figures in (
+        (("Before", "This repair"), rule["fitted"]),
+        (("Held out, before", "Held out, after"), rule["held_out"]),
+    ):
+        for head, when in zip(heads, ("before", "after")):
+            row[head] = headings.value(rule, figures[when]) if figures else ""
+    verdict = rule.get("verdict") or ("fail" if rule.get("met") is False else None)
+    status: Status | None = "warning" if verdict == "fail" and rule["severity"] == "warn" else verdict
+    row["On the fitted rows"] = Cell(status=status, note="" if rule["enforced"] or not status else "not enforced")
+    return row | {"Price": "" if rule["price"] is None else f"{rule['price']:.5f}"}
+
+
+def _groups(summary: Json) -> Table:
+    favourable, rows = summary["favourable"], []
+    for group in summary["groups"]:
+        name = f"{' × '.join(group['across'])}: {group['group']}" if group["across"] else "Everyone"
+        row: Row = {"Group": name, "People": people(round(group["people"]))}
+        for labels in [favourable] if favourable else [[label] for label in group["after"]]:
+            for when in ("before", "after"):
+                row[f"{headings.either(labels)} {when}"] = percent(sum(group[when][label] for label in labels))
+        shares = {"Gain it": "gained", "Lose it": "lost", "Changed": "changed"}
+        row |= {head: percent(group[key]) for head, key in shares.items() if group[key] is not None}
+        rows.append(row | {"Left to chance": percent(group["randomised"]) if group["randomised"] else ""})
+    return Table.of("", rows, note="Each figure is a share of the group, under this repair, on the fitted rows.")
+
+
+def _proxies(summary: Json) -> Iterator[Block]:
+    yield Paragraph(
+        "A repair that does not read a group works through inputs that are related to it. The AUC is how well they "
+        "tell a group from everyone else, on people who were held out: 0.5 is a guess, and 1 gives the group away. An "
+        "input that nearly gives it away may count in law as the group itself."
+    )
+    rows = [
+        {
+            "Group": f"{proxy['group']}: {proxy['value']}",
+            "AUC": f"{proxy['auc']:.2f}",
+            "Best single input": proxy["strongest"],
+            "Its AUC": f"{proxy['strongest_auc']:.2f}",
+        }
+        for proxy in sorted(summary["proxies"], key=lambda one: -one["auc"])
+    ]
+    yield Table.of("", rows, text=("Best single input",))
+
+
+def _reasons(file: RepairFile) -> Iterator[Section]:
+    if file.decider.restored.scorecard() is None:
+        return
+    if file.reasons:
+        scores = (
+            f"Where the score is a reason, the model's own codes in {listing(file.reasons)} are given in its place."
+        )
+    else:
+        scores = (
+            "Where the score is a reason, the repair cannot say what lowered it. To pass on the model's own reason "
+            "codes, name their columns in `repair { reasons = [...] }`."
+        )
+    opening = "A refusal's reasons are the inputs that cost the most points beside the average person's, up to four."
+    blocks: list[Block] = [Paragraph(f"{opening} {scores}" if file.inputs else scores)]
+    if file.wording:
+        blocks.append(Facts(list(file.wording.items())))
+    yield Section("The reasons that are given", blocks)
