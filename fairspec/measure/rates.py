@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 from fairspec.measure.cells import Cells, Label, Rate
+from fairspec.measure.criteria import Clause
 from fairspec.measure.forms import Gap, Level, Ratio, Statistic
 
 if TYPE_CHECKING:
@@ -46,6 +47,11 @@ class RateStatistic(Statistic):
     def enforceable(self) -> bool:
         """A rate is linear in a repair's counts unless the decisions change its denominator."""
         return not any("prediction" in rate.among.reads for rate in self.distinct_rates())
+
+    def supports(self, clause: Clause) -> bool:
+        if clause == "adjusting for":  # a regression reads the declared rates, and no series of a subclass's own
+            return self.grouped and type(self).series is RateStatistic.series
+        return super().supports(clause)
 
     def series(self, tally: "Tally") -> Iterable["Series"]:
         from fairspec.measure.series import labels_of, of_rates

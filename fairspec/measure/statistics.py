@@ -1,4 +1,4 @@
-"""Statistics other than rates: the mean of a number, and any smooth function of the counts."""
+"""Statistics other than rates: the mean of a number, a quantile, and any smooth function of the counts."""
 
 import math
 from abc import abstractmethod
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from fairspec.core.brackets import Direction
 from fairspec.measure.cells import Cells, Label, Selection, quoted
+from fairspec.measure.criteria import Clause
 from fairspec.measure.forms import Gap, Statistic
 from fairspec.measure.measurement import Context, Unit
 
@@ -37,6 +38,12 @@ class MeanStatistic(Statistic):
     def reads_outcomes(self) -> bool:
         return False
 
+    def supports(self, clause: Clause) -> bool:
+        if clause == "adjusting for":  # a ratio takes the logarithm, which an error of 0 does not have
+            has_model = self.comparison == "gap" or (self.comparison == "ratio" and self.needs.column is not None)
+            return has_model and type(self).series is MeanStatistic.series
+        return super().supports(clause)
+
     def series(self, tally: "Tally") -> Iterable["Series"]:
         from fairspec.measure.series import of_values
 
@@ -52,6 +59,25 @@ class StandardisedGap(MeanStatistic, Gap):
         from fairspec.measure.comparisons import StandardisedDifference
 
         return StandardisedDifference.over(tally, context.side)
+
+
+class QuantileStatistic(Statistic):
+    """The one quantile that `needs.quantiles` names. Its interval comes from order statistics, and it has no test."""
+
+    span: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+    figure_unit: ClassVar[Unit] = "number"
+    unit: ClassVar[Unit] = "number"
+    worst: ClassVar[Direction] = "<="
+
+    @property
+    def reads_outcomes(self) -> bool:
+        return False
+
+    def series(self, tally: "Tally") -> Iterable["Series"]:
+        from fairspec.measure.distributions import of_quantile
+
+        (share,) = self.needs.quantiles
+        return [of_quantile(self.term, share, tally)]
 
 
 class CountStatistic(Statistic):

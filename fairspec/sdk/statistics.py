@@ -2,13 +2,14 @@
 
 from fairspec.measure.forms import Gap, Level, Ratio, Statistic, forms
 from fairspec.measure.rates import RateStatistic
-from fairspec.measure.statistics import CountStatistic, MeanStatistic, StandardisedGap
+from fairspec.measure.statistics import CountStatistic, MeanStatistic, QuantileStatistic, StandardisedGap
 
 __all__ = [
     "CountStatistic",
     "Gap",
     "Level",
     "MeanStatistic",
+    "QuantileStatistic",
     "RateStatistic",
     "Ratio",
     "StandardisedGap",

@@ -10,7 +10,15 @@ from pydantic import Field, model_validator
 
 from fairspec.sdk.criteria import Context, Criterion, Direction, Measurement, Needs, Unit
 from fairspec.sdk.rates import Cells, Label, Rate, RateGap, RateRatio
-from fairspec.sdk.statistics import MeanStatistic, RateStatistic, Ratio, StandardisedGap, Statistic, forms
+from fairspec.sdk.statistics import (
+    MeanStatistic,
+    QuantileStatistic,
+    RateStatistic,
+    Ratio,
+    StandardisedGap,
+    Statistic,
+    forms,
+)
 
 if TYPE_CHECKING:
     from fairspec.sdk.series import Series
@@ -191,6 +199,34 @@ class Smd(Mean, StandardisedGap):
     """The highest group's mean of a column minus the lowest, in standard deviations of everyone."""
 
 
+class Median(QuantileStatistic):
+    """The median of a column."""
+
+    of: str
+
+    @property
+    def words(self) -> str:
+        return f"median of `{self.of}`"
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(decision=False, value="column", column=self.of, quantiles=(0.5,))
+
+
+class Quantile(Median):
+    """The value of a column that has a share of people below it."""
+
+    at: float = Field(gt=0, lt=1)
+
+    @property
+    def words(self) -> str:
+        return f"{100 * self.at:g}% quantile of `{self.of}`"
+
+    @property
+    def needs(self) -> Needs:
+        return replace(super().needs, quantiles=(self.at,))
+
+
 class MeanError(MeanStatistic):
     """The mean of the prediction minus the outcome."""
 
@@ -225,6 +261,22 @@ class AbsoluteError(MeanStatistic):
         return Needs(decision=False, value="absolute_error")
 
 
+class SquaredError(MeanStatistic):
+    """The mean squared distance between the prediction and the outcome; with scores, the Brier score."""
+
+    label: Label | None = None
+    span: ClassVar[tuple[float, float]] = (0, math.inf)
+    same_for_both_labels: ClassVar[bool] = True
+
+    @property
+    def words(self) -> str:
+        return "mean squared error"
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(decision=False, value="squared_error")
+
+
 _STATISTICS: dict[str, Any] = {
     "selection_rate": SelectionRate,
     "tpr": Tpr,
@@ -237,8 +289,11 @@ _STATISTICS: dict[str, Any] = {
     "auc": Auc,
     "calibration_error": CalibrationError,
     "mean": Mean,
+    "median": Median,
+    "quantile": Quantile,
     "mean_error": MeanError,
     "absolute_error": AbsoluteError,
+    "squared_error": SquaredError,
 }
 
 _OWN_CLASSES: dict[str, type[Criterion]] = {

@@ -31,9 +31,10 @@ def awkward(random, criterion):
         decision=np.r_[column([0, 1, 2])[1:], 1] if needs.decision else None,
         control=perhaps(column(range(5))) if criterion.supports("given") else None,
         score=column([0, 0.1, 0.35, 0.9, 1]) if needs.score else None,
-        value=column([0, 0.1, 3, 1e6, -2 * (needs.value != "absolute_error")]) if needs.value else None,
+        value=column([0, 0.1, 3, 1e6, -2 * (needs.value in ("column", "error"))]) if needs.value else None,
         weight=perhaps(column([1e-3, 1, 2.5, 1e4])),
         person=perhaps(column(range(rows))),
+        quantiles=needs.quantiles,
     )
     reference = perhaps("1") if criterion.supports("against reference") else None
     return tally, replace(
@@ -72,7 +73,9 @@ def check_well_formed(criterion, tally, context):
 def test_an_awkward_table_gives_nested_brackets_and_finite_figures(name):
     kind, random = registry.find("criteria", name), np.random.default_rng(NAMES.index(name))
     arguments = {"of": "x"} if "of" in kind.model_fields else {}
+    if "at" in kind.model_fields:
+        arguments["at"] = 0.9
     if "label" in kind.model_fields and not name.startswith("accuracy"):
-        arguments = {"label": "1"}
+        arguments["label"] = "1"
     for _ in range(12):
         check_well_formed(kind(**arguments), *awkward(random, kind(**arguments)))
