@@ -10,7 +10,7 @@ from fairspec.diagnostics import error
 from fairspec.language.conditions import Argmax, Chain, Comparison, rewrite
 from fairspec.language.policy import Policy, Rule
 from fairspec.language.settings import Candidate
-from fairspec.language.words import Word
+from fairspec.language.words import Word, spell
 
 CURRENT = "current"
 
@@ -43,7 +43,7 @@ def carried_over(current: Binder, other: Binder) -> Chain | Argmax:
 
     def swapped(test: Comparison) -> Comparison:
         column = swaps.get(fold(test.column))
-        return replace(test, column=Word(column)) if column else test
+        return replace(test, column=Word(column, "name" if spell(column) == column else "string")) if column else test
 
     return replace(chain, conditions=tuple(rewrite(condition, swapped) for condition in chain.conditions))
 

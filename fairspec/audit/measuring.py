@@ -6,7 +6,7 @@ from datetime import date
 from fairspec.audit import coverage
 from fairspec.audit.coding import CodedRows
 from fairspec.audit.comparing import compare
-from fairspec.audit.decisions import Decisions
+from fairspec.audit.decisions import Decisions, Shared
 from fairspec.audit.inferring import measure_inferred
 from fairspec.audit.scopes import Scope
 from fairspec.audit.searching import measure_search
@@ -50,6 +50,8 @@ def measure(
         return question.rule.criterion.unknown(context, coverage.nothing_measured(scope))
     if question.searched and rows is None:
         return question.rule.criterion.unknown(context, "Only `check` searches subgroups.")
+    if isinstance(decisions, Shared):  # they are known by cell, and not case by case
+        context = replace(context, paired=False)
     if rows:
         found = measure_search(scope, decisions, rows, context)
     elif question.inferred and isinstance(table, Tally):

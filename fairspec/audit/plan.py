@@ -1,6 +1,6 @@
 """A policy and its data -> a question for each rule and grouping, which knows the query that answers it."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -10,12 +10,12 @@ from fairspec.audit.candidates import CURRENT, candidates_of
 from fairspec.audit.moments import moment_terms
 from fairspec.audit.quantities import Quantity, brier_quantity, column_quantity, error_quantity, score_quantity
 from fairspec.audit.report import DecisionNote
-from fairspec.audit.stages import PASSED, Stage, stages_of
+from fairspec.audit.stages import Stage, stage_labels, stages_of
 from fairspec.binding.binder import Binder, names_in
 from fairspec.binding.conditions import Test
 from fairspec.binding.inferred import Inferred
 from fairspec.binding.periods import Time
-from fairspec.binding.variables import Variable
+from fairspec.binding.variables import Chained, Variable
 from fairspec.core.expressions import Expr, Person
 from fairspec.core.queries import Query
 from fairspec.core.tallies import Sum
@@ -204,12 +204,7 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
     elif needs.value:
         quantity = column_quantity(binder, needs.column, rule) if needs.column else error_quantity(binder, rule)
     groups = tuple(map(binder.group, grouping))
-    if (inferred := sum(isinstance(group, Inferred) for group in groups)) > (0 if rule.depth or data.is_totals else 1):
-        which = "two groups that are" if inferred > 1 else "a group that is"
-        message = f"`{rule.name}` cannot use {which} given by probabilities"
-        raise error(
-            "bad-grouping", message, rule.span, "give each such group a plain rule of its own, on rows or counts"
-        )
+    _refuse_inferred(binder, rule, groups)
     question = Question(
         policy,
         binder,
@@ -236,6 +231,14 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
         for name, group in zip(grouping, groups)
     )
     return replace(question, groups=(), searched=tuple(searched))
+
+
+def _refuse_inferred(binder: Binder, rule: Rule, groups: Sequence[Variable]) -> None:
+    inferred = sum(isinstance(group, Inferred) for group in groups)
+    if inferred > (0 if rule.depth or rule.paired_by or binder.data.is_totals else 1):
+        which = "two groups that are" if inferred > 1 else "a group that is"
+        hint = "give each such group a plain rule of its own, on rows or counts"
+        raise error("bad-grouping", f"`{rule.name}` cannot use {which} given by probabilities", rule.span, hint)
 
 
 def _case(binder: Binder, rule: Rule) -> Person | None:
@@ -267,11 +270,16 @@ def _questions(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, o
     kinds = {per.kind for per in rule.splits}
     if "stage" in kinds:
         question = ask(policy, binder, rule, grouping, outcomes)
-        label = (rule.label or PASSED) if question.needs_decisions else question.label
+        labels = stage_labels(policy, binder, rule)
+        label = (rule.label or labels[0]) if question.needs_decisions else question.label
         for stage in stages_of(binder, policy.stages):
-            searched = tuple(replace(one, stage=stage) for one in question.searched)
             yield replace(
-                question, label=label, searched=searched, stage=stage, prediction=stage.prediction, decision=stage.note
+                question,
+                label=label,
+                searched=tuple(replace(one, stage=stage) for one in question.searched),
+                stage=stage,
+                prediction=Chained(labels, (stage.test,)),
+                decision=stage.note,
             )
     elif "candidate" in kinds:
         for note, own in candidates_of(policy, binder, rule):

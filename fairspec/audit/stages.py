@@ -12,23 +12,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from fairspec.audit.decisions import outcome_labels
 from fairspec.audit.report import DecisionNote, Finding
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.binding.conditions import Test
 from fairspec.binding.fields import Flaw
-from fairspec.binding.variables import Chained
 from fairspec.core.expressions import Expr
 from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.core.text import fold
 from fairspec.core.wording import people
+from fairspec.diagnostics import error
 from fairspec.guards import Concern
 from fairspec.guards.table import SKIPPED_STAGE
 from fairspec.language.conditions import Condition, Logic
+from fairspec.language.policy import Policy, Rule
 from fairspec.language.words import Word, spell
 
-PASSED = "passed"
-_LABELS = PASSED, "not passed"
+_PASSED = "passed"
 _OVERALL = "overall"
 _EQUAL_RATES = 1e-9  # an overall ratio whose logarithm is nearer to 0 than this leaves nothing to share out
 
@@ -46,10 +47,6 @@ class Stage:
     def keys(self) -> tuple[Expr, ...]:
         """Every stage has the keys of all, so that one query answers them."""
         return tuple(key for test in self.every.values() for key in test.keys)
-
-    @property
-    def prediction(self) -> Chained:
-        return Chained(_LABELS, (self.test,))
 
     def reached_c(self, cells: Cells, covered_c: BoolArray) -> BoolArray:
         """Return the covered cells that passed every earlier stage."""
@@ -84,6 +81,17 @@ class Stage:
         if self.note.overall and skipped_c.any():
             count = people(people_c[skipped_c].sum())
             yield SKIPPED_STAGE.found(f"{count} people pass `{name}` without passing every stage before it")
+
+
+def stage_labels(policy: Policy, binder: Binder, rule: Rule) -> tuple[str, str]:
+    """Return the decisions of those who pass a stage and of the others. Beside outcomes, they are the outcomes' own."""
+    if not (rule.criterion.needs.decision and rule.criterion.shares_labels):
+        return _PASSED, "not passed"
+    others = [label for label in outcome_labels(binder) if fold(label) not in map(fold, policy.favourable)]
+    if len(policy.favourable) != 1 or len(others) != 1:
+        message = f"`{rule.name}` compares each stage with the outcome, and cannot tell which outcome deserves to pass"
+        raise error("no-favourable", message, rule.span, "give the outcome two labels, and name one as `favourable`")
+    return policy.favourable[0], others[0]
 
 
 def stages_of(binder: Binder, conditions: Mapping[Word, Condition]) -> list[Stage]:
@@ -134,6 +142,6 @@ def _shared_out(funnel: Sequence[Finding]) -> Iterator[Finding]:
 
 
 def _pass_rates(finding: Finding) -> dict[str, float]:
-    if finding.label != PASSED:
+    if finding.label != _PASSED:
         return {}
     return {rate.group: rate.count / rate.among for rate in finding.rates if rate.count is not None and rate.among}

@@ -76,7 +76,7 @@ class Flips:
 
 def measure_flips(tally: Tally, context: Context) -> Measurement:
     groups = list(tally.axes[Axis.GROUP].values)
-    if why := _obstacle(tally):
+    if why := _obstacle(tally, context):
         return Measurement(0, 1, (0, 1), explanation=(why,))
     every = list(_pairs(tally, context.reference))
     measured = [pair for pair in every if pair.flips.cases >= max(context.min_size, 1)]
@@ -102,10 +102,12 @@ def measure_flips(tally: Tally, context: Context) -> Measurement:
     )
 
 
-def _obstacle(tally: Tally) -> str | None:
+def _obstacle(tally: Tally, context: Context) -> str | None:
     groups = tally.axes[Axis.GROUP].values
+    if not context.paired:
+        return "A repair's expected decisions are not known case by case. Apply the repair, and check its output."
     if tally.persons is None:
-        return "No case has two rows with known decisions, so none could flip."
+        return "No case has two rows, so none could flip."
     if Sum.FOURTH in tally.sums:
         return "A flip rate counts each case once, and cannot use `weight`."
     if len(groups) > _MOST_GROUPS:

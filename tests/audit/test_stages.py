@@ -66,6 +66,14 @@ def test_per_takes_several_names():
     assert (report.findings[0].per_name, report.findings[0].per) == ("job × stage", "clerk × screen")
 
 
+def test_passing_a_stage_counts_as_predicting_the_favourable_outcome():
+    frame = applicants().assign(fit=lambda rows: np.where(rows.index % 3, "good", "poor"))
+    lines = STAGES, "favourable = good", "report r: tpr_ratio across race against reference per stage"
+    screen = check(frame, *lines, data="outcome = fit").findings[0]
+    good = frame[frame.fit == "good"]
+    assert screen.value == pytest.approx(ratio(good.screened == "pass", good))
+
+
 def test_no_result_at_a_stage_that_was_reached_is_refused_and_both_hints_work():
     frame = applicants()
     frame.loc[frame.index[frame.screened == "pass"][:9], ["score", "offered"]] = None
