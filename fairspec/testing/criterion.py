@@ -69,6 +69,7 @@ def _tally(needs: Needs, counts: Counts, random: np.random.Generator) -> Tally:
         decision=np.array(counts.predictions)[z] if needs.decision else None,
         score=random.random(len(g)).round(2) if needs.score else None,
         value=random.exponential(1 + g) if needs.value else None,
+        quantiles=needs.quantiles,
     )
     in_order = {
         name: Coded(axis.each([place[label] for label in axis.values]), counts.predictions)

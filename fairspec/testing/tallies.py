@@ -1,11 +1,13 @@
 """A tally from a few arrays, to try a criterion without a policy or a file. Axes: i is a row and c a cell."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fairspec.core.tallies import THIRD
+from fairspec.sdk.series import Distribution
 from fairspec.sdk.tables import Axis, Coded, Persons, Sum, Tally, combine, sums_by
 
 
@@ -19,6 +21,7 @@ def tally_of(
     value: ArrayLike | None = None,
     weight: ArrayLike | None = None,
     person: ArrayLike | None = None,
+    quantiles: Sequence[float] = (),
 ) -> Tally:
     """Each argument has one entry for each row. Labels become text, and each distinct score has a bin of its own."""
     rows = np.size(group)
@@ -41,6 +44,10 @@ def tally_of(
         sums |= {Sum.SQUARE_VALUE: w * w * x, Sum.SQUARE_VALUE_SQUARED: (w * x) ** 2}
         sums |= {Sum.VALUE_CUBED: w * x**3, Sum.VALUE_FOURTH: w * x**4}
         sums |= {name: w**3 * x**power for power, name in enumerate(THIRD)}
+    if quantiles:
+        group_i = axes[Axis.GROUP].code_c
+        every = [Distribution.of(x[group_i == g], w[group_i == g], quantiles) for g in range(group_i.max() + 1)]
+        axes[Axis.DISTRIBUTION] = Coded(group_i, every)
     cell_i, first_c = combine([axis.code_c for axis in axes.values()], rows)
     return Tally(
         {name: Coded(axis.code_c[first_c], axis.values) for name, axis in axes.items()},
