@@ -1,9 +1,9 @@
 """Numbers, and the way past a guard, as a report words them."""
 
 import math
-import re
 
 from fairspec.core.brackets import Number
+from fairspec.diagnostics import named as named
 
 
 def percent(share: Number, apart_from: Number | None = None) -> str:
@@ -42,14 +42,6 @@ def figure(value: Number, unit: str, apart_from: Number | None = None) -> str:
 def as_written(amount: float, unit: str) -> str:
     """Return a limit or a tick with no more digits than it has: "2%" or "0.3"."""
     return f"{100 * amount:z,.10g}%" if unit == "share" else f"{amount:z,.10g}"
-
-
-def named(name: object) -> str:
-    """Set a user's text apart in a sentence. As in Markdown, text that holds backticks gets a longer fence."""
-    text = str(name) or " "
-    longest = max(map(len, re.findall("`+", text)), default=0)
-    fence = "`" * (longest + 1)
-    return f"{fence} {text} {fence}" if longest else f"`{text}`"
 
 
 def capital(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairspec.core.wording import named
 from fairspec.diagnostics import printable
@@ -24,7 +24,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>&~#$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub makes a mention, a link or an emoji of these wherever they stand, except in a code span.
 _LIVE_WORD = re.compile(r"(?<!\S)(\S*(?:@|://|www\.|#\d|\bGH-\d|:[a-z_+][\w+-]*:)\S*)", re.IGNORECASE)
 _SHORTENED = "*This report is shortened to fit a comment. The HTML report has all of it.*"
-_MOST_OVERVIEW_ROWS = 150
+_MOST_OVERVIEW_ROWS = 120
 
 
 @dataclass(frozen=True)
@@ -76,11 +76,9 @@ def _document(document: Document, detail: _Detail) -> Iterator[str]:
     if detail != _EVER_SHORTER[0]:
         yield _SHORTENED
     yield from map(_prose, document.summary)
-    for block in document.blocks:
-        if isinstance(block, Table):  # the document's own tables are its overview, which is the last thing to cut
-            yield from _table(block if detail.rows is None else block.cut(max(_MOST_OVERVIEW_ROWS, detail.rows)))
-        else:
-            yield from _block(block, detail, level=3)
+    overview = replace(detail, rows=_MOST_OVERVIEW_ROWS) if detail.rows is not None else detail
+    for at, block in enumerate(document.blocks):  # the first block is the overview, which is the last thing to cut
+        yield from _block(block, detail if at else overview, level=3)
 
 
 def _block(block: Block, detail: _Detail, level: int) -> Iterator[str]:
@@ -107,7 +105,8 @@ def _section(section: Section, detail: _Detail, level: int) -> Iterator[str]:
     body = (part for block in blocks for part in _block(block, detail, level + 1))
     if not section.appendix:
         anchor = f'<a id="{section.anchor}"></a>' if section.anchor else ""
-        yield f"{'#' * min(level, 6)} {anchor}{_headed(section.status, section.title)}"
+        tag = f" ({_code(section.tag)})" if section.tag else ""
+        yield f"{'#' * min(level, 6)} {anchor}{_headed(section.status, section.title)}{tag}"
         yield from body
     elif detail.appendices:
         # The blank lines make the title Markdown, so that it is escaped as the rest is.

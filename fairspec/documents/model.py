@@ -144,17 +144,20 @@ class Point:
 
 @dataclass(frozen=True)
 class Line:
-    """A `context` line is drawn in grey, and a `guide` is dashed and does not stretch the axes."""
+    """A `context` line is drawn in grey, and a `guide` is dashed and does not stretch the axes.
+
+    An `extent` stretches them and is not drawn, so that several charts can have the same axes.
+    """
 
     name: str
     points: Sequence[Point]
     joined: bool = True
-    role: Literal["main", "context", "guide"] = "main"
+    role: Literal["main", "context", "guide", "extent"] = "main"
 
 
 @dataclass(frozen=True)
 class Chart:
-    """Only HTML draws a chart. The bands hold the values that meet a limit. `small` charts stand side by side."""
+    """Only HTML draws a chart. The bands hold the values that meet a limit."""
 
     title: str
     x: Axis
@@ -163,21 +166,34 @@ class Chart:
     x_band: Range | None = None
     y_band: Range | None = None
     note: str = ""
-    small: bool = False
+
+
+@dataclass(frozen=True)
+class Charts:
+    """Charts that stand side by side under one title."""
+
+    title: str
+    charts: Sequence[Chart]
+    note: str = ""
 
 
 @dataclass(frozen=True)
 class Section:
-    """An `appendix` is left out of a terminal's text, folded in Markdown, and whole in HTML."""
+    """An `appendix` is left out of a terminal's text and folded in Markdown. HTML shows it unless it is `folded`.
+
+    `tag` is the section's name in a policy, which text and Markdown show for those who edit that.
+    """
 
     title: str
     blocks: Sequence[Block]
     status: Status | None = None
     anchor: str = ""
     appendix: bool = False
+    folded: bool = False
+    tag: str = ""
 
 
-Block = Section | Paragraph | Bullets | Facts | Table | Chart
+Block = Section | Paragraph | Bullets | Facts | Table | Chart | Charts
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def lines(blocks: Sequence[Block], *, whole: bool = False) -> Iterator[str]:
 def _block(block: Block, whole: bool) -> Iterator[str]:
     match block:
         case Section() if whole or not block.appendix:
-            yield _headed(block.status, block.title)
+            yield _headed(block.status, block.title) + (f" [{block.tag}]" if block.tag else "")
             yield from (_INDENT + line for line in lines(block.blocks, whole=whole))
         case Paragraph() if not block.link:
             yield block.text
@@ -49,7 +49,7 @@ def _block(block: Block, whole: bool) -> Iterator[str]:
 
 
 def _headed(status: Status | None, title: str) -> str:
-    return f"{status.upper()}: {title}" if status else title
+    return f"{status.upper()}: {bare(title)}" if status else title
 
 
 def _table(table: Table) -> Iterator[str]:

@@ -1,21 +1,14 @@
 """Reports as one HTML page that needs no network and runs no script."""
 
-from collections.abc import Sequence
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairspec import registry
 from fairspec.core.wording import people, percent
 from fairspec.diagnostics import printable
-from fairspec.reports import charts, overview, phrases, sections, tables
-from fairspec.reports.phrases import Json
+from fairspec.reports import charts, overview, phrases, tables
 
-_HELPERS = charts, overview, phrases, sections, tables
-
-
-def render(reports: Sequence[Json]) -> str:
-    return page("report.html", reports=overview.failures_first(reports))
+_HELPERS = charts, overview, phrases, tables
 
 
 def page(template: str, **values: object) -> str:

@@ -7,11 +7,16 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from fairspec.diagnostics import printable
-from fairspec.reports import overview, phrases
-from fairspec.reports.phrases import Json
-from fairspec.reports.text import figures
+from fairspec.documents import text
+from fairspec.reports.page import about_the_data, described, subtitle
+from fairspec.reports.reading import Reading
+from fairspec.reports.record import about, record
+from fairspec.reports.rules import identity, rules_of
+from fairspec.reports.sentences import is_waived, opening
+from fairspec.reports.standing import lacks, standing, tally
+from fairspec.reports.terms import Json, Terms
 
-_TAGS = {"fail": "failure", "undecided": "error", "warning": "skipped", "report": "skipped"}
+_TAGS = {"fail": "failure", "undecided": "error", "not checked": "error"}
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error"}
 
 
@@ -26,33 +31,33 @@ def render(reports: Sequence[Json]) -> str:
 def _suite(report: Json) -> Element:
     suite = Element("testsuite", name=printable(report["policy"]["name"]))
     properties = SubElement(suite, "properties")
-    entries = [("verdict", report["verdict"]), *overview.about(report), *report["derivation"].items()]
-    for name, value in [*entries, *overview.record(report)]:
+    entries = [("verdict", report["verdict"]), *about(report), *report["derivation"].items()]
+    for name, value in [*entries, *record(report)]:
         SubElement(properties, "property", name=printable(name), value=printable(value))
-    for lack in overview.lacks(report):
+    for lack in lacks(report):
         case = SubElement(suite, "testcase", name=lack.name, classname=printable(report["policy"]["name"]))
-        SubElement(case, _TAGS[lack.status], type=lack.status, message=printable(lack.clause))
-    suite.extend([_case(finding, report) for finding in report["findings"]])
-    summary = f"{overview.standing(report).upper()}: {overview.summary(report)}"
-    sentences = [*overview.scope(report), *overview.percentiles(report)]
-    SubElement(suite, "system-out").text = _lines(overview.title(report), summary, *sentences)
+        SubElement(case, _TAGS.get(lack.status, "skipped"), type=lack.status, message=printable(lack.sentence))
+    suite.extend([_case(Reading(finding, Terms.of(report)), report) for finding in report["findings"]])
+    summary = f"{standing(report).upper()}: {tally(report, rules_of(report))}"
+    context = [] if "errors" in report else [subtitle(report), *about_the_data(report)]
+    SubElement(suite, "system-out").text = _lines(summary, *context)
     _count(suite, _COUNTED | {"skipped": "skipped"})
     return suite
 
 
-def _case(finding: Json, report: Json) -> Element:
-    status = phrases.status(finding)
+def _case(reading: Reading, report: Json) -> Element:
+    finding, status = reading.finding, reading.status
     # Many viewers show nothing of a passed case but its name.
-    waived = " (waived)" if phrases.is_waived(finding) else ""
+    waived = " (waived)" if is_waived(finding) else ""
     where = f" (only rows where {report['where']})" if report["where"] else ""
-    name = printable(f"{phrases.name(finding)}{waived}{where}")
+    name = printable(f"{identity(finding)}{waived}{where}")
     case = Element("testcase", name=name, classname=printable(report["policy"]["name"]))
-    message = f"{status.upper()}: {phrases.subject(finding)} is {phrases.measured(finding)}"
-    details = _lines(message, *phrases.remarks(finding, report), *figures(finding))
+    message = f"{status.upper()}: {opening(reading)}"
+    details = _lines(*text.lines(list(described(reading, report, brief=True))))
     if status == "pass":
         SubElement(case, "system-out").text = details
     else:
-        SubElement(case, _TAGS[status], type=status, message=printable(message)).text = details
+        SubElement(case, _TAGS.get(status, "skipped"), type=status, message=printable(message)).text = details
     return case
 
 

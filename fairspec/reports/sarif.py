@@ -11,11 +11,15 @@ from urllib.parse import quote
 
 from fairspec.core.brackets import worst
 from fairspec.diagnostics import printable
-from fairspec.reports import overview, phrases, tables
-from fairspec.reports.phrases import Json
+from fairspec.documents.model import Block, Bullets, Paragraph, Table
+from fairspec.reports.page import about_the_data, described, subtitle
+from fairspec.reports.reading import Reading
+from fairspec.reports.rules import identity, rules_of
+from fairspec.reports.standing import lacks, tally
+from fairspec.reports.terms import Json, Terms
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_LEVELS = {"fail": "error", "undecided": "error", "warning": "warning", "pass": "note"}
+_LEVELS = {"fail": "error", "undecided": "error", "not checked": "error", "warning": "warning"}
 _MOST_ROWS_SHOWN = 10
 _TOP = {"line": 1, "column": 1}
 
@@ -41,41 +45,47 @@ def render(reports: Sequence[Json]) -> str:
 
 
 def _results(report: Json) -> Iterator[Json]:
-    for lack in overview.lacks(report):
+    for lack in lacks(report):
         top = {"file": report["policy"]["name"], **_TOP}
-        yield _result(report, lack.name, lack.name, lack.status, f"{phrases.capital(lack.clause)}.", top)
+        yield _result(report, lack.name, lack.name, lack.status, lack.sentence, top)
     # The same for each finding, and a rule with `per` may have thousands.
-    context = [f"Checked {overview.title(report)}: {overview.summary(report)}.", *overview.scope(report)]
+    context = [f"Checked {subtitle(report)}", tally(report, rules_of(report)), *about_the_data(report)]
     for finding in report["findings"]:
         if finding["verdict"] not in ("pass", None) or finding["waiver"]:
-            text = " ".join([*_sentences(finding, report), *context])
-            result = _result(
-                report, finding["rule"], phrases.name(finding), phrases.status(finding), text, finding["source"]
-            )
+            reading = Reading(finding, Terms.of(report))
+            said = [sentence for block in described(reading, report, brief=True) for sentence in _sentences(block)]
+            text = " ".join([f"{reading.status.upper()}:", *said, *context])
+            result = _result(report, finding["rule"], identity(finding), reading.status, text, finding["source"])
             yield {**result, "properties": {"verdict": finding["verdict"], "across": finding["across"]}}
 
 
-def _sentences(finding: Json, report: Json) -> Iterator[str]:
-    yield f"{phrases.status(finding).upper()}: {phrases.subject(finding)} is {phrases.measured(finding)}."
-    yield from phrases.remarks(finding, report)
-    for table in [*tables.of_search(finding), *tables.of_groups(finding)]:
-        shown = table.cut(_MOST_ROWS_SHOWN)
-        rows = [
-            f"`{name}`: " + ", ".join(f"{key} {cell}" for key, cell in zip(shown.head[1:], cells) if cell)
-            for name, *cells in shown.cells
-        ]
-        yield f"{table.title}: {'; '.join(rows)}" + (f"; and {shown.more:,} more." if shown.more else ".")
+def _sentences(block: Block) -> Iterator[str]:
+    """A message has no layout, so a table is told row by row."""
+    match block:
+        case Paragraph():
+            yield block.text
+        case Bullets():
+            yield from block.items
+        case Table() if block.rows:
+            shown = block.cut(_MOST_ROWS_SHOWN)
+            head, rows = shown.grid()
+            told = [
+                f"{name.text}: "
+                + ", ".join(f"{key.name} {cell.text}" for key, cell in zip(head[1:], cells) if cell.text)
+                for name, *cells in rows
+            ]
+            yield f"{shown.title}: {'; '.join(told)}. {shown.note}".rstrip()
 
 
 def _result(report: Json, rule: str, name: str, status: str, text: str, source: Json) -> Json:
     """GitHub reads only `primaryLocationLineHash`. A hash of the line would merge the findings that share it."""
-    identity = hashlib.sha256(json.dumps([report["policy"]["name"], name]).encode()).hexdigest()
+    digest = hashlib.sha256(json.dumps([report["policy"]["name"], name]).encode()).hexdigest()
     return {
         "ruleId": rule,
-        "level": _LEVELS[status],
+        "level": _LEVELS.get(status, "note"),
         "message": _message(text),
         "locations": [{"physicalLocation": _location(source, report)}],
-        "partialFingerprints": {"primaryLocationLineHash": f"{identity[:16]}:1", "fairspecFinding/v1": identity},
+        "partialFingerprints": {"primaryLocationLineHash": f"{digest[:16]}:1", "fairspecFinding/v1": digest},
     }
 
 

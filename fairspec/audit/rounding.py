@@ -1,0 +1,200 @@
+"""Rounds a finding's figures, or hides its value, so that they give no hidden figure away. Verdicts stay as they are.
+
+A rounded figure could be that of one person more or fewer. All that would give it back exactly is rounded too, or goes.
+"""
+
+import itertools
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from fairspec.audit.report import Finding, Note
+from fairspec.diagnostics import named
+from fairspec.measure.measurement import GroupRate
+
+_COARSEST_SHARE = 0.2  # a share that needs a larger step would mislead, and is hidden
+_SIZE_STEP = 10
+_P_VALUE_BOUNDS = (0.001, 0.01, 0.05, 0.1, 1.0)
+_DIGITS = 12  # a multiple of a step is cut to these, so that it prints as a round number
+_ROUNDED = Note(
+    "rounded",
+    "Figures marked “about” are rounded, so that no subtraction gives away a hidden one. The verdict rests on the "
+    "exact figures.",
+)
+_HIDDEN_VALUE = Note("hidden-value", "The value is hidden, as it would give away the figure of a few people.")
+
+Range = tuple[float, float]
+
+
+def rounded(finding: Finding, chosen: Collection[int]) -> Finding:
+    """Round the figures of the rates at these places, and all that is worked out from them."""
+    rates = [_rounded_rate(rate) if at in chosen else rate for at, rate in enumerate(finding.rates)]
+    by_name = {(rate.of, rate.group): rate for rate in rates}
+    deviation = finding.details.get("deviation") or 1.0
+    rates = [_beside(rate, by_name.get((rate.of, rate.against or rate.group), rate), deviation) for rate in rates]
+    groups = tuple(dict.fromkeys(rate.group for at, rate in enumerate(rates) if at in chosen))
+    details = _details_without(finding.details, groups)
+    finding = replace(finding, rates=tuple(rates), details=details, explanation=_sentences_without(finding, groups))
+    finding = _with_remark(finding, replace(_ROUNDED, groups=groups))
+    return (
+        _rounded_value(finding) if finding.pair and {finding.pair.group, finding.pair.against} & {*groups} else finding
+    )
+
+
+def without_hidden_value(finding: Finding) -> Finding:
+    """Where a hidden group sets the value, say only on which side of the limit that lies."""
+    hidden = {rate.group for rate in finding.rates if rate.hidden}
+    finding = replace(finding, details=_details_without(finding.details, hidden)) if hidden else finding
+    pair = finding.pair
+    if not (
+        pair and any(r.hidden and r.of == pair.of and r.group in (pair.group, pair.against) for r in finding.rates)
+    ):
+        return finding
+    lower, upper = _side_of_limit(finding)
+    details = {key: value for key, value in finding.details.items() if key != "crude"}
+    finding = replace(finding, lower=lower, upper=upper, interval=(-math.inf, math.inf), value=None, pair=None)
+    return _with_remark(replace(finding, p_value=None, more_people=None, details=details), _HIDDEN_VALUE)
+
+
+def _with_remark(finding: Finding, note: Note) -> Finding:
+    return replace(finding, remarks=(*finding.remarks, note), explanation=(*finding.explanation, note.message))
+
+
+def _rounded_rate(rate: GroupRate) -> GroupRate:
+    figure = rate.rate if rate.crude is None else rate.crude
+    if rate.rate is None or figure is None or rate.among is None:
+        return rate
+    one_person = _spread(rate) / max(1, rate.people or rate.among)
+    step = next(
+        step for step in _steps(2 * one_person) if abs(figure - _nearest(figure, step)) <= step / 2 - one_person
+    )
+    if rate.unit == "share" and step > _COARSEST_SHARE:
+        kept = {key: getattr(rate, key) for key in ("compared", "unit", "label", "why_not")}
+        return GroupRate(rate.group, rate.of, None, None, None, None, hidden=True, **kept)
+    size_step = next(_steps(_SIZE_STEP * rate.among / max(1, rate.people or rate.among)))
+    return replace(
+        rate,
+        count=None,
+        among=_nearest(rate.among, size_step),
+        people=rate.people and _nearest(rate.people, _SIZE_STEP),
+        rate=_nearest(rate.rate, step),
+        crude=rate.crude and _nearest(rate.crude, step),
+        interval=rate.interval and _outward(rate.interval, step),
+        rounded_to=step,
+    )
+
+
+def _spread(rate: GroupRate) -> float:
+    """About how much one person's own figure may differ from another's: 1 for a rate, and a standard deviation."""
+    if rate.count is not None:
+        return 1.0
+    low, high = rate.interval or (-math.inf, math.inf)
+    deviation = (high - low) / 4 * math.sqrt(rate.people or rate.among or 1)
+    return deviation if 0 < deviation < math.inf else abs(rate.rate or 1) / 2
+
+
+def _beside(rate: GroupRate, base: GroupRate, deviation: float) -> GroupRate:
+    """Work a group's gap or ratio out again, if its figure or the one that it is compared with was rounded."""
+    if rate.against_rate is None or rate.rate is None or not (rate.rounded_to or base.rounded_to or base.hidden):
+        return rate
+    untested = replace(rate, p_value=None, deviations=None, shortfall=None, odds_ratio=None, odds_ratio_interval=None)
+    if base.hidden:
+        unknown = dict.fromkeys(["against", "against_rate", "expected", "ratio", "difference", "comparison_interval"])
+        return replace(untested, **unknown)
+    theirs = _nearest(rate.against_rate, base.rounded_to) if base.rounded_to else rate.against_rate
+    step = _step_of_value(rate, base, deviation)
+    return replace(
+        untested,
+        against_rate=theirs,
+        expected=None if rate.expected is None else theirs,
+        ratio=None if rate.ratio is None or not theirs else rate.rate / theirs,
+        difference=None if rate.difference is None else (rate.rate - theirs) / deviation,
+        comparison_interval=rate.comparison_interval and _outward(rate.comparison_interval, step),
+    )
+
+
+def _step_of_value(rate: GroupRate, base: GroupRate, deviation: float) -> float:
+    """Return a round step that is as coarse for a gap, a ratio or a level as the figures' steps are for them."""
+    own, theirs = rate.rounded_to or 0, base.rounded_to or 0
+    if rate.ratio is not None and rate.against_rate:
+        return next(_steps(max(own, theirs * rate.ratio, theirs / 100) / abs(rate.against_rate)))
+    return next(_steps(max(own, theirs) / deviation))
+
+
+def _rounded_value(finding: Finding) -> Finding:
+    pair = finding.pair
+    assert pair
+    by_group = {rate.group: rate for rate in finding.rates if rate.of == pair.of}
+    rate, base = by_group[pair.group], by_group[pair.against or pair.group]
+    if not (rate.rounded_to or base.rounded_to) or rate.hidden or base.hidden:
+        return finding
+    step = _step_of_value(rate, base, finding.details.get("deviation") or 1.0)
+    own = {"level": rate.rate, "ratio": rate.ratio, "gap": pair.value and abs(rate.difference or 0)}
+    value = own[finding.comparison or "level"]
+    value = _nearest(pair.value, step) if value is None else value
+    lower, upper = _outward((min(finding.lower, value), max(finding.upper, value)), step)
+    least, most = _side_of_limit(finding)
+    details = dict(finding.details)
+    if details.get("crude") is not None:
+        details["crude"] = _nearest(details["crude"], step)
+    low, high = _outward(finding.interval, step)
+    return replace(
+        finding,
+        value=value,
+        pair=replace(pair, value=value, interval=pair.interval and _outward(pair.interval, step)),
+        lower=max(lower, least),
+        upper=min(upper, most),
+        interval=(min(low, lower), max(high, upper)),
+        p_value=finding.p_value and next(bound for bound in _P_VALUE_BOUNDS if finding.p_value <= bound),
+        details=details,
+    )
+
+
+def _side_of_limit(finding: Finding) -> Range:
+    """Return the values that the verdict alone allows."""
+    if finding.limit is None or finding.verdict not in ("pass", "fail"):
+        return -math.inf, math.inf
+    is_below = (finding.verdict == "pass") == (finding.direction == "<=")
+    return (-math.inf, finding.limit) if is_below else (finding.limit, math.inf)
+
+
+def _sentences_without(finding: Finding, groups: Collection[str]) -> tuple[str, ...]:
+    """Drop a criterion's own sentences about these groups, which may have their exact figures."""
+    judges = {text for note in (*finding.concerns, *finding.remarks) for text in (note.message, note.fix)}
+    names = [named(group) for group in groups]
+    return tuple(text for text in finding.explanation if text in judges or not any(name in text for name in names))
+
+
+def _details_without(details: Mapping[str, Any], groups: Collection[str]) -> dict[str, Any]:
+    """Drop these groups' rows from a criterion's own tables, and their curves."""
+    kept = dict(details)
+    if "tables" in details:
+        kept["tables"] = [{**table, "rows": _rows_without(table, groups)} for table in details["tables"]]
+    if "curves" in details:
+        drawn = [curve for curve in details["curves"]["groups"] if curve["group"] not in groups]
+        kept["curves"] = {**details["curves"], "groups": drawn}
+    return kept
+
+
+def _rows_without(table: Mapping[str, Any], groups: Collection[str]) -> list[Any]:
+    places = [at for at, column in enumerate(table["columns"]) if column["name"] == "Group"]
+    return [row for row in table["rows"] if not any(row[at] in groups for at in places)]
+
+
+def _steps(least: float) -> Iterator[float]:
+    """Yield the round steps, 1, 2 and 5 times a power of ten, from the first that is at least so large."""
+    powers = itertools.count(math.floor(math.log10(least)))
+    return (step for power in powers for size in (1, 2, 5) if (step := float(f"{size}e{power}")) >= least)
+
+
+def _nearest(value: float, step: float) -> float:
+    return float(f"{round(value / step) * step:.{_DIGITS}g}")
+
+
+def _outward(ends: Range, step: float) -> Range:
+    low, high = ends
+    return (
+        _nearest(math.floor(low / step) * step, step) if math.isfinite(low) else low,
+        _nearest(math.ceil(high / step) * step, step) if math.isfinite(high) else high,
+    )

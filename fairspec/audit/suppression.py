@@ -1,0 +1,184 @@
+"""Keeps hidden figures hidden, though a reader adds and subtracts all the others.
+
+A group of fewer than `hide_below` people has no figures. Yet one table's total minus the other groups of another table
+would give them back. So each hidden cell gets a hypercube, as in official statistics: a partner value
+for some of its dimensions, say `black` for `native`. Moving an amount between the corners, with alternating signs,
+changes the hidden cell and no table that lacks one of those dimensions. Every cell that it could change is rounded, so
+nothing that is left exact tells whether it happened. Of all the cubes, the one that rounds the least is taken.
+"""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from fairspec.audit.report import Finding
+from fairspec.audit.rounding import rounded, without_hidden_value
+from fairspec.core.text import fold
+from fairspec.language.policy import Policy
+from fairspec.measure.measurement import GroupRate
+
+_COST_OF_A_PAIR = 10  # to round a group that sets a value is to round the value
+_COST_OF_A_TOTAL = 10**9  # a search's figure for everyone cannot be rounded
+_PARTNERS_TRIED = 3
+_PERIODS = ("day", "week", "month", "quarter", "year")
+_CONDITIONAL = " among people with "
+
+Values = tuple[str, ...]
+
+
+@dataclass(eq=False)
+class _Figures:
+    """What a table shows of one group. `places` are indices into the findings and their rates."""
+
+    values: Mapping[str, str]
+    places: list[tuple[int, int]] = field(default_factory=list)
+    people: float = 0
+    cost: int = 1
+    is_hidden: bool = False
+    is_rounded: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        return not (self.is_hidden or self.is_rounded)
+
+
+@dataclass(eq=False)
+class _Listing:
+    """One rule's figures for every group and part. `columns` are all that its groups, parts and condition read.
+
+    Figures can be subtracted from each other if they have one `measure`. `among` is empty if they are of everyone.
+    """
+
+    measure: str
+    among: str
+    dimensions: Values
+    columns: frozenset[str]
+    cells: dict[Values, _Figures] = field(default_factory=dict)
+    _indices: dict[Values, dict[Values, list[_Figures]]] = field(default_factory=dict)
+
+    def having(self, values: Mapping[str, str]) -> list[_Figures]:
+        """Return the cells that agree with these values on the dimensions that both have. The cheapest are first."""
+        shared = tuple(name for name in self.dimensions if name in values)
+        if shared not in self._indices:
+            self._indices[shared] = defaultdict(list)
+            for cell in sorted(self.cells.values(), key=lambda cell: (cell.is_hidden, cell.cost, -cell.people)):
+                self._indices[shared][tuple(cell.values[name] for name in shared)].append(cell)
+        return self._indices[shared].get(tuple(values[name] for name in shared), [])
+
+
+def suppress(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
+    """Return the findings with whatever would give a hidden figure away rounded, or hidden too. No verdict changes."""
+    if not any(rate.hidden for finding in findings for rate in finding.rates):
+        return list(findings)
+    listings = _listings(findings, policy)
+    for listing in listings:
+        related = [other for other in listings if _are_related(listing, other, listings)]
+        for cell in listing.cells.values() if related[1:] else ():
+            if cell.is_hidden:
+                for touched in _cheapest_cube(cell, listing, related, policy):
+                    touched.is_rounded = True
+    chosen: dict[int, set[int]] = defaultdict(set)
+    for listing in listings:
+        for finding_n, rate_n in (place for cell in listing.cells.values() if cell.is_rounded for place in cell.places):
+            chosen[finding_n].add(rate_n)
+    return [
+        without_hidden_value(rounded(finding, chosen[at]) if at in chosen else finding)
+        for at, finding in enumerate(findings)
+    ]
+
+
+def _listings(findings: Sequence[Finding], policy: Policy) -> list[_Listing]:
+    found: dict[object, _Listing] = {}
+    for finding_n, finding in enumerate(findings):
+        kind = finding.decision.kind if finding.decision else None
+        parts = {fold(name): value for name, value in finding.parts.items() if fold(name) != kind}
+        across = [fold(name) for name in finding.across]
+        words = [*across, *parts, *re.findall(r'"[^"]*"|[^\s=!<>()\[\],]+', finding.where or "")]
+        columns = frozenset(_column(word.strip('"'), policy) for word in words)
+        for subgroup in finding.subgroups:
+            total = _Listing(*_subject(finding, subgroup["of"]), (), frozenset())
+            total.cells[()] = _Figures({}, cost=_COST_OF_A_TOTAL)
+            found[finding_n, subgroup["of"]] = total
+        for rate_n, rate in enumerate(finding.rates if finding.estimates is None else ()):
+            if not (rate.hidden or rate.among):
+                continue
+            subject = _subject(finding, rate.of)
+            values = parts | dict(zip(across, rate.group.split(" × ", len(across) - 1)))
+            if (key := (finding.rule, finding.across, subject)) not in found:
+                found[key] = _Listing(*subject, tuple(values), columns)
+            cell = found[key].cells.setdefault(tuple(values.values()), _Figures(values))
+            cell.places.append((finding_n, rate_n))
+            cell.people = rate.people or rate.among or 0
+            cell.is_hidden |= rate.hidden
+            cell.cost = max(cell.cost, _cost(finding, rate))
+    return list(found.values())
+
+
+def _subject(finding: Finding, series: str) -> tuple[str, str]:
+    """Return a series' measure and whom it is among. All rates of the same decisions are one measure."""
+    if not series.startswith("rate of "):
+        return series, ""
+    among = series.partition(_CONDITIONAL)[2]
+    decision = finding.decision
+    if decision and decision.kind == "stage":
+        return "rates", among if decision.overall or not decision.position else f"stage {decision.name}"
+    return f"rates of {decision.name}" if decision and decision.name != "current" else "rates", among
+
+
+def _cost(finding: Finding, rate: GroupRate) -> int:
+    pair = finding.pair
+    return _COST_OF_A_PAIR if pair and rate.group in (pair.group, pair.against) else 1
+
+
+def _column(name: str, policy: Policy) -> str:
+    """Return the column that a name is read from, so that two groupings of one column are known to overlap."""
+    if group := policy.group(name):
+        return fold(group.column)
+    if fold(name) in _PERIODS and policy.data and policy.data.time:
+        return fold(policy.data.time)
+    return fold(name)
+
+
+def _are_related(own: _Listing, other: _Listing, listings: Sequence[_Listing]) -> bool:
+    """Rates among different people can be subtracted only where a third rate is among them all."""
+    if own.measure != other.measure:
+        return False
+    if own.among == other.among:
+        return True
+    kinds = {listing.among for listing in listings if listing.measure == own.measure}
+    if own.among.startswith("stage ") or other.among.startswith("stage "):
+        return not own.among
+    return bool(other.among) and "" in kinds and len(kinds) > 2
+
+
+def _cheapest_cube(cell: _Figures, own: _Listing, related: Sequence[_Listing], policy: Policy) -> set[_Figures]:
+    """Return the exact cells that the cube could change."""
+    columns = {name: _column(name, policy) for name in own.dimensions}
+    options = []
+    for moved, corners in _cubes(cell, own):
+        changed = [other for other in related if all(columns[name] in other.columns for name in moved)]
+        touched = {found for other in changed for corner in corners for found in other.having(corner) if found.is_exact}
+        if not touched:
+            return touched
+        options.append(touched)
+    return min(options, key=lambda touched: sum(found.cost for found in touched))
+
+
+def _cubes(cell: _Figures, own: _Listing) -> Iterator[tuple[Values, list[dict[str, str]]]]:
+    """Yield the dimensions and the corners of some cubes with people in each corner. The first is the cell alone."""
+    for count in range(len(own.dimensions) + 1):
+        for moved in itertools.combinations(own.dimensions, count):
+            for partners in itertools.product(*(_partners(cell, own, name) for name in moved)):
+                sides = [(cell.values[name], partner) for name, partner in zip(moved, partners)]
+                corners = [{**cell.values, **dict(zip(moved, corner))} for corner in itertools.product(*sides)]
+                if all(tuple(corner.values()) in own.cells for corner in corners):
+                    yield moved, corners
+
+
+def _partners(cell: _Figures, own: _Listing, name: str) -> list[str]:
+    """A hidden cell is a partner only where there is no larger one, as the two may still be few people."""
+    line = own.having({other: value for other, value in cell.values.items() if other != name})
+    others = [other for other in line[: _PARTNERS_TRIED + 1] if other is not cell]
+    return [other.values[name] for other in [other for other in others if not other.is_hidden] or others]

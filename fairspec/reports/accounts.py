@@ -1,0 +1,68 @@
+"""Sentences that account for every row and every person: who was read, who was used, and who was left out."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from fairspec.core.wording import capital
+from fairspec.reports.terms import Json, Terms
+
+_NO_TERMS = Terms({}, {})
+_UNMET = re.compile(r"not (`+) ?(.*?) ?\1", re.DOTALL)
+
+
+def rows_sentences(account: Json, terms: Terms = _NO_TERMS) -> list[str]:
+    """Return how many were read and used, and a sentence for each reason why some were not."""
+    everyone = account["people"] + sum(part["people"] for part in account["left_out"])
+    whole = amount(account["read"], everyone, terms)
+    if not account["left_out"]:
+        return [f"The data has {whole}."]
+    used = amount(account["used"], account["people"], terms)
+    return [f"The data has {whole}, and this report uses {used}.", *left_out_sentences(account["left_out"], terms)]
+
+
+def amount(rows: int, people: float, terms: Terms) -> str:
+    """Such as "60 patients in 180 stays". Rows are not mentioned where each is one person."""
+    if rows != people:
+        return f"{terms.counted(people)} in {terms.counted(rows, 'row')}"
+    is_known_to_be_people = "row" not in terms.wording or "id" in terms.derivation
+    return terms.counted(rows, "person" if is_known_to_be_people else "row")
+
+
+def left_out_sentences(parts: Iterable[Json], terms: Terms) -> Iterator[str]:
+    for part in parts:
+        rows, people = part["rows"], part["people"]
+        is_of_counts = rows < people  # how many rows of a table of counts is of no interest
+        who = (
+            terms.counted(people)
+            if is_of_counts
+            else amount(rows, people, terms)
+            if people
+            else terms.counted(rows, "row")
+        )
+        yield capital(
+            f"{who} {'was' if (people or rows) == 1 else 'were'} left out because {_why(part['reason'], terms)}."
+        )
+
+
+def left_out_by_rule(findings: Sequence[Json], report: Json) -> list[Json]:
+    """Return who is left out of a rule's findings, in all, beyond those whom the whole report leaves out."""
+    told = {part["reason"] for part in report["rows"]["left_out"]}
+    totals: dict[str, dict[str, float]] = {}
+    for finding in findings:
+        if finding["decision"] and finding["decision"]["position"]:
+            continue  # a later stage or candidate covers the same rows again
+        for part in finding["rows"]["left_out"]:
+            if part["reason"] not in told and not part["reason"].startswith("another "):
+                total = totals.setdefault(part["reason"], {"rows": 0, "people": 0})
+                total["rows"] += part["rows"]
+                total["people"] += part["people"]
+    return [{"reason": reason, **total} for reason, total in totals.items()]
+
+
+def _why(reason: str, terms: Terms) -> str:
+    if found := _UNMET.fullmatch(reason):
+        return terms.unmet_condition(found[2])
+    if reason.startswith("unknown "):
+        names = reason.removeprefix("unknown ").split(" or ")
+        return f"their {' or '.join(map(terms.column, names))} is unknown"
+    return f"of this: {reason}"

@@ -1,0 +1,157 @@
+"""The tables and charts that a finding has beside its groups: subgroups, estimates, and a criterion's own details."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fairspec.core.wording import capital, figure, named, people, percent
+from fairspec.documents.model import Axis, Block, Cell, Chart, Charts, Column, Line, Mark, Plot, Point, Section, Table
+from fairspec.reports.reading import Reading
+from fairspec.reports.sentences import subgroup_unit, subgroup_words
+from fairspec.reports.terms import Json
+
+_MOST_GROUP_COLUMNS = 6
+_MOST_CURVES_TOGETHER = 6  # each has a colour of its own
+_MOST_CURVES_IN_CONTEXT = 8
+
+
+def details(reading: Reading) -> Iterator[Block]:
+    finding = reading.finding
+    if finding["subgroups"]:
+        yield _subgroups(reading)
+    if finding["estimates"]:
+        yield _estimates(reading)
+    yield from map(_own_table, finding["details"].get("tables", ()))
+    if "breakdown" in finding["details"].get("charts", ()):
+        yield from _breakdown(finding["details"])
+    if finding["details"].get("curves", {}).get("groups"):
+        yield _curves(reading, finding["details"]["curves"])
+
+
+def _subgroups(reading: Reading) -> Table:
+    finding = reading.finding
+    unit = subgroup_unit(reading)
+    worst = finding["details"].get("sets_value")
+    listed = [*([worst] if worst and worst not in finding["subgroups"] else []), *finding["subgroups"]]
+    has_several_kinds = len({found["of"] for found in listed}) > 1
+    rows = []
+    for found in listed:
+        value = "not known" if found["value"] is None else reading.value(found["value"])
+        note = "sets the value" if found == worst else ""
+        row: dict[str, Cell | str] = {
+            "Subgroup": Cell(subgroup_words(reading, found), note),
+            capital(reading.terms.noun("person")): people(found["people"]),
+            "Figure": (reading.defined({**found, "label": None}) or found["of"]) if has_several_kinds else "",
+            capital(reading.term()): figure(found["rate"], unit),
+            "Everyone": figure(found["everyone"], unit),
+            "Direction": "lower" if found["rate"] < found["everyone"] else "higher",
+            capital(reading.form_name): Cell(value, reading.value_span(found["interval"])),
+        }
+        rows.append(row)
+    note = f"Each range is a {reading.interval_name}, and they hold for all the subgroups at once."
+    return Table.of("The worst subgroups, each against everyone", rows, text=("Figure", "Direction"), note=note)
+
+
+def _estimates(reading: Reading) -> Table:
+    finding = reading.finding
+    shown = {(rate["of"], rate["group"]): rate["unit"] for rate in reading.rates if not rate["hidden"]}
+    rows = []
+    for name, value in finding["estimates"].items():
+        row = {"Estimate": name, capital(reading.form_name): "not known" if value is None else reading.value(value)}
+        for rate in finding["details"].get("by_estimator", {}).get(name, ()):
+            unit = shown.get((rate["of"], rate["group"]))
+            if unit and rate["rate"] is not None and len(shown) <= _MOST_GROUP_COLUMNS:
+                row[named(rate["group"])] = reading.figure(rate["rate"], unit)
+        rows.append(row)
+    return Table.of("Estimates from the probabilities", rows)
+
+
+def _own_table(table: Json) -> Table:
+    """Draw one of a criterion's `details["tables"]`."""
+    units = [column["unit"] for column in table["columns"]]
+    columns = [Column(column["name"], numeric=column["unit"] != "text") for column in table["columns"]]
+    rows = [[_worded(value, unit) for value, unit in zip(row, units)] for row in table["rows"]]
+    return Table(table["title"], columns, rows, table.get("note", ""))
+
+
+def _worded(value: Any, unit: str) -> str:
+    if value is None:
+        return ""
+    return str(value) if unit == "text" else people(value) if unit == "count" else figure(value, unit)
+
+
+def _breakdown(found: Json) -> Iterator[Block]:
+    """Show who is treated differently, and from what."""
+    if found["contributions"]:
+        note = (
+            "Each is a share of everyone, so large groups weigh more. Another baseline could divide them differently."
+        )
+        yield _shares("group", found["by_group"], note)
+        yield _shares("outcome", found["by_outcome"], "")
+    rows = [
+        {
+            "Group": named(part["group"]),
+            "Outcome": named(part["outcome"]),
+            "Treated differently": people(part["people"]),
+            "Share of these people": percent(part["rate"]),
+            "Share of everyone": percent(part["share"]),
+        }
+        for part in found["contributions"]
+    ]
+    baseline = found["baseline"]
+    common = Table(
+        "The common baseline",
+        ["Outcome", *(Column(f"Decision {named(label)}") for label in baseline["predictions"])],
+        [[named(outcome), *map(percent, shares)] for outcome, shares in zip(baseline["outcomes"], baseline["matrix"])],
+        "This is the treatment that everyone else shares: for each outcome, how often it gives each decision.",
+    )
+    largest = Table.of("The largest parts", rows, text=("Outcome",))
+    yield Section("How they are treated", [largest, common], appendix=True)
+
+
+def _shares(kind: str, parts: Sequence[Json], note: str) -> Table:
+    rows = [[named(part["name"]), percent(part["share"])] for part in parts]
+    plot = Plot([Mark(part["share"]) for part in parts], bars=True)
+    return Table(f"Who is treated differently, by {kind}", [capital(kind), Column("Share")], rows, note, plot)
+
+
+def _curves(reading: Reading, curves: Json) -> Charts:
+    """Curves with intervals get a chart each, with the other groups in grey. Those without share one."""
+    unit = curves.get("unit", "share")
+    x, y = Axis(capital(curves.get("x", ""))), Axis(capital(curves.get("y", "")), unit)
+    groups = curves["groups"]
+    guides = [_line(guide["name"], guide["points"], "guide") for guide in curves.get("guides", ())]
+    has_intervals = any(len(point) > 2 for group in groups for point in group["points"])
+
+    def label(group: Json) -> str:
+        size = f" ({reading.terms.counted(round(group['people']))})" if "people" in group else ""
+        return f"{group['group']}{size}"
+
+    if len(groups) <= _MOST_CURVES_TOGETHER and not has_intervals and not any(group.get("guides") for group in groups):
+        charts = [Chart("", x, y, [*guides, *(_line(label(group), group["points"], "main") for group in groups)])]
+    else:
+        context = [_line("", group["points"], "context") for group in groups]
+        context = context if len(groups) <= _MOST_CURVES_IN_CONTEXT else [_extent(groups)]
+        charts = [
+            Chart(label(group), x, y, [*guides, *_own_guides(group), *context, _line("", group["points"], "main")])
+            for group in groups
+        ]
+    note = curves.get("note", "")
+    if len(charts) > 1 and len(groups) <= _MOST_CURVES_IN_CONTEXT:
+        note += " The other groups are in grey."
+    return Charts(curves.get("title", capital(curves["kind"])), charts, note.strip())
+
+
+def _own_guides(group: Json) -> list[Line]:
+    return [_line(guide["name"], guide["points"], "guide") for guide in group.get("guides", ())]
+
+
+def _extent(groups: Sequence[Json]) -> Line:
+    """Return one unseen line that gives every chart the same axes."""
+    points = [point for group in groups for point in group["points"]]
+    xs, ys = [point[0] for point in points], [point[1] for point in points]
+    return Line("", [Point(min(xs), min(ys)), Point(max(xs), max(ys))], role="extent")
+
+
+def _line(name: str, points: Sequence[Sequence[float]], role: Any) -> Line:
+    """A point is x and y, and may go on with the ends of y's interval."""
+    return Line(name, [Point(x, y, (rest[0], rest[1]) if rest else None) for x, y, *rest in points], role=role)

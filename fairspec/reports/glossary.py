@@ -1,0 +1,52 @@
+"""What a report's own words mean. Only those that it uses are explained."""
+
+from collections.abc import Sequence
+
+from fairspec.core.wording import capital
+from fairspec.documents.model import Facts, Section, Status
+from fairspec.reports.rules import Rule
+
+_STATUSES: dict[Status, str] = {
+    "fail": "The value does not meet the limit that the policy sets.",
+    "undecided": "The data cannot settle whether the limit is met, as when a group is too small. This is not a pass.",
+    "warning": "An advisory rule is not met. That does not change the overall verdict.",
+    "pass": "The value meets the limit that the policy sets. That is not a statement of legal compliance.",
+    "not applicable": "There is nothing to compare, or a waiver sets the rule aside.",
+    "report": "A figure that is shown for information, with no limit.",
+}
+_BY_FIELD = {
+    "ratio": (
+        "Ratio",
+        "A group's figure divided by that of the group that it is compared with. Equal groups give 100%.",
+    ),
+    "difference": ("Gap", "A group's figure minus that of the group that it is compared with. Equal groups give 0."),
+    "interval": (
+        "Interval",
+        "The range in which a figure could lie for other people like these, allowing for chance. In a plot it is the "
+        "line through the dot.",
+    ),
+    "p_value": (
+        "P-value",
+        "How often chance alone would give so large a difference between that pair of groups. Below 0.05, a "
+        "difference is usually called statistically significant.",
+    ),
+    "deviations": ("SE", "The same difference in standard errors, which courts call standard deviations."),
+    "shortfall": (
+        "Shortfall or excess",
+        "How many fewer or more of a group got the decision than at the other's rate.",
+    ),
+    "odds_ratio": ("Odds ratio", "A group's odds over those of like members of the reference. Equal groups give 1."),
+    "hidden": ("Hidden", "So few people are behind the figure that it could tell of one of them."),
+}
+_SEQUENTIAL = ("Sequential interval", "An interval that holds however often the growing data is checked. It is wider.")
+
+
+def glossary(rules: Sequence[Rule]) -> Section:
+    statuses = {part.status for rule in rules for part in rule.parts}
+    rates = [rate for rule in rules for rate in rule.worst.rates]
+    entries = [(status.capitalize(), meaning) for status, meaning in _STATUSES.items() if status in statuses]
+    entries += [entry for key, entry in _BY_FIELD.items() if any(rate[key] for rate in rates)]
+    if any(rule.worst.finding["sequential"] for rule in rules):
+        entries.append(_SEQUENTIAL)
+    entries += {capital(rule.worst.term()): meaning for rule in rules if (meaning := rule.worst.meaning)}.items()
+    return Section("How to read this report", [Facts(entries)], appendix=True)

@@ -1,0 +1,268 @@
+"""A check's report as a document. Failures come first, and the policy's syntax only in an appendix.
+
+A `brief` document is for a terminal: it has no overview of its own, and no tables for what passed.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from fairspec.core.wording import as_written, capital, named
+from fairspec.diagnostics import listing
+from fairspec.documents.model import Block, Bullets, Cell, Document, Facts, Paragraph, Section, Table
+from fairspec.reports import accounts, rules, sentences
+from fairspec.reports.details import details
+from fairspec.reports.glossary import glossary
+from fairspec.reports.groups import table_of_groups
+from fairspec.reports.parts import overview_of_parts
+from fairspec.reports.reading import Reading
+from fairspec.reports.record import about_section, record_section
+from fairspec.reports.rules import UNMET, Rule, rules_of
+from fairspec.reports.standing import failures_first, lacks, standing, tally, tally_of_policies, worst_standing
+from fairspec.reports.terms import Json, Terms
+
+_MOST_LEADS = 3
+_MOST_PARTS_IN_BRIEF = 3
+_MOST_PARTS_DESCRIBED = 60
+_MOST_LABELS_REPORTED = 20
+_OVERVIEW = "overview"
+
+
+def document(reports: Sequence[Json], *, brief: bool = False) -> Document:
+    return _of_several(failures_first(reports), brief) if reports[1:] else _of_one(reports[0], brief)
+
+
+def _of_one(report: Json, brief: bool) -> Document:
+    found = rules_of(report)
+    overview = [_overview(found, "check")] if found[1:] and not brief else []
+    blocks = [*overview, *_checks(found, report, "check", brief), *_context(report, found)]
+    summary = [] if brief else list(_summary(report, found))
+    return Document(_title(report), [*blocks, glossary(found)], standing(report), subtitle(report), summary)
+
+
+def _of_several(reports: Sequence[Json], brief: bool) -> Document:
+    by_report = [rules_of(report) for report in reports]
+    rows = []
+    sections = []
+    for number, (report, found) in enumerate(zip(reports, by_report), start=1):
+        anchor = f"policy-{number}"
+        model = report["about"].get("model", "").strip()
+        name = Cell(named(model or report["policy"]["name"]), report["policy"]["name"] if model else "", link=anchor)
+        result = Cell(_headline(report, found), tally(report, found) if found else "")
+        unmet = ", ".join(dict.fromkeys(rule.name for rule in found if rule.status in ("fail", "undecided")))
+        rows.append([Cell(status=standing(report)), name, unmet if brief else result])
+        sections.append(_policy_section(report, found, anchor, brief))
+    table = Table("", ["Verdict", "Model", "Not met" if brief else "What was found"], rows)
+    summary = [tally_of_policies(reports)]
+    overview = Section("Overview", [table], anchor=_OVERVIEW)
+    blocks = [overview, *sections, glossary([rule for found in by_report for rule in found])]
+    return Document("Fairness report", blocks, worst_standing(reports), f"As of {reports[0]['today']}", summary)
+
+
+def _policy_section(report: Json, found: Sequence[Rule], anchor: str, brief: bool) -> Section:
+    """What did not pass is in view, and all the rest is folded away."""
+    blocks: list[Block] = [Paragraph(tally(report, found), "lead" if not found else "body")]
+    blocks.append(Bullets([capital(f"{fault['hint']}.") for fault in report.get("errors", ()) if fault["hint"]]))
+    if found:
+        checks = list(_checks(found, report, anchor, brief))
+        shown = len(checks) if brief else sum(rule.status in UNMET for rule in found)
+        rest = [*checks[shown:], *_context(report, found)]
+        blocks += [Paragraph(subtitle(report), "note"), *([] if brief else [_overview(found, anchor)]), *checks[:shown]]
+        blocks += (
+            rest if brief else [Section("The other checks, the data and the files", rest, appendix=True, folded=True)]
+        )
+    blocks.append(Paragraph("Back to the overview", "note", link=_OVERVIEW))
+    title = report["about"].get("model", "").strip() or report["policy"]["name"]
+    return Section(named(title), blocks, standing(report), anchor)
+
+
+def _title(report: Json) -> str:
+    title = Terms.of(report).wording.get("title") or "Fairness report"
+    model = report["about"].get("model", "").strip()
+    return f"{title} for {model}" if model else title
+
+
+def subtitle(report: Json) -> str:
+    rows = report["rows"]
+    decided = ", as the repair would decide" if report["repair"] else ""
+    covered = accounts.amount(rows["used"], rows["people"], Terms.of(report))
+    policy, data = named(report["policy"]["name"]), named(report["data"]["name"])
+    return f"{policy} on {data}{decided}: {covered}, as of {report['today']}."
+
+
+def _headline(report: Json, found: Sequence[Rule]) -> str:
+    """Return the one thing to know of a report."""
+    if lack := next((lack for lack in lacks(report) if lack.status != "warning"), None):
+        return lack.sentence
+    if standing(report) == "pass":
+        return "Every required rule is met."
+    return " ".join([found[0].lead, *found[0].standing()]) if found[0].status == "undecided" else found[0].lead
+
+
+def _summary(report: Json, found: Sequence[Rule]) -> Iterator[str]:
+    """Yield the first screen: who is affected, by how much and how surely."""
+    status = standing(report)
+    leading = [rule for rule in found if rule.status == status and rule.worst.finding["applies"]]
+    if status == "report":
+        leading = [rule for rule in leading if rule.worst.form in ("gap", "ratio")] or leading
+    if status == "pass" or not leading:
+        yield _headline(report, found)
+        leading = []
+    if status == "pass":
+        closest = min((rule for rule in found if rule.status == "pass"), key=_room)
+        yield " ".join(["Closest to its limit:", closest.lead, *closest.standing()])
+    for rule in leading[:1]:
+        yield rule.lead
+        yield from filter(None, [" ".join(rule.standing())])
+    for rule in leading[1:_MOST_LEADS]:
+        yield " ".join([rule.lead, *rule.standing()])
+    yield tally(report, found)
+
+
+def _room(rule: Rule) -> float:
+    """How far a passing value is from its limit, where equal groups are 1 from it."""
+    finding = rule.worst.finding
+    equal = 1 if rule.worst.form == "ratio" else 0
+    if finding["value"] is None or finding["limit"] == equal:
+        return float("inf")
+    return float(abs(finding["value"] - finding["limit"]) / abs(finding["limit"] - equal))
+
+
+def _titles(found: Sequence[Rule]) -> list[str]:
+    """Where two rules would have one title, their names tell them apart."""
+    titles = [rule.worst.title for rule in found]
+    uses = Counter(titles)
+    return [title if uses[title] == 1 else f"{title} ({named(rule.name)})" for title, rule in zip(titles, found)]
+
+
+def _overview(found: Sequence[Rule], prefix: str) -> Table:
+    rows = []
+    for number, (rule, title) in enumerate(zip(found, _titles(found)), start=1):
+        reading = rule.worst
+        finding = reading.finding
+        pair = finding["pair"] if finding["across"] and finding["applies"] and not finding["depth"] else None
+        is_measured = finding["applies"]
+        span = reading.value_span(reading.interval) if reading.interval and is_measured else ""
+        part = f"worst: {finding['per']}" if rule.is_split and not rule.is_over_time else finding["per"] or ""
+        row: dict[str, Cell | str] = {
+            "Verdict": Cell(status=rule.status),
+            "Check": Cell(title, part, link=f"{prefix}-{number}"),
+            "Group": Cell(named(pair["group"]), f"against {pair['against']}" if pair["against"] else "")
+            if pair
+            else "",
+            "Value": Cell(reading.shown_value, span) if is_measured else "",
+            "Limit": Cell(reading.bound(short=True), "waived" if sentences.is_waived(finding) else ""),
+        }
+        rows.append(row)
+    has_intervals = any(rule.worst.interval for rule in found)
+    note = "The range under a value is its interval: where it could lie, allowing for chance." if has_intervals else ""
+    return Table.of("", rows, text=("Check", "Group"), note=note)
+
+
+def _checks(found: Sequence[Rule], report: Json, prefix: str, brief: bool) -> Iterator[Section]:
+    for number, (rule, title) in enumerate(zip(found, _titles(found)), start=1):
+        blocks = list(_split(rule, report, brief) if rule.is_split else described(rule.worst, report, brief))
+        yield Section(title, blocks, rule.status, f"{prefix}-{number}", tag=rule.name)
+
+
+def described(reading: Reading, report: Json, brief: bool) -> Iterator[Block]:
+    """Yield all that is said of a finding."""
+    yield from _opening(reading)
+    yield from _particulars(reading, report, brief, list(sentences.waiver(reading)), sentences.advice(reading))
+
+
+def _opening(reading: Reading) -> Iterator[Paragraph]:
+    yield Paragraph(sentences.opening(reading), "lead")
+    if how_sure := sentences.how_sure(reading):
+        yield Paragraph(how_sure)
+
+
+def _particulars(
+    reading: Reading, report: Json, brief: bool, waiver: Sequence[str] = (), advice: str = ""
+) -> Iterator[Block]:
+    finding = reading.finding
+    left_out = accounts.left_out_sentences(accounts.left_out_by_rule([finding], report), reading.terms)
+    said = sentences.how_sure(reading)
+    notes = [*sentences.obstacles(reading), *waiver, *sentences.remarks(reading), *left_out]
+    yield Bullets([note for note in notes if not said.endswith(note)])
+    if steps := " ".join([advice, *sentences.fixes(reading)]).strip():
+        yield Paragraph(f"What to do: {steps}")
+    if not (brief and reading.status in ("pass", "not applicable")):
+        yield from _figures(reading, brief)
+
+
+def _figures(reading: Reading, brief: bool) -> Iterator[Block]:
+    """A `report` rule is there for its figures, so it shows every label's. Others show the worst label's."""
+    is_report = reading.finding["severity"] == "report"
+    shown = _MOST_LABELS_REPORTED if is_report and not reading.is_binary else 1
+    for rates in reading.series[:shown]:
+        yield table_of_groups(reading, rates, narrow=brief)
+    yield from details(reading)
+    if reading.series[shown:] and not reading.is_binary:
+        tables = [table_of_groups(reading, rates) for rates in reading.series[shown:]]
+        yield Section("The other figures that were compared", tables, appendix=True, folded=True)
+
+
+def _split(rule: Rule, report: Json, brief: bool) -> Iterator[Block]:
+    """Yield the section of a rule with `per`. Each part that did not pass is then described on its own."""
+    worst = rule.worst
+    yield Paragraph(rule.lead, "lead")
+    if said := " ".join(rule.standing()):
+        yield Paragraph(said)
+    left_out = accounts.left_out_by_rule([part.finding for part in rule.parts], report)
+    latest = rule.parts[-1].finding
+    still_open = [f"{latest['per']}: {note['message']}" for note in latest["remarks"] if note["code"] == "open-period"]
+    yield Bullets([*sentences.waiver(worst), *still_open, *accounts.left_out_sentences(left_out, worst.terms)])
+    if advice := sentences.advice(worst):
+        yield Paragraph(f"What to do: {advice}")
+    yield from overview_of_parts(rule)
+
+    def section(part: Reading) -> Section:
+        blocks = [*(() if part is worst else _opening(part)), *_particulars(part, report, brief)]
+        return Section(named(part.finding["per"]), blocks, part.status)
+
+    unmet = rule.unmet
+    if rule.is_over_time:
+        shown = list({part.finding["verdict"]: part for part in reversed(unmet)}.values())[::-1]  # the latest of each
+    else:
+        shown = unmet[: _MOST_PARTS_IN_BRIEF if brief else _MOST_PARTS_DESCRIBED]
+    yield from map(section, shown)
+    rest = [part for part in rule.parts if part not in shown]
+    if not brief and 0 < len(rest) <= _MOST_PARTS_DESCRIBED:
+        yield Section("Each of the others in full", list(map(section, rest)), appendix=True, folded=True)
+
+
+def _context(report: Json, found: Sequence[Rule]) -> Iterator[Section]:
+    yield from about_section(report)
+    yield Section("The data", [Bullets(list(about_the_data(report)))])
+    written = [(title, _syntax(rule)) for title, rule in zip(_titles(found), found)]
+    reading = Paragraph("These are the columns and conditions that give the decisions, outcomes and groups.", "note")
+    blocks = [Facts(written, code=True), reading, Facts(list(report["derivation"].items()), code=True)]
+    yield Section("The policy as it is written", blocks, appendix=True)
+    yield record_section(report)
+
+
+def _syntax(rule: Rule) -> str:
+    finding = rule.worst.finding
+    limit = finding["waiver"]["rule_limit"] if finding["waiver"] and finding["direction"] else finding["limit"]
+    bound = ""
+    if limit is not None:
+        bound = f" {finding['direction'][0] if finding['strict'] else finding['direction']} "
+        bound += as_written(limit, finding["unit"])
+    return f"{finding['severity']} {rule.name}: {rules.as_written(finding, bound)}"
+
+
+def about_the_data(report: Json) -> Iterator[str]:
+    """Yield the sentences that qualify every verdict: the rows used, what is assumed, and the guards lifted."""
+    terms = Terms.of(report)
+    yield from accounts.rows_sentences(report["rows"], terms)
+    for join in report["data"].get("joins", ()):
+        count = join["unmatched"]
+        who = "Every row has a" if not count else f"{terms.counted(count, 'row')} {'has' if count == 1 else 'have'} no"
+        yield f"{who} match in {named(join['name'])}."
+    for key, value in report["medians"].items():
+        column, mark, rest = key.rpartition(", percentile(")
+        kind = f"Percentile {rest.removesuffix(')')}" if mark else "The median"
+        yield f"{kind} of {named(column if mark else key)} is {value:.10g}."
+    yield from dict.fromkeys(filter(None, (finding["details"].get("assumption") for finding in report["findings"])))
+    if accepted := report["accepted"]:
+        yield f"The policy switches off these guards against a false pass: {listing(accepted, len(accepted))}."

@@ -1,0 +1,175 @@
+"""The tables and charts of a rule with `per`: a row for each part, a trend over time, and a funnel of stages."""
+
+from collections.abc import Iterator, Sequence
+
+from fairspec.core.wording import capital, named, people, percent
+from fairspec.documents.model import Axis, Block, Cell, Chart, Line, Mark, Plot, Point, Range, Table
+from fairspec.reports.groups import allowed
+from fairspec.reports.reading import Reading, ends
+from fairspec.reports.rules import UNMET, Rule, other_parts
+
+_MOST_GROUP_COLUMNS = 6
+_MOST_FUNNEL_LINES = 6  # each has a colour of its own
+
+
+def overview_of_parts(rule: Rule) -> Iterator[Block]:
+    if rule.is_over_time:
+        yield from _trend(rule)
+    yield _table(rule)
+    if rule.worst.is_stage:
+        yield from _funnels(rule)
+
+
+def _table(rule: Rule) -> Table:
+    """Where the groups are few, each has a column. Otherwise a row has the two that set its value."""
+    first = rule.worst
+    groups = list(dict.fromkeys(rate["group"] for part in rule.parts for rate in part.rates))
+    kinds = {part.rates[0]["of"] for part in rule.parts if part.rates}
+    is_wide = len(kinds) == 1 and 1 < len(groups) <= _MOST_GROUP_COLUMNS and not first.is_adjusted
+    heading = capital(" and ".join(first.terms.column(name) for name in first.finding["per_name"].split(" × ")))
+    value_name = capital(
+        first.form_name if first.form in ("gap", "ratio") else "worst value" if groups[1:] else "value"
+    )
+    rows = []
+    for part in rule.parts:
+        finding = part.finding
+        row: dict[str, Cell | str] = {
+            heading: Cell(named(finding["per"]), _definition(part)),
+            "Verdict": "" if part.status == "report" else Cell(status=part.status),
+            capital(first.terms.noun("person")): people(finding["rows"]["people"]),
+        }
+        row |= _each_group(part, groups) if is_wide else _pair(part)
+        if finding["applies"]:
+            span = part.value_span(part.interval) if part.interval else ""
+            row[value_name] = Cell(part.shown_value, span, part.status if part.status in UNMET else None)
+        rows.append(row)
+    term = first.term(first.rates[0] if first.rates and len(kinds) == 1 else None)
+    notes = [f"Each group's column has its {term}."] if is_wide else []
+    if is_wide and first.form in ("gap", "ratio") and groups[2:]:
+        notes.append(f"The {first.form_name} is that of the two groups marked “worst” and “compared with”.")
+    if any(part.interval for part in rule.parts):
+        notes.append(f"Each range is a {first.interval_name}.")
+    plot = None if rule.is_over_time or (is_wide and groups[3:]) else _plot(rule)
+    text = ("Verdict", "Worst group", "Compared with")
+    return Table.of(f"By {heading.lower()}", rows, text=text, note=" ".join(notes), plot=plot)
+
+
+def _definition(part: Reading) -> str:
+    decision = part.finding["decision"]
+    return "all the stages" if decision and decision["overall"] else ""
+
+
+def _each_group(part: Reading, groups: Sequence[str]) -> dict[str, Cell]:
+    pair = part.finding["pair"] or {}
+    roles = {pair.get("against"): "compared with", pair.get("group"): "worst"} if groups[2:] else {}
+    cells = dict.fromkeys(map(named, groups), Cell())
+    for rate in part.rates:
+        note = roles.get(rate["group"], "") if rate["compared"] or rate["rate"] is None else "not judged"
+        cells[named(rate["group"])] = Cell(part.own_figure(rate), note)
+    return cells
+
+
+def _pair(part: Reading) -> dict[str, Cell]:
+    cells = {"Worst group": Cell(), "Compared with": Cell()}
+    rate = part.worst
+    if rate and part.finding["across"]:
+        cells["Worst group"] = Cell(named(rate["group"]), part.own_figure(rate))
+    if rate and rate["against"] and rate["against_rate"] is not None:
+        expected = " expected" if part.finding["adjusting"] else ""
+        cells["Compared with"] = Cell(
+            named(rate["against"]), part.figure(rate["against_rate"], rate["unit"]) + expected
+        )
+    return cells
+
+
+def _mark(part: Reading) -> Mark | None:
+    value = part.finding["value"]
+    if value is None or not part.finding["applies"]:
+        return None
+    interval: Range | None = ends(part.interval) if part.interval else None
+    if part.is_relative_gap:
+        value, interval = 1 - value, interval and (1 - interval[1], 1 - interval[0])
+    return Mark(value, interval, part.status)
+
+
+def _plot(rule: Rule) -> Plot:
+    band = allowed(rule.worst)
+    title = "Shaded: within the limit" if band else ""
+    return Plot(list(map(_mark, rule.parts)), rule.worst.finding["unit"], band, title=title)
+
+
+def _trend(rule: Rule) -> Iterator[Chart]:
+    first = rule.worst
+    marks = enumerate(map(_mark, rule.parts))
+    points = [Point(at, mark.value, mark.interval, status=mark.status) for at, mark in marks if mark]
+    if not points:
+        return
+    x = Axis(capital(first.finding["per_name"]), labels=[part.finding["per"] for part in rule.parts])
+    y = Axis(capital(first.measure), first.finding["unit"])
+    band = allowed(first)
+    note = f"Each dot is a value, and its line is the {first.interval_name}."
+    note += " The shaded values are within the limit." if band else ""
+    yield Chart("Over time", x, y, [Line("", points, joined=False)], y_band=band, note=note)
+
+
+def _funnels(rule: Rule) -> Iterator[Block]:
+    """There is one funnel for each value of the other names after `per`."""
+    funnels: dict[tuple[str, ...], list[Reading]] = {}
+    for part in rule.parts:
+        funnels.setdefault(other_parts(part), []).append(part)
+    for others, parts in funnels.items():
+        place = f", for {' and '.join(map(named, others))}" if others else ""
+        stages = [part for part in parts if not part.finding["decision"]["overall"]]
+        if stages and stages[0].rates and stages[0].is_selection(stages[0].rates[0]):
+            yield from _funnel_chart(stages, place)
+            yield _funnel_table(stages, place)
+            yield _stage_shares(parts, place)
+
+
+def _funnel_table(stages: Sequence[Reading], place: str) -> Table:
+    rows: dict[str, dict[str, Cell | str]] = {}
+    for rate in stages[0].rates:
+        size = "hidden" if rate["among"] is None else f"{'about ' if rate['rounded_to'] else ''}{people(rate['among'])}"
+        rows[rate["group"]] = {"Group": named(rate["group"]), "At the start": size}
+    for stage in stages:
+        heading = f"Passed {named(stage.finding['decision']['name'])}"
+        for rate in stage.rates:
+            own = stage.own_figure(rate)
+            cell = Cell(own) if rate["count"] is None else Cell(people(rate["count"]), own)
+            rows.setdefault(rate["group"], {"Group": named(rate["group"])})[heading] = cell
+    note = "Each rate is the share who passed, of those who reached that stage."
+    return Table.of(f"The funnel by group{place}", list(rows.values()), note=note)
+
+
+def _funnel_chart(stages: Sequence[Reading], place: str) -> Iterator[Chart]:
+    lines = []
+    for group in (rate["group"] for rate in stages[0].rates if rate["compared"]):
+        points = [Point(0, 1)]
+        for stage in stages:
+            passed = next((rate["rate"] for rate in stage.rates if rate["group"] == group), None)
+            if passed is None:
+                break
+            points.append(Point(len(points), points[-1].y * passed))
+        lines.append(Line(group, points))
+    if 0 < len(lines) <= _MOST_FUNNEL_LINES:
+        x = Axis("After the stage", labels=["start", *(stage.finding["decision"]["name"] for stage in stages)])
+        yield Chart(f"Who is left after each stage{place}", x, Axis("Share of the group"), lines)
+
+
+def _stage_shares(parts: Sequence[Reading], place: str) -> Table:
+    rows: dict[str, dict[str, Cell | str]] = {}
+    against = None
+    for part in parts:
+        decision = part.finding["decision"]
+        against = decision["against"] or against
+        heading = "Overall" if decision["overall"] else named(decision["name"])
+        for group, ratio in decision["ratios"].items():
+            share = None if decision["overall"] else decision["shares"].get(group)
+            if group != decision["against"] and ratio is not None:
+                cell = Cell(percent(ratio), "" if share is None else f"{share:z.0%} of the gap")
+                rows.setdefault(group, {"Group": named(group)})[heading] = cell
+    note = (
+        f"Each figure is the group's pass rate over that of {named(against)}, and those of the stages multiply to the "
+        "overall one. A stage's part of the gap is negative if the stage works the other way."
+    )
+    return Table.of(f"How much of the overall ratio each stage causes{place}", list(rows.values()), note=note)

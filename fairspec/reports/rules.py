@@ -1,0 +1,171 @@
+"""A report's findings by rule: one section for each rule and grouping, however many findings `per` makes of it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import get_args
+
+from fairspec.core.wording import named
+from fairspec.documents.model import Status
+from fairspec.reports import sentences
+from fairspec.reports.reading import Reading
+from fairspec.reports.terms import Json, Terms, joined
+
+WORST_FIRST: tuple[Status, ...] = get_args(Status)
+UNMET: tuple[Status, ...] = ("fail", "undecided", "warning")
+_COUNTED_AS: dict[Status, str] = {
+    "not checked": "not checked",
+    "fail": "failed",
+    "undecided": "undecided",
+    "warning": "with a warning",
+    "pass": "passed",
+    "not applicable": "not applicable",
+    "report": "with no limit",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """One rule across one grouping. `parts` has a reading for each value or period of `per`, or else just one."""
+
+    parts: Sequence[Reading]
+
+    @property
+    def is_split(self) -> bool:
+        return self.parts[0].finding["per"] is not None
+
+    @property
+    def is_over_time(self) -> bool:
+        return self.is_split and bool(self.parts[0].finding["per_period"])
+
+    @cached_property
+    def ranked(self) -> list[Reading]:
+        """The worst verdict first. Among equals, the latest period, or else the worst value."""
+        order = self.parts[::-1] if self.is_over_time else sorted(self.parts, key=_badness, reverse=True)
+        return sorted(order, key=_need)
+
+    @property
+    def worst(self) -> Reading:
+        return self.ranked[0]
+
+    @property
+    def status(self) -> Status:
+        return self.worst.status
+
+    @property
+    def unmet(self) -> list[Reading]:
+        return [part for part in self.ranked if part.status in UNMET]
+
+    @property
+    def name(self) -> str:
+        return str(self.worst.finding["rule"])
+
+    @property
+    def lead(self) -> str:
+        return sentences.opening(self.worst)
+
+    def standing(self) -> Iterator[str]:
+        """Yield what must be read with the lead: how sure it is, what else keeps a pass back, and the other parts."""
+        yield from filter(None, [sentences.how_sure(self.worst)])
+        if self.is_split and self.status != "report":
+            yield self.spread()
+        if (waiver := self.worst.finding["waiver"]) and waiver["expired"] and self.status in UNMET:
+            yield f"A waiver for this rule expired after {waiver['until']}."
+
+    def spread(self) -> str:
+        """Say how many parts fail, which, and since when."""
+        finding, terms = self.worst.finding, self.worst.terms
+        kind = joined([terms.column(name) for name in finding["per_name"].split(" × ")])
+        sentence = f"By {kind}: {counted(part.status for part in self.parts)}."
+        failing = [part.finding["per"] for part in self.parts if _fails(part)]
+        if self.worst.is_stage and (cause := self._chief_stage()):
+            return f"{sentence} {cause}"
+        if not self.is_over_time:
+            worst_first = [part.finding["per"] for part in self.ranked if _fails(part)]
+            return f"{sentence} Past the limit: {joined(list(map(named, worst_first)))}." if failing[1:] else sentence
+        settled = [part for part in self.parts if part.finding["observed"]]
+        run = list(takewhile(lambda part: part.finding["observed"] == "fail", reversed(settled)))
+        since = [part.finding["per"] for part in run if _fails(part)]
+        if since:
+            earlier = f", and it first failed in {failing[0]}" if failing[0] != since[-1] else ""
+            return f"{sentence} It has been failing since {since[-1]}{earlier}."
+        return f"{sentence} It first failed in {failing[0]}, and last in {failing[-1]}." if failing[1:] else sentence
+
+    def _chief_stage(self) -> str:
+        """Name the stage that does most to the worst group of the worst funnel."""
+        worst = self.worst.finding
+        group = (worst["pair"] or {}).get("group")
+        shares = {
+            part.finding["decision"]["name"]: part.finding["decision"]["shares"].get(group)
+            for part in self.parts
+            if other_parts(part) == other_parts(self.worst) and not part.finding["decision"]["overall"]
+        }
+        if None in shares.values() or not shares:
+            return ""
+        stage = max(shares, key=lambda name: shares[name])
+        return f"The {named(stage)} stage causes {shares[stage]:.0%} of that group's overall gap."
+
+
+def other_parts(reading: Reading) -> tuple[str, ...]:
+    """Return a stage's values for the other names after `per`, which say which funnel it is in."""
+    return tuple(value for name, value in reading.finding["parts"].items() if name.lower() != "stage")
+
+
+def _fails(reading: Reading) -> bool:
+    return bool(reading.finding["verdict"] == "fail")
+
+
+def _need(reading: Reading) -> tuple[int, bool, bool]:
+    return WORST_FIRST.index(reading.status), not _fails(reading), reading.finding["value"] is None
+
+
+def _badness(reading: Reading) -> float:
+    finding = reading.finding
+    if finding["value"] is None:
+        return float("-inf")
+    direction = finding["direction"] or (">=" if reading.form == "ratio" else "<=")
+    return float(finding["value"] if direction == "<=" else -finding["value"])
+
+
+def rules_of(report: Json) -> list[Rule]:
+    """Return the report's rules, failures first, and otherwise in the policy's order."""
+    terms = Terms.of(report)
+    found: dict[tuple[str, ...], list[Reading]] = {}
+    for finding in report["findings"]:
+        found.setdefault((finding["rule"], *finding["across"]), []).append(Reading(finding, terms))
+    return sorted(map(Rule, found.values()), key=lambda rule: WORST_FIRST.index(rule.status))
+
+
+def counted(statuses: Iterable[Status]) -> str:
+    """Such as "1 failed, 2 passed"."""
+    counts = Counter(statuses)
+    return ", ".join(f"{counts[status]:,} {word}" for status, word in _COUNTED_AS.items() if counts[status])
+
+
+def as_written(finding: Json, bound: str = "") -> str:
+    """Return a finding's rule in the policy's syntax, without its name. `bound` is its operator and limit."""
+    given = {"label": finding["label"], **finding.get("arguments", {})}
+    arguments = ", ".join(f"{key} = {value}" for key, value in given.items() if value is not None)
+    call = f"{finding['criterion']}({arguments})" if arguments else finding["criterion"]
+    return " ".join(filter(None, [call + bound, _clauses(finding), finding["where"] and f"where {finding['where']}"]))
+
+
+def identity(finding: Json) -> str:
+    """Such as "parity across sex per month (2026-03)": no other finding of the report has it."""
+    return " ".join(filter(None, [finding["rule"], _clauses(finding), finding["per"] and f"({finding['per']})"]))
+
+
+def _clauses(finding: Json) -> str:
+    names = finding["across"]
+    across = f"any {finding['depth']} of [{', '.join(names)}]" if finding.get("depth") else " * ".join(names)
+    clauses = [
+        across and f"across {across}",
+        finding.get("reference") and f"{finding.get('side') or 'against'} reference",
+        finding.get("given") and f"given {', '.join(finding['given'])}",
+        finding.get("adjusting") and f"adjusting for {', '.join(finding['adjusting'])}",
+        finding.get("paired_by") and f"paired by {finding['paired_by']}",
+        finding.get("per_name") and f"per {finding['per_name'].replace(' × ', ', ')}",
+    ]
+    return " ".join(filter(None, clauses))

@@ -1,0 +1,79 @@
+"""Where a whole report stands, and several together: one status, and the sentence that goes with it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from fairspec.core.wording import capital
+from fairspec.diagnostics import listing
+from fairspec.documents.model import Status
+from fairspec.reports.record import unstated
+from fairspec.reports.rules import WORST_FIRST, Rule, counted
+from fairspec.reports.sentences import is_waived
+from fairspec.reports.terms import Json, Terms
+
+
+class Lack(NamedTuple):
+    """Something that a policy must have and does not. It belongs to no rule."""
+
+    status: Status
+    name: str
+    sentence: str
+
+
+def standing(report: Json) -> Status:
+    """The report's verdict, or "report" if nothing is required and so nothing has passed."""
+    if "errors" in report:
+        return "not checked"
+    is_required = any(finding["severity"] == "require" and finding["applies"] for finding in report["findings"])
+    verdict: Status = report["verdict"]
+    return verdict if is_required or verdict != "pass" else "report"
+
+
+def worst_standing(reports: Sequence[Json]) -> Status:
+    """A failure leads, even where another policy could not be checked."""
+    statuses = set(map(standing, reports))
+    return "fail" if "fail" in statuses else min(statuses, key=WORST_FIRST.index)
+
+
+def failures_first(reports: Sequence[Json]) -> list[Json]:
+    return sorted(reports, key=lambda report: (standing(report) != "fail", WORST_FIRST.index(standing(report))))
+
+
+def lacks(report: Json) -> Iterator[Lack]:
+    for fault in report.get("errors", ()):
+        yield Lack("not checked", fault["code"], f"This policy could not be checked: {fault['message']}.")
+    if missing := report.get("missing_imports"):
+        yield Lack("fail", "must-import", f"The policy does not import {listing(missing, len(missing))}.")
+    if blank := unstated(report):
+        sentence = f"This report is incomplete: the policy does not state {listing(blank, len(blank))}."
+        yield Lack("warning", "incomplete-about", sentence)
+
+
+def tally(report: Json, rules: Sequence[Rule]) -> str:
+    """Count the checks, of which each is one rule across one grouping, and say what qualifies them all."""
+    required = [rule.status for rule in rules if rule.worst.finding["severity"] == "require"]
+    sentences = [f"Required checks: {counted(required)}." if required else "No rule is required, so nothing can fail."]
+    if warnings := sum(rule.status == "warning" for rule in rules):
+        sentences.append(f"There {'is 1 warning' if warnings == 1 else f'are {warnings:,} warnings'}.")
+    sentences += _waivers(rules)
+    if report["where"]:
+        sentences.append(f"This covers only the rows where {Terms.of(report).condition(report['where'])}.")
+    return " ".join([*(lack.sentence for lack in lacks(report)), *(sentences if "errors" not in report else ())])
+
+
+def _waivers(rules: Sequence[Rule]) -> Iterator[str]:
+    findings = [rule.worst.finding for rule in rules]
+    if waivers := [finding["waiver"] for finding in findings if is_waived(finding)]:
+        ends = sorted({terms["until"] for terms in waivers})
+        checks = "1 check is" if len(waivers) == 1 else f"{len(waivers):,} checks are"
+        voided = sum(terms["nearly_voids"] for terms in waivers)
+        voiding = f", which nearly voids {'it' if len(waivers) == 1 else f'{voided:,} of them'}" if voided else ""
+        yield f"{checks} under a waiver{', the first' if ends[1:] else ''} until {ends[0]}{voiding}."
+    lapsed = [finding for finding in findings if finding["waiver"] and not is_waived(finding)]
+    if names := list(dict.fromkeys(finding["rule"] for finding in lapsed if finding["verdict"] != "pass")):
+        yield capital(f"the waiver has expired for {listing(names)}.")
+
+
+def tally_of_policies(reports: Sequence[Json]) -> str:
+    """Such as "3 policies: 1 failed, 2 passed."."""
+    return f"{len(reports):,} policies: {counted(map(standing, reports))}."

@@ -1,0 +1,116 @@
+"""The words that a report uses for a policy's people, groups, columns and conditions."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fairspec.core.text import fold
+from fairspec.core.wording import named, people
+
+Json = Mapping[str, Any]
+
+EVERYONE = "everyone"
+_PLURALS = {"person": "people", "row": "rows", "event": "events"}
+# These lists choose only between wordings that are all true.
+_ADJECTIVES = re.compile(
+    r"\b(female|male|non-?binary|black|white|asian|hispanic|latin[aox]|native|indigenous|american|islander|mixed|"
+    r"multiracial|married|unmarried|disabled|older|younger)\b"
+)
+_NOUNS = ("women", "men")
+_MEANINGLESS_ALONE = ("yes", "true", "false", "other", "none", "unknown", "high", "low")
+_WORDS = re.compile(r"[^\W\d_]{3}[^\W\d_]*([ -][^\W\d_]+)*")
+
+_TOKEN = re.compile(r"""\s*("[^"]*"|'[^']*'|percentile\([^)]*\)|not in\b|[=!<>]=|[<>()\[\],]|[^\s=!<>()\[\],]+)""")
+_OPERATORS = {
+    "==": "is",
+    "!=": "is not",
+    "<": "is below",
+    "<=": "is at most",
+    ">": "is above",
+    ">=": "is at least",
+    "in": "is one of",
+    "not in": "is none of",
+}
+_OPPOSITES = (("==", "!="), ("<", ">="), (">", "<="), ("in", "not in"))
+_OPPOSITE = dict(_OPPOSITES) | {second: first for first, second in _OPPOSITES}
+_CONNECTIVES = ("and", "or", "not", "(", ")", ",", "blank")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """`wording` is the policy's block of that name, and `derivation` says how it reads the data."""
+
+    wording: Json
+    derivation: Json
+
+    @classmethod
+    def of(cls, report: Json) -> "Terms":
+        return cls(report.get("wording", {}), report.get("derivation", {}))
+
+    def noun(self, kind: str, count: float = 2) -> str:
+        """Return the word for so many of `person`, `row` or `event`."""
+        key = kind if count == 1 else _PLURALS[kind]
+        return str(self.wording.get(key) or key)
+
+    def counted(self, count: float, kind: str = "person") -> str:
+        """Such as "1,200 applicants"."""
+        return f"{people(count)} {self.noun(kind, count)}"
+
+    def own(self, kind: str, name: str | None) -> str | None:
+        """Return the policy's words for one of its `rules`, `statistics`, `labels` or `columns`, if it has any."""
+        entries = self.wording.get(kind, {}).items()
+        return next((words for known, words in entries if name is not None and fold(known) == fold(name)), None)
+
+    def column(self, name: str) -> str:
+        return self.own("columns", name) or name.replace("_", " ")
+
+    def is_favourable(self, label: str) -> bool:
+        return fold(label) == fold(self.derivation.get("favourable", ""))
+
+    def who(self, group: str, across: Sequence[str]) -> str:
+        """Name a group's members: "Black applicants", "the `north` group" or "patients whose age is `62+`"."""
+        if not across:
+            return EVERYONE
+        values = group.split(" × ") if len(across) > 1 else [group]
+        noun = self.noun("person")
+        is_wordy = all(_WORDS.fullmatch(value) and fold(value) not in _MEANINGLESS_ALONE for value in values)
+        if fold(group) in _NOUNS:
+            return group
+        if is_wordy and "people" in self.wording and all(_ADJECTIVES.search(fold(value)) for value in values):
+            return f"{' '.join(values)} {noun}"
+        if (is_wordy and "people" not in self.wording) or len(values) != len(across):
+            return f"the {named(group)} group"
+        clauses = (f"{self.column(name)} is {named(value)}" for name, value in zip(across, values))
+        return f"{noun} whose {' and '.join(clauses)}"
+
+    def condition(self, text: str) -> str:
+        """Word a policy's condition: `age >= 18` becomes "`age` is at least `18`"."""
+        return self._worded(_TOKEN.findall(text))
+
+    def unmet_condition(self, text: str) -> str:
+        """Word the opposite of a condition: `status != withdrew` becomes "`status` is `withdrew`"."""
+        tokens = _TOKEN.findall(text)
+        if {"and", "or", "not"}.isdisjoint(tokens):
+            return self._worded([_OPPOSITE.get(token, token) for token in tokens])
+        return f"they do not meet the condition that {self._worded(tokens)}"
+
+    def _worded(self, tokens: Sequence[str]) -> str:
+        words = " ".join(self._word(token) for token in tokens if token not in ("[", "]"))
+        return words.replace("( ", "(").replace(" )", ")").replace(" ,", ",")
+
+    def _word(self, token: str) -> str:
+        if token in _OPERATORS or token in _CONNECTIVES:
+            return _OPERATORS.get(token, token)
+        if token == "median":
+            return "the median"
+        if token.startswith("percentile("):
+            return f"percentile {token.removeprefix('percentile(').removesuffix(')')}"
+        name = token[1:-1] if token[0] in "\"'" else token
+        return self.own("columns", name) or named(name)
+
+
+def joined(items: Sequence[str], most: int = 8) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
