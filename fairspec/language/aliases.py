@@ -21,6 +21,9 @@ def resolve_aliases(policy: Policy, aliases: Mapping[Word, Word]) -> None:
     for name, group in policy.groups.items():
         if group.quantiles:
             policy.groups[name] = group.model_copy(update={"column": own(group.column)})
+    for name, terms in policy.columns.items():
+        if terms.sum:
+            policy.columns[name] = terms.model_copy(update={"sum": tuple(map(own, terms.sum))})
     # Words for the data's own name come last, so they replace those for its alias.
     worded = sorted(policy.wording.columns.items(), key=lambda entry: fold(entry[0]) not in by_fold)
     policy.wording = policy.wording.model_copy(update={"columns": {own(name): text for name, text in worded}})

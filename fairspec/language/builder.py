@@ -108,8 +108,9 @@ class Builder:
                 raise ValueError(f"a column that is left `blank` has no `{min(terms)}`")
             self.wanted.append(name)
             return
-        if entry.column:
+        if entry.column or entry.sum:
             self.declare(name.span or span, f"alias `{name}`", name)
+        if entry.column:
             self.aliases[name] = entry.column
         if terms or not entry.column:
             own = entry.column or name

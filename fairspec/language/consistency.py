@@ -32,6 +32,7 @@ def inconsistencies(policy: Policy, declared: Declared | None) -> Iterator[Diagn
         if group.reference and group.declared_values is not None:
             yield from _unknown("value", group.reference, group.declared_values)
     yield from _protected_inputs(policy)
+    yield from _sum_faults(policy)
     yield from unlisted_owners(policy)
     for name in policy.wording.statistics:
         yield from _unknown("criterion", name, registry.supplied("criteria"))
@@ -88,6 +89,16 @@ def _unknown_values(policy: Policy) -> Iterator[Diagnostic]:
             for value in test.values:
                 if not value.is_keyword("blank"):
                     yield from _unknown("value", value, known)
+
+
+def _sum_faults(policy: Policy) -> Iterator[Diagnostic]:
+    for name, terms in policy.columns.items():
+        for at, part in enumerate(terms.sum):
+            if (inner := policy.column(part)) and inner.sum:
+                hint = "list the data's own columns" if fold(part) != fold(name) else "give the sum a name of its own"
+                yield Diagnostic("bad-value", f"`{part}` is a sum, so it cannot be part of one", part.span, hint)
+            elif fold(part) in map(fold, terms.sum[:at]):
+                yield Diagnostic("declared-twice", f"`{part}` is added twice in `{name}`", part.span)
 
 
 def _protected_inputs(policy: Policy) -> Iterator[Diagnostic]:

@@ -5,7 +5,10 @@ from collections.abc import Collection
 
 from fairspec.diagnostics import suggest
 
-_REFERENCE = "write `against reference`, and name the value in its group, as in `group race { reference = white }`"
+_REFERENCE = (
+    "write `against reference`, or `above` or `below reference`, "
+    "and name the value in its group, as in `group race { reference = white }`"
+)
 _ORDER = (
     "a rule's clauses come in this order: `across`; `against`, `above` or `below reference`; "
     "one of `given`, `adjusting for` and `paired by`; `per`; `where`"
@@ -33,11 +36,12 @@ _ANYWHERE = [
     (r"", "=", f"compare with `==`, `<=` or `>=`; {_NEEDS_QUOTES}"),
 ]
 _IN_A_RULE = [
-    (r"\badjusting\s+", "", "write `adjusting for` before the controls"),
-    (r"\bpaired\s+", "", "write `paired by` before the column that says which rows are one case"),
+    ("", r"adjusting\b(?!\s+for\b)", "write `adjusting for` before the controls"),
+    ("", r"paired\b(?!\s+by\b)", "write `paired by` before the column that says which rows are one case"),
     (r"\bpaired\s+by\s+\S+\s*", ",", "`paired by` takes one column"),
+    ("", r"(?:above|below)\b(?!\s+reference\b)", _REFERENCE),
     (r"", r"(?:across|against|above|below|given|adjusting|paired|per|where)\b", _ORDER),
-    (r"\b(?:against|above|below)\s+", "", _REFERENCE),
+    (r"\bagainst\s+", "", _REFERENCE),
     (r"\blast\s+\d+\s+", r"\w", "the period comes first, as in `per month last 6`"),
     (r"", r"last\b", "`last` counts periods, so it follows `per`, as in `per month last 6`"),
 ]

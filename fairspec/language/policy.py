@@ -83,10 +83,6 @@ class Rule:
     written_limit: Word | None = None
 
     @property
-    def per(self) -> Per | None:
-        return next(iter(self.splits), None)
-
-    @property
     def operator(self) -> str | None:
         """The comparison with the limit, as it is written."""
         return self.direction[0] if self.direction and self.strict else self.direction
@@ -222,6 +218,8 @@ class Policy:
                 found.add(current)
                 if group := self.group(current):
                     waiting += _read_by(group, header)
+                if terms := self.column(current):
+                    waiting += terms.sum
         return found
 
     def protected_columns(self, header: Iterable[str] = ()) -> dict[str, Word]:

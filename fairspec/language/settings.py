@@ -127,7 +127,7 @@ class Data(_Predictor):
         return self
 
 
-class ColumnTerms(Block):
+class _Values(Block):
     values: Names | None = None
     unknown: Names = ()
 
@@ -138,12 +138,26 @@ class ColumnTerms(Block):
         return self
 
 
+class ColumnTerms(_Values):
+    sum: Names = ()
+    """The data's columns that add up to this one, which the data itself lacks."""
+
+    @model_validator(mode="after")
+    def _is_a_sum_or_is_read(self) -> Self:
+        if "sum" in self.model_fields_set:
+            if len(self.sum) < 2:
+                raise ValueError("a `sum` has two columns or more; for one, write `column = NAME`")
+            if mixed := sorted(self.model_fields_set - {"sum"}):
+                raise ValueError(f"a column has `sum` or `{mixed[0]}`, not both")
+        return self
+
+
 class ColumnEntry(ColumnTerms):
     column: Name | None = None
     """The data's name for a column that rules call otherwise; `blank` leaves it to the importer."""
 
 
-class Group(ColumnTerms):
+class Group(_Values):
     column: Name
     bins: Annotated[tuple[Fraction, ...], PlainValidator(entries.bins)] = ()
     quantiles: Annotated[int | None, PlainValidator(whole(2, limits.LABELS))] = None

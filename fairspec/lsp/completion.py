@@ -23,7 +23,7 @@ from fairspec.lsp.header import columns
 
 _KEYS_OF_COLUMNS = {
     *("outcome", "prediction", "scores", "id", "weight", "count", "total", "label", "outcome_total"),
-    *("prediction_total", "time", "column", "probabilities", "known", "of", "reasons", "join"),
+    *("prediction_total", "time", "column", "probabilities", "known", "of", "reasons", "join", "sum"),
 }
 _CLAUSES = ("_ACROSS", "GIVEN", "ADJUSTING", "PAIRED", "PER")
 _BEFORE_A_TEST = ("_WHERE", "_IF", "_AND", "_OR", "_NOT")

@@ -63,7 +63,7 @@ STATEMENTS = [
     "protect sex , race",
     "waivers { max_days = 180 }",
     "candidate last { prediction = z }",
-    "repair { sees = [ ] , method = tilting ( width = 0.2 , ) }",
+    "repair { sees = [ ] , method = tilting ( ) }",
     "warn c : tpr_gap <= 5% across race against reference given any , last per given where per == 1",
     "require a : tpr_gap ( label = yes ) <= 5~% across sex , sex * age where d >= 2027-01-01 and e != blank",
     "report b : selection_gap across age where x not in [ median ]",

@@ -22,7 +22,7 @@ _IN_ANY_CASE_AND_ORDER = {
     *("outcome", "prediction", "scores", "id", "weight", "count", "total", "time", "labels", "favourable"),
     *("label", "outcome_total", "prediction_total", "where", "given", "sees", "backend", "method"),
     *("column", "values", "unknown", "reference", "probabilities", "known"),
-    *("adjusting", "paired_by", "rising", "falling", "connection"),
+    *("adjusting", "paired_by", "rising", "falling", "connection", "sum"),
 }
 
 
