@@ -16,6 +16,8 @@ from fairspec.audit.decisions import Decisions
 from fairspec.audit.plan import Question, bind, plan
 from fairspec.audit.report import Report, derivation
 from fairspec.audit.stages import with_shares
+from fairspec.audit.summaries import summarised, wording_of
+from fairspec.audit.suppression import suppress
 from fairspec.audit.verdict import Decide, Plan, count, judged, observed, plan_of
 from fairspec.binding.cells import Cells
 from fairspec.core.tables import BoolArray
@@ -77,14 +79,17 @@ def check(
                 provenance.add_table(tables, one.table)
         data_sha256 = hashed.result()
     cells = min(counted.scopes, key=lambda scope: bool(scope.question.case)).cells  # cases are not people
+    wording, derived = wording_of(policy), derivation(policy)
+    shown = with_shares(suppress(findings, policy))
     return Report(
-        findings=tuple(with_shares(findings)),
+        findings=tuple(summarised(finding, wording, derived) for finding in shown),
         rows=account(binder, cells, [kept_step(binder, cells)]),
         where=where,
         medians=binder.percentiles,
         today=today.isoformat(),
         about=dict(policy.about.items()),
-        derivation=derivation(policy),
+        derivation=derived,
+        wording=wording,
         accepted=binder.data.accept,
         policy=provenance.policy_record(policy),
         data={

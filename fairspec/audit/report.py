@@ -1,14 +1,21 @@
 """What a check found. The field names are the keys of the JSON report."""
 
 import math
+import os
 from dataclasses import dataclass, field, is_dataclass
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, Literal
 
 from fairspec.core.brackets import Verdict, worst
+from fairspec.core.saving import save_text
+from fairspec.documents.model import Document
+from fairspec.documents.results import Result
 from fairspec.guards import Concern
 from fairspec.language.policy import Policy
 from fairspec.measure.measurement import GroupRate, Pair
+from fairspec.reports.formats import format_for
+from fairspec.reports.frames import records
 
 SCHEMA = 1
 
@@ -158,6 +165,8 @@ class Finding:
     """Whether the data is everyone, and so has no sampling error."""
     min_size: int = 0
     hide_below: int = 0
+    summary: str = ""
+    """One plain sentence: who, compared with whom, what happened and by how much. Then the limit."""
 
     @property
     def excess(self) -> float:
@@ -167,8 +176,8 @@ class Finding:
         return max(0.0, self.value - self.limit if self.direction == "<=" else self.limit - self.value)
 
 
-@dataclass(frozen=True)
-class Report:
+@dataclass(frozen=True, repr=False)
+class Report(Result):
     """`policy`, `data` and `repair` name and hash what was checked."""
 
     findings: tuple[Finding, ...]
@@ -185,6 +194,8 @@ class Report:
     """How outcomes, decisions and groups were derived from columns, as policy text by what it is of."""
     accepted: tuple[str, ...] = ()
     """The guards that the policy switches off."""
+    wording: dict[str, Any] = field(default_factory=dict)
+    """The policy's own words for its people, rules and figures."""
 
     @property
     def verdict(self) -> Verdict:
@@ -193,6 +204,24 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         return {"schema": SCHEMA, "verdict": self.verdict, **plain(self)}
+
+    def document(self) -> Document:
+        from fairspec.reports.page import document
+
+        return document([self.to_dict()])
+
+    def records(self) -> list[dict[str, Any]]:
+        """Return a row for each group's figure in each finding."""
+        return records(self.to_dict())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the report in the format that the path's suffix names, as `fairspec check -o` does."""
+        save_text(Path(path), format_for(Path(path)).render([self.to_dict()]))
+
+    def __str__(self) -> str:
+        from fairspec.reports.renderers import for_terminal
+
+        return for_terminal([self.to_dict()]).rstrip("\n")
 
     def __bool__(self) -> bool:
         """So that `assert fairspec.check(…)` cannot pass a failing model."""

@@ -20,7 +20,7 @@ from fairspec.binding.names import Named
 from fairspec.core.brackets import ROUNDING
 from fairspec.core.tables import FloatArray, sums_by
 from fairspec.core.tallies import FIRST, SECOND, Axis, Coded, Sum, Tally, combine
-from fairspec.core.wording import figure, people
+from fairspec.core.wording import people
 from fairspec.language.words import spell
 from fairspec.measure.criteria import Context, Measurement
 from fairspec.measure.forms import Statistic
@@ -62,18 +62,11 @@ def measure_search(scope: Scope, decisions: Decisions | None, found: CodedRows, 
     ]
     if not leading:
         notes.append(f"The worst is hidden, as it has fewer than {context.hide_below:,} people.")
-    notes += [_sentence("worst", one, statistic) for one in leading]
-    notes += [_sentence("surest", one, statistic) for one in worst[:1] if ranking.sure and one not in leading]
     notes += _unknown(found.columns)
     details: dict[str, Any] = {"subgroups": worst, "searched": searched, "sets_value": next(iter(leading), None)}
     if unsearched := _unsearched({names[g] for g in np.flatnonzero(measured_rg.all(axis=0))}, found.columns):
         details["unsearched"] = unsearched
     return replace(measured, explanation=tuple(notes), details=details)
-
-
-def _sentence(which: str, subgroup: Mapping[str, Any], statistic: Statistic) -> str:
-    own, everyone = (figure(subgroup[key], statistic.figure_unit) for key in ("rate", "everyone"))
-    return f"The {which} is `{subgroup['where']}`: the {subgroup['of']} is {own}, against {everyone} for everyone."
 
 
 def _unsearched(searched: set[Conjunction], columns: Sequence[Scope]) -> dict[str, list[str]]:
