@@ -150,5 +150,6 @@ def _destinations(formats: Sequence[str], outputs: Sequence[Path]) -> list[tuple
         raise error("usage", "only one format can go to standard output", hint="give each other format an -o")
     if len({output.resolve() for output in outputs}) < len(outputs):
         raise error("usage", "two reports would be written to one file")
-    chosen = [*map(format_named, formats), *map(format_for, outputs[len(formats) :]), format_named("text")]
+    by_suffix = [format_for(output, "choose with --format") for output in outputs[len(formats) :]]
+    chosen = [*map(format_named, formats), *by_suffix, format_named("text")]
     return list(zip(chosen, [*outputs, None]))

@@ -54,15 +54,15 @@ def format_named(name: str) -> Format:
     return installed()[name]
 
 
-def format_for(path: Path) -> Format:
-    """Return the format that claims a file's suffix. A file with no suffix gets text."""
+def format_for(path: Path, other_way: str | None = None) -> Format:
+    """Return the format that claims a file's suffix, or text if it has none. `other_way` is a hint for a refusal."""
     formats = installed()
     suffix = path.suffix.lower() or ".txt"
     names = [name for name, one in formats.items() if suffix in one.suffixes]
     if len(names) > 1:
-        raise error("usage", f"the formats {listing(names)} each write `{suffix}` files", hint="choose with --format")
+        raise error("usage", f"the formats {listing(names)} each write `{suffix}` files", hint=other_way)
     if not names:
         known = sorted(suffix for one in formats.values() for suffix in one.suffixes)
-        hint = f"use one of {listing(known, len(known))}, or choose with --format"
+        hint = f"use one of {listing(known, len(known))}" + (f", or {other_way}" if other_way else "")
         raise error("usage", f"no format writes `{suffix}` files, as {path} would be", hint=hint)
     return formats[names[0]]

@@ -159,17 +159,22 @@ def _funnel_chart(stages: Sequence[Reading], place: str) -> Iterator[Chart]:
 def _stage_shares(parts: Sequence[Reading], place: str) -> Table:
     rows: dict[str, dict[str, Cell | str]] = {}
     against = None
+    overall = parts[-1]
+    # A share of a gap that may be nothing could be any number.
+    clear = {rate["group"] for rate in overall.rates if (rate["p_value"] or 0) < 1 - overall.finding["interval_level"]}
+    clear.add((overall.finding["pair"] or {}).get("group"))
     for part in parts:
         decision = part.finding["decision"]
         against = decision["against"] or against
         heading = "Overall" if decision["overall"] else named(decision["name"])
         for group, ratio in decision["ratios"].items():
-            share = None if decision["overall"] else decision["shares"].get(group)
+            share = decision["shares"].get(group) if group in clear and not decision["overall"] else None
             if group != decision["against"] and ratio is not None:
                 cell = Cell(percent(ratio), "" if share is None else f"{share:z.0%} of the gap")
                 rows.setdefault(group, {"Group": named(group)})[heading] = cell
     note = (
         f"Each figure is the group's pass rate over that of {named(against)}, and those of the stages multiply to the "
-        "overall one. A stage's part of the gap is negative if the stage works the other way."
+        "overall one. A stage's part of the gap is shown where that gap is clear, and is negative if the stage works the "
+        "other way."
     )
     return Table.of(f"How much of the overall ratio each stage causes{place}", list(rows.values()), note=note)

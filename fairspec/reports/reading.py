@@ -119,6 +119,8 @@ class Reading:
         if rate is None:
             return term or statistic.replace("_", " ")
         label = rate["label"]
+        if self.is_stage and self.is_selection(rate):
+            return "pass rate"
         if not term or sum(rates[0]["label"] == label for rates in self.series) > 1:
             return self.defined(rate) or str(rate["of"])
         is_understood = label is None or self.terms.is_favourable(label) or fold(label) in _POSITIVE_LABELS
