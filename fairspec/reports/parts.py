@@ -174,7 +174,7 @@ def _stage_shares(parts: Sequence[Reading], place: str) -> Table:
                 rows.setdefault(group, {"Group": named(group)})[heading] = cell
     note = (
         f"Each figure is the group's pass rate over that of {named(against)}, and those of the stages multiply to the "
-        "overall one. A stage's part of the gap is shown where that gap is clear, and is negative if the stage works the "
-        "other way."
+        "overall one. A stage's part of the gap is shown where that gap is clear, and is negative if the stage "
+        "works the other way."
     )
     return Table.of(f"How much of the overall ratio each stage causes{place}", list(rows.values()), note=note)
