@@ -10,7 +10,7 @@ import numpy as np
 
 from fairspec.audit.histograms import histogram_of
 from fairspec.binding.cells import Cells
-from fairspec.core.expressions import ONE, Expr, Number, bin_of, call, case, lift
+from fairspec.core.expressions import ONE, Expr, bin_of, call, case, lift
 from fairspec.core.queries import Source
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import Coded, combine
@@ -73,7 +73,7 @@ class ScoreRanges:
     The score is `number` or, if it is `flipped`, 1 less that: the score of the other of two labels.
     """
 
-    number: Number
+    number: Expr
     edges: tuple[float, ...]
     flipped: bool = False
 

@@ -60,11 +60,11 @@ class Quantity:
         return self.bins.read(cells, probabilities)
 
 
-def column_quantity(binder: Binder, name: str, rule: Rule | None = None) -> Quantity:
+def column_quantity(binder: Binder, name: str, rule: Rule) -> Quantity:
     numbers = binder.numbers(name)
-    if rule and (edges := rule.criterion.needs.edges) is not None:
+    if (edges := rule.criterion.needs.edges) is not None:
         return Quantity(numbers.number, (numbers,), bins=ScoreRanges(numbers.number, edges))
-    is_judged = rule is None or rule.limit is not None  # finding the values that stand apart takes a pass
+    is_judged = rule.limit is not None  # finding the values that stand apart takes a pass
     return Quantity(numbers.number, (numbers,), apart=_values_apart(binder, numbers) if is_judged else ())
 
 

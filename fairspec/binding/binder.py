@@ -17,6 +17,7 @@ from fairspec.binding.intersections import refuse_too_many
 from fairspec.binding.names import unique
 from fairspec.binding.periods import Calendar, Time
 from fairspec.binding.scores import Highest, Scores, matching_columns, score_columns
+from fairspec.binding.sums import Summed, only_a_number
 from fairspec.binding.variables import Bins, Category, Chained, OfVariable, Variable
 from fairspec.core import limits
 from fairspec.core.expressions import Column, Expr, Number, Person
@@ -57,8 +58,19 @@ class Binder:
     def _group(self, name: str) -> Group | None:
         return next((group for known, group in self.groups.items() if fold(known) == fold(name)), None)
 
+    def _parts(self, name: str) -> Sequence[Word]:
+        """Return the columns that a name adds up, if it is a sum or a group that is cut from one."""
+        own = group.column if not self.has(name) and (group := self._group(name)) else name
+        parts = next((terms.sum for known, terms in self.terms.items() if fold(known) == fold(own)), ())
+        if parts and self.has(own):
+            message = f"`{own}` is declared as a sum, and {self.source.name} has a column of that name"
+            raise error("declared-twice", message, span_of(own), "rename the sum or the column")
+        return parts
+
     def column(self, name: str) -> Column:
         """A name is a column of the data if there is one, or else the column of the group of that name."""
+        if self._parts(name):
+            raise only_a_number(name)
         if not self.has(name) and (group := self._group(name)):
             name = group.column
         if not self.has(name):
@@ -80,7 +92,8 @@ class Binder:
         faults: list[Diagnostic] = []
         for name in {fold(name): name for name in names}.values():
             try:
-                self.column(name)
+                for column in self._parts(name) or [name]:
+                    self.column(column)
             except InputError as fault:
                 faults += fault.diagnostics
         if faults:
@@ -88,6 +101,8 @@ class Binder:
 
     def field(self, name: str) -> Field:
         """A value that any declaration calls unknown is blank wherever the column is read."""
+        if self._parts(name):
+            return self.numbers(name).field
         column = self.column(name)
         own = [terms for known, terms in self.terms.items() if fold(known) == fold(column.name)]
         groups = [group for group in self.groups.values() if not group.probabilities]
@@ -110,6 +125,8 @@ class Binder:
         return DecimalMarks(self.source)
 
     def numbers(self, name: str) -> Numbers:
+        if parts := self._parts(name):
+            return Summed.of(str(name), tuple(map(self.numbers, parts)))
         return Numbers(self.field(name), self.number(name))
 
     @cached_property
@@ -228,7 +245,7 @@ class Binder:
         if group and self._is_about(test, group):
             return OfVariable(test, found, self.group(test.column))
         measured = found.column.kind in ("float32", "float64") or (group and group.bins)
-        if kinds == {"number"} or (not kinds and found.unknown and measured):
+        if kinds == {"number"} or (not kinds and ((found.unknown and measured) or self._parts(test.column))):
             return judges.OfNumber(test, found, self.numbers(test.column))
         if kinds == {"date"}:
             return judges.OfDate(test, found, self.data.zone, self.data.time_format)
@@ -256,7 +273,7 @@ class Binder:
         return Comparison(column, test.operator, tuple(values))
 
     def _percentile(self, name: str, which: Percentile) -> Word:
-        title = self.column(name).name + ("" if which == "median" else f", {which}")
+        title = self.field(name).column.name + ("" if which == "median" else f", {which}")
         if title not in self.percentiles:
             self.percentiles[title] = self._quantiles(name, [which.share])[0].value
         return Word(repr(self.percentiles[title]), "number")

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairspec.binding.cells import Cells
 from fairspec.binding.names import MARKERS, is_numeral, meaning
-from fairspec.core.expressions import Blank, Column, Expr, Number, Operand, Text, case
+from fairspec.core.expressions import Blank, Column, Expr, Operand, Text, case
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.diagnostics import listing
 from fairspec.guards import codes
@@ -94,7 +94,7 @@ class Numbers:
     """A field that is read as numbers."""
 
     field: Field
-    number: Number
+    number: Expr
 
     @cached_property
     def _is_unknown(self) -> Expr | None:

@@ -1,4 +1,4 @@
-"""Policies for regulations. A pack is dated, and its rules never change: a new reading gets a new name."""
+"""Policies for regulations. A pack is dated, and a new reading of its source gets a new name."""
 
 from collections.abc import Mapping
 from pathlib import Path
