@@ -58,7 +58,7 @@ class Binder:
     def _group(self, name: str) -> Group | None:
         return next((group for known, group in self.groups.items() if fold(known) == fold(name)), None)
 
-    def _parts(self, name: str) -> Sequence[Word]:
+    def _parts(self, name: str) -> Sequence[str]:
         """Return the columns that a name adds up, if it is a sum or a group that is cut from one."""
         own = group.column if not self.has(name) and (group := self._group(name)) else name
         parts = next((terms.sum for known, terms in self.terms.items() if fold(known) == fold(own)), ())

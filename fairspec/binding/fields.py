@@ -10,7 +10,7 @@ import numpy as np
 
 from fairspec.binding.cells import Cells
 from fairspec.binding.names import MARKERS, is_numeral, meaning
-from fairspec.core.expressions import Blank, Column, Expr, Operand, Text, case
+from fairspec.core.expressions import Blank, Column, Expr, Operand, Text, call, case
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.diagnostics import listing
 from fairspec.guards import codes
@@ -106,6 +106,13 @@ class Numbers:
     def known(self) -> Expr:
         """The number, which is missing where the policy calls it unknown."""
         return case([(self._is_unknown, None)], self.number) if self._is_unknown else self.number
+
+    @property
+    def doubtful(self) -> Expr:
+        """A quick test that holds wherever a value could be flawed. If it holds nowhere, `validate` finds nothing."""
+        number = self.number
+        is_whole = call("floor", number).equals(number)
+        return self.known.missing | (is_whole & ((number < 0) | (number >= min(codes.POSITIVE))))
 
     @cached_property
     def _state(self) -> Expr:

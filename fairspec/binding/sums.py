@@ -1,6 +1,7 @@
 """`column NAME { sum = [...] }`: a number that is several columns added up, as total pay is."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -48,6 +49,10 @@ class Summed(Numbers):
     @property
     def keys(self) -> tuple[Expr, ...]:
         return tuple(key for part in self.parts for key in part.keys)
+
+    @property
+    def doubtful(self) -> Expr:
+        return reduce(Expr.__or__, (part.doubtful for part in self.parts))
 
     def flaws(self, cells: Cells) -> IntArray:
         flaw_c = np.full(len(cells), Flaw.NONE)
