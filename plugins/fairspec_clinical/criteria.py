@@ -101,9 +101,10 @@ class NetBenefit(RiskStatistic):
         return [net_benefit(tally, self.label or "", self.at, self._thresholds)]
 
 
-_FORMS: list[Any] = [
-    forms("observed_expected", ObservedExpected),
-    forms("calibration_slope", CalibrationSlope),
-    forms("net_benefit", NetBenefit),
-]
+_STATISTICS: dict[str, Any] = {
+    "observed_expected": ObservedExpected,
+    "calibration_slope": CalibrationSlope,
+    "net_benefit": NetBenefit,
+}
+_FORMS: list[Any] = [forms(name, statistic) for name, statistic in _STATISTICS.items()]
 CRITERIA: Mapping[str, type[Criterion]] = ChainMap(*_FORMS)

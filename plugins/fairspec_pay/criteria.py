@@ -74,5 +74,5 @@ class HeadcountShare(Level):
         return [Series(self.words, repeated, is_member_c.astype(float), is_rate=True)]
 
 
-_RECEIVING: Any = forms("share_receiving", ShareReceiving)
+_RECEIVING: Any = forms("share_receiving", ShareReceiving)  # type: ignore[type-abstract]
 CRITERIA: Mapping[str, type[Criterion]] = ChainMap({"headcount_share": HeadcountShare}, _RECEIVING)
