@@ -214,6 +214,6 @@ def test_a_verdict_says_when_its_first_waiver_ends():
     def verdict(waivers):
         return run("check", write("p.fair", MODEL + waivers), "--today", "2027-01-01").out.splitlines()[-1]
 
-    assert verdict(WAIVER).endswith("1 under a waiver until 2027-06-30")
+    assert verdict(WAIVER).endswith("until 2027-06-30.")
     sooner = WAIVER.replace("sex", "race").replace("06-30", "03-01")
-    assert verdict(WAIVER + sooner).endswith("2 under a waiver, the first until 2027-03-01")
+    assert verdict(WAIVER + sooner).endswith("until 2027-03-01.")

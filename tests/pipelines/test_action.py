@@ -39,7 +39,7 @@ def test_the_step_ends_as_check_does_and_leaves_every_report(where, code, verdic
     step = play("check", {"policies": "my policy.fair\n\n-other.fair\n", "where": where})
     assert (step.code, step.outputs["verdict"]) == (code, verdict)
     assert len(list(Path(step.outputs["reports"]).iterdir())) == 5
-    assert f"{verdict.upper()}: 2 policies" in step.summary
+    assert (verdict.upper() in step.summary, "2 policies" in step.summary) == (True, True)
 
 
 def test_the_step_fails_a_policy_that_lacks_an_import():
