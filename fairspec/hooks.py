@@ -74,6 +74,7 @@ def fairspec_packs() -> Mapping[str, Path]:
 def fairspec_formats() -> Mapping[str, Callable[[Sequence[Mapping[str, Any]]], str]]:
     """Return renderers, keyed by the name that `--format` uses.
 
-    A renderer gets one `Report.to_dict()` for each policy that was checked.
+    A renderer gets one `Report.to_dict()` for each policy that was checked. Wrap it in a `fairspec.sdk.formats.Format`
+    to claim a suffix for `-o`, and to describe it in `--help`.
     """
     raise NotImplementedError

@@ -76,7 +76,7 @@ def test_each_keeps_its_contract():
 
 def test_the_how_to_shows_the_packages_own_code():
     for path in (path for package in PACKAGES for path in package.rglob("*.py")):
-        definitions = re.search(r"^(class |@hookimpl).*", path.read_text("utf-8"), re.M | re.S)[0]
+        definitions = re.search(r"^(class |def |@hookimpl).*", path.read_text("utf-8"), re.M | re.S)[0]
         assert any(fence.endswith(definitions) for fence in FENCES), path
 
 
@@ -108,7 +108,7 @@ def test_epsilon_is_judged_and_shown_above_1(limit, code):
     found = check(rows, f"require r: epsilon <= {limit} across group", "prediction = prediction, count = count")
     assert (found.code, found.finding["lower"]) == (code, pytest.approx(math.log(8)))
     for shown in ("text", "markdown", "html", "junit"):
-        assert "2.08" in run("check", "p.fair", "--format", shown).out
+        assert "2.079" in run("check", "p.fair", "--format", shown).out
 
 
 def test_an_infinite_epsilon_cannot_pass():
@@ -136,8 +136,7 @@ def test_a_repair_to_epsilon_meets_it_on_other_people():
 def test_a_sweep_shows_epsilon_as_a_number():
     income("epsilon <= 0.5", "folds = 2")
     shown = run("sweep", "p.fair", "--limits", "0.5,1.5", "-o", "curve.svg").out
-    assert [line.split()[0] for line in shown.splitlines()[2:4]] == ["0.5", "1.5"]
-    assert "%" not in shown
+    assert re.findall(r"^ +([0-9.]+%?) ", shown, re.M) == ["0.5", "1.5"]
 
 
 def test_the_price_of_epsilon_is_the_slope_of_utility():
@@ -216,11 +215,16 @@ def test_a_two_label_method_refuses_three():
         fairspec.fit(policy, people(500, groups=4))
 
 
-def test_the_how_tos_reader_serves_a_policy(monkeypatch):
-    names = {"hookimpl": lambda function: function}
-    exec(next(fence for fence in FENCES if "fairspec_sources" in fence), names)
-    monkeypatch.setitem(registry.supplied("sources"), ".orc", ("mine", names["fairspec_sources"]()[".orc"]))
+def test_a_source_serves_a_policy():
     rows = people(2000, groups=4)
     orc.write_table(rows, "people.orc")
     policy = fairspec.parse(policy_text(data="outcome = y, prediction = argmax(scores)"))
     assert fairspec.check(policy, "people.orc").findings[0].lower == fairspec.check(policy, rows).findings[0].lower
+
+
+def test_a_format_is_chosen_by_its_suffix_and_appears_in_the_help():
+    income("selection_gap <= 1%")
+    assert run("check", "p.fair", "-o", "metrics.prom").code == 1
+    metric = 'fairspec_rule_met{policy="p.fair",rule="r",across="sex",per=""} 0'
+    assert Path("metrics.prom").read_text("utf-8").splitlines()[1:] == [metric]
+    assert ".prom" in run("check", "--help").out

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from fractions import Fraction
 
 import pytest
 
@@ -18,6 +19,8 @@ from fairspec_parity.postprocessor import Tilting
 from populations import people, policy_text
 from support import check, run, write
 
+ARGUMENTS = {"of": "price", "at": Fraction(1, 4)}
+
 
 # DCP's own tests check its two criteria, with a budget that keeps the search short.
 @pytest.mark.parametrize(
@@ -25,7 +28,7 @@ from support import check, run, write
 )
 def test_built_in_criteria_keep_the_contract(name):
     kind = registry.find("criteria", name)
-    check_criterion(kind(of="price") if "of" in kind.model_fields else kind())
+    check_criterion(kind(**{key: value for key, value in ARGUMENTS.items() if key in kind.model_fields}))
 
 
 def test_the_built_in_post_processor_keeps_the_contract():

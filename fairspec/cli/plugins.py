@@ -1,7 +1,7 @@
 import click
 
 from fairspec import registry
-from fairspec.reports.text import columns
+from fairspec.documents.text import columns
 
 
 @click.command("plugins")
