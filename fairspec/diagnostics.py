@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 
 # Control characters and the marks that reverse the direction of text: either can disguise a verdict.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_OPTION = re.compile(r"(?P<tick>`)?--(?P<name>where|data|repair|column)\b(?(tick)(?: (?P<value>[^`]+))?`)")
 _LONGEST_EXCERPT = 160
 
 
@@ -59,7 +60,16 @@ class InputError(FairspecError, ValueError):
         self.diagnostics = diagnostics
 
     def __str__(self) -> str:
-        return "\n\n".join(map(str, self.diagnostics))
+        """Diagnostics name the command line's options. In Python, each is the argument of the same name."""
+        return "\n\n".join(str(_in_python(fault)) for fault in self.diagnostics)
+
+
+def _in_python(fault: Diagnostic) -> Diagnostic:
+    def argument(option: re.Match[str]) -> str:
+        return f"`{option['name']}={option['value']}`" if option["value"] else f"the argument `{option['name']}`"
+
+    span = fault.span and replace(fault.span, file=fault.span.file.removeprefix("--"))
+    return replace(fault, span=span, hint=fault.hint and _OPTION.sub(argument, fault.hint))
 
 
 class MissingExtraError(InputError, ImportError):

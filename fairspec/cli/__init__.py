@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         fault.show()
         return Exit.BAD_INPUT
     except InputError as fault:
-        return _stop(str(fault), Exit.BAD_INPUT)
+        return _stop("\n\n".join(map(str, fault.diagnostics)), Exit.BAD_INPUT)
     except NoRepairError as fault:
         return _stop(f"no repair: {printable(str(fault))}", Exit.FAILED)
     except (click.Abort, KeyboardInterrupt):
