@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fairspec.applying.repair import Repair as Repair
     from fairspec.audit.report import Finding as Finding
     from fairspec.audit.report import Report as Report
+    from fairspec.cases.finding import find_cases as find_cases
     from fairspec.checking import check as check
     from fairspec.diagnostics import FairspecError as FairspecError
     from fairspec.diagnostics import InputError as InputError
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "audit.report": ["Finding", "Report"],
+    "cases.finding": ["find_cases"],
     "checking": ["check"],
     "diagnostics": ["FairspecError", "InputError", "NoRepairError"],
     "alternatives.search": ["find_alternatives"],

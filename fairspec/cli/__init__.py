@@ -14,6 +14,7 @@ _COMMANDS = (
     "check",
     "fit",
     "apply",
+    "cases",
     "sweep",
     "regions",
     "alternatives",
