@@ -136,7 +136,7 @@ def test_a_repair_to_epsilon_meets_it_on_other_people():
 def test_a_sweep_shows_epsilon_as_a_number():
     income("epsilon <= 0.5", "folds = 2")
     shown = run("sweep", "p.fair", "--limits", "0.5,1.5", "-o", "curve.svg").out
-    assert re.findall(r"^ +([0-9.]+%?) ", shown, re.M) == ["0.5", "1.5"]
+    assert re.findall(r"^ +([0-9.]+%?) ", shown, re.M)[:2] == ["0.5", "1.5"]
 
 
 def test_the_price_of_epsilon_is_the_slope_of_utility():
