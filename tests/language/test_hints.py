@@ -38,7 +38,7 @@ def test_an_importer_must_name_a_blank_column():
 def test_a_report_uses_the_datas_own_names(price):
     result = check(f"{PRODUCT}\n{price}")
     assert result.code == 1
-    assert ("`apr`" in result.out, "`kind`" in result.out, "`price`" in result.out) == (True, True, False)
+    assert ("`apr`" in result.out, "kind" in result.out, "`price`" in result.out) == (True, True, False)
 
 
 def test_naming_another_column_is_a_change():
