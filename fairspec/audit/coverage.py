@@ -15,8 +15,13 @@ from fairspec.core.tables import BoolArray
 from fairspec.core.wording import percent
 from fairspec.diagnostics import listing
 from fairspec.language.words import spell
-from fairspec.measure.criteria import Context, GroupRate, Measurement
+from fairspec.measure.criteria import Context, Measurement
 
+_ONLY_PROBABILITIES = Note(
+    "inferred",
+    "Probabilities alone can fail a rule and cannot pass it.",
+    "Give the true group of a random sample with `known`, or state an assumption with `estimator = regression`.",
+)
 _MOST_EXCLUDED = 0.05  # a larger group is no small minority, so nobody is advised to leave it out
 
 
@@ -69,19 +74,19 @@ def unmeasured(scope: Scope, found: Measurement, context: Context) -> Iterator[N
         return
     if lacks_a_comparison(scope):
         yield _one_group(scope)
-    small = {rate.group for rate in found.rates if not rate.compared and _is_small(rate, context)}
+    if scope.question.inferred and "estimates" in found.details and not found.details["assumption"]:
+        yield _ONLY_PROBABILITIES
+    small = {rate.group for rate in found.rates if rate.why_not == "too-few"}
     if (small_g := np.array([group in small for group in scope.groups]) & scope.compared_g).any():
         yield small_groups(scope, small_g, context)
+    if others := tuple(group for group in found.unmeasured if group not in small or group not in scope.groups):
+        yield Note("not-measured", f"The rule could not be measured for {listing(others)}.", groups=others)
     for column in scope.searched:
         unsearched = found.details.get("unsearched", {}).get(column.question.grouping[0], ())
         if unsearched:
             yield small_groups(column, np.array([group in unsearched for group in column.groups]), context)
     for one in (scope, *scope.searched):
         yield from filter(None, [absent_groups(one), unknown_groups(one)])
-
-
-def _is_small(rate: GroupRate, context: Context) -> bool:
-    return rate.why_not == "too-few" if rate.why_not else (rate.among or 0) < context.min_size
 
 
 def nothing_measured(scope: Scope) -> str:

@@ -31,10 +31,6 @@ _ASSUMPTIONS = {
     "about the result beyond the group.",
     "combined": "Assumed: the people whose group is known are a random sample.",
 }
-_CANNOT_PASS = (
-    "Probabilities alone can fail a rule and cannot pass it. Give the true group of a random sample with `known`, or "
-    "state an assumption with `estimator = regression`."
-)
 
 
 def measure_inferred(scope: Scope, tally: Tally, context: Context) -> Measurement:
@@ -62,7 +58,9 @@ def measure_inferred(scope: Scope, tally: Tally, context: Context) -> Measuremen
     shown = (
         f"{name} {'not measured' if value is None else figure(value, criterion.unit)}" for name, value in values.items()
     )
-    notes = [f"The estimates are: {', '.join(shown)}.", _ASSUMPTIONS[chosen] if chosen else _CANNOT_PASS, *notes]
+    notes = [f"The estimates are: {', '.join(shown)}.", *notes]
+    if chosen:
+        notes.insert(1, _ASSUMPTIONS[chosen])
     if chosen == "weighted" and breaks(found["regression"], context) and not breaks(found[chosen], context):
         notes.append("By the `regression` estimate, this rule fails.")
     if len(inferred.compared) == 1 and criterion.grouped:

@@ -162,7 +162,7 @@ def test_a_search_counts_the_people_whose_group_is_unknown():
 def test_the_subgroup_that_sets_the_value_is_named_or_said_to_be_hidden():
     frame = people(3000)
     frame.loc[:19, ["x0", "z"]] = "rare", 0
-    assert "The worst is `x0 == rare`" in " ".join(finding(frame, depth=1).explanation)
+    assert finding(frame, depth=1).details["sets_value"]["where"] == "x0 == rare"
     hidden = finding(frame, depth=1, evidence="hide_below = 25")
     assert "The worst is hidden, as it has fewer than 25 people." in hidden.explanation
-    assert "rare" not in f"{hidden.explanation} {hidden.subgroups}"
+    assert "rare" not in f"{hidden.explanation} {hidden.subgroups} {hidden.details}"
