@@ -130,10 +130,6 @@ class Question:
         return self.applies and self.rule.criterion.needs.decision
 
     @property
-    def per(self) -> Variable | None:
-        return next(iter(self.split_by.values()), None)
-
-    @property
     def period(self) -> Per | None:
         return next((per for per in self.rule.splits if per.period), None)
 

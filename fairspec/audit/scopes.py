@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from fairspec.audit.accounts import Step, account, count_people, kept_step
-from fairspec.audit.parts import Part, by_columns, by_period, read_whole, refuse_too_many_parts
+from fairspec.audit.parts import Part, by_columns, by_period, refuse_too_many_parts
 from fairspec.audit.plan import Question
 from fairspec.audit.report import Account, LeftOut
 from fairspec.binding.cells import Cells
@@ -26,8 +26,6 @@ from fairspec.core.wording import people
 from fairspec.diagnostics import error, suggest
 from fairspec.language.settings import Evidence
 from fairspec.language.words import span_of, spell
-
-__all__ = ["Scope", "account", "kept_step", "read_whole", "scopes"]
 
 _MOST_EMPTY_LISTED = 100
 

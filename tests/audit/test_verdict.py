@@ -120,7 +120,11 @@ def test_a_part_with_one_group_names_two_ways_on():
     ]
 
 
-CENSUS = "group g", "evidence { census = true, hide_below = 0 }", "require r: mean_ratio(of = pay) >= 95% across g per grade"
+CENSUS = (
+    "group g",
+    "evidence { census = true, hide_below = 0 }",
+    "require r: mean_ratio(of = pay) >= 95% across g per grade",
+)
 
 
 def test_a_census_measures_groups_of_any_size_with_no_sampling_error():
