@@ -122,9 +122,10 @@ def why_not(record: Json, entry: Json) -> str:
     name = named(entry["name"])
     if entry["less_discriminatory"]:
         return f"{name} is less discriminatory too. {named(record['found'])} {_preferred(record, entry)}."
-    reasons = "; and ".join(_shortcoming(record, entry, code) for code in entry["shortcomings"])
+    first, *others = (_shortcoming(record, entry, code) for code in entry["shortcomings"])
     passes = has_requirements(record) and entry["verdict"] == "pass"
-    return f"{name} passes the required rules, but {reasons}." if passes else f"{name} was not chosen: {reasons}."
+    sentence = f"{name} passes the required rules, but {first}." if passes else f"{name} was not chosen: {first}."
+    return " ".join([sentence, *(f"Also, {other}." for other in others)])
 
 
 def _preferred(record: Json, entry: Json) -> str:
@@ -153,11 +154,11 @@ def _shortcoming(record: Json, entry: Json, code: str) -> str:
         case "low-utility":
             return f"its {term} of {own} is under the floor of {utility(record, record['utility_floor'])}"
         case "levels-down":
-            return "it narrows the gap only by lowering a group, and the group that is worse off gains nothing"
+            return "it narrows the gap only by lowering a group, with no gain for the one that is worse off"
         case "breaks-a-rule":
             return f"it does worse than the current model in the {' and the '.join(_broken(record, entry))}"
         case "costs-utility":
-            return f"its {term} is clearly lower, and it does not meet required rules that the current model misses"
+            return f"its {term} is clearly lower, and its verdict on the required rules is no better"
     if any(map(_is_narrower, entry["findings"])):
         return "it is not clearly fairer, since its better figure could be chance"
     return "it is no fairer"

@@ -158,8 +158,8 @@ class Options:
                     f"most of all through {proxy['strongest']}."
                 )
             column = decided.take(pa.array(np.cumsum(kept_i) - 1, mask=~kept_i))
-            decision = f"a table of points over the scores and {listing(sees)}" if sees else "one rule on the scores"
-            yield Option(name, "repair", decision, model.panel.adding({_DECIDED: column}), _DECIDED)
+            decision = f"a table of points over {listing(sees)}, beside the scores" if sees else "one rule on the scores"
+            yield Option(name, "repair", decision, model.panel.adding({_DECIDED: column}), _DECIDED, repair)
 
     def _fit(self, panel: Panel, sees: tuple[Word, ...]) -> Repair:
         settings = panel.policy.repair
@@ -170,6 +170,7 @@ class Options:
             changes |= {"rising": (), "falling": (), "wording": {}}
         policy = replace(panel.policy, repair=settings.model_copy(update=changes))
         chosen = open_source(panel.table.filter(panel.choosing_i))
+        chosen.name = f"the half of {panel.name} that chose in a search"
         if self.share is None:
             return fit(policy, chosen, where=panel.where, today=self.today)
         return fit_at_share(policy, chosen, self.held, self.share, where=panel.where, today=self.today)

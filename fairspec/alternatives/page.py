@@ -7,13 +7,14 @@ from fairspec.alternatives import conclusion
 from fairspec.alternatives.conclusion import key_of
 from fairspec.applying import headings
 from fairspec.applying.headings import Json
-from fairspec.core.wording import capital, people, percent
+from fairspec.core.wording import capital, named, people, percent
 from fairspec.documents.model import (
     Axis,
     Block,
     Bullets,
     Cell,
     Chart,
+    Column,
     Document,
     Line,
     Paragraph,
@@ -30,7 +31,7 @@ _BASES = {
 }
 _KINDS = {"candidate": "candidate", "cut-off": "other cut-off", "blend": "blend", "repair": "blind repair"}
 _STANDINGS = {"fairer": "clearly fairer", "worse": "clearly worse", "levels-down": "only lowers a group"}
-_OPTIONS_IN_A_TABLE = 5  # as columns, beside the current model
+_GROUPS_IN_A_TABLE = 6
 
 Row = dict[str, Cell | str]
 
@@ -79,22 +80,21 @@ def _options(record: Json, entries: Sequence[Json]) -> Iterator[Block]:
 
 
 def _groups(record: Json, entries: Sequence[Json]) -> Iterator[Table]:
-    """Yield tables with a row for each group and a column for each option, starting with the one that was found."""
-    current, *others = sorted(enumerate(entries), key=lambda one: (one[0] > 0, one[1]["name"] != record["found"]))
-    several = len({group["label"] for group in record["current"]["groups"]}) > 1
-    what = "each decision" if several else headings.either(record["share_labels"])
-    for start in range(0, max(1, len(others)), _OPTIONS_IN_A_TABLE):
-        rows: dict[object, Row] = {}
-        for number, entry in [current, *others[start : start + _OPTIONS_IN_A_TABLE]]:
-            for group in entry["groups"]:
-                across = headings.worded(record["wording"], "columns", group["across"]) or group["across"]
-                row = rows.setdefault(
-                    (across, group["group"], group["label"]), {"Group": f"{across}: {group['group']}"}
-                )
-                row["Decision"] = group["label"] or "" if several else ""
-                row["People"] = "" if group["people"] is None else people(round(group["people"]))
-                row[_name(number, entry)] = "too few" if group["share"] is None else percent(group["share"])
-        yield Table.of(f"The share of each group that is given {what}", list(rows.values()), text=("Decision",))
+    """Yield tables with a row for each option and a column for each of a few groups."""
+    by_table: dict[tuple[str, str | None], list[Json]] = {}
+    for group in record["current"]["groups"]:
+        by_table.setdefault((group["across"], group["label"]), []).append(group)
+    shares = [{(one["across"], one["label"], one["group"]): one["share"] for one in e["groups"]} for e in entries]
+    for (across, label), groups in by_table.items():
+        name = headings.worded(record["wording"], "columns", across) or across
+        decision = headings.either(record["share_labels"]) if label is None else named(label)
+        for start in range(0, len(groups), _GROUPS_IN_A_TABLE):
+            some = groups[start : start + _GROUPS_IN_A_TABLE]
+            rows = [["People", *(people(round(one["people"])) if one["people"] else "" for one in some)]]
+            for number, (entry, own) in enumerate(zip(entries, shares)):
+                found = [own.get((across, label, one["group"])) for one in some]
+                rows.append([_name(number, entry), *("too few" if share is None else percent(share) for share in found)])
+            yield Table(f"The share given {decision}, by {name}", ["Option", *(Column(one["group"]) for one in some)], rows)
 
 
 def _rule(record: Json, entries: Sequence[Json], first: Json) -> Section:

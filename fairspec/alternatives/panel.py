@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
+from fairspec.applying.repair import Repair
 from fairspec.audit.plan import bind
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
@@ -129,6 +130,7 @@ class Option:
     """How it decides, in words."""
     panel: Panel
     prediction: Prediction
+    repair: Repair | None = None
 
 
 def values(binder: Binder, fields: Iterable[Expr]) -> list[FloatArray]:

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from fairspec.alternatives.panel import Kind
 from fairspec.alternatives.standard import Basis
 from fairspec.alternatives.terms import Breach
+from fairspec.applying.repair import Repair
 from fairspec.audit.report import Account, Finding, plain
 from fairspec.core.brackets import Verdict
 from fairspec.documents.model import Document
@@ -100,10 +101,13 @@ class Record(Result):
     policy: dict[str, Any]
     data: dict[str, Any]
     versions: dict[str, Any]
+    repair: Repair | None
+    """The very repair that was measured, if that is what was found."""
 
     def to_dict(self) -> dict[str, Any]:
         """`sha256` is the hash of all the other keys, as compact JSON with sorted keys."""
-        content = {"schema": SCHEMA, **plain(self)}
+        content = {"schema": SCHEMA, **plain(replace(self, repair=None))}
+        content["repair"] = {"sha256": self.repair.sha256} if self.repair else None
         for entry in (content["current"], *content["alternatives"]):
             entry["findings"] = [compared.pop("finding") | compared for compared in entry["findings"]]
         text = json.dumps(content, sort_keys=True, separators=(",", ":"))

@@ -110,6 +110,7 @@ def find_alternatives(
         policy=whole.policy,
         data=whole.data,
         versions=whole.versions,
+        repair=next((option.repair for option in shortlist if found and option.name == found.name), None),
     )
 
 

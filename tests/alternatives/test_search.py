@@ -159,6 +159,18 @@ def test_a_blind_repair_is_found_from_the_columns_that_it_may_see():
     assert named(record, record.found).utility_change.value > 0
 
 
+def test_the_repair_that_is_saved_is_the_one_that_was_measured():
+    frame = people(6000)
+    frame.to_csv("d.csv", index=False)
+    write("p.fair", text(f"{RULE}\nrepair {{ sees = [hint] }}"))
+    record = run("alternatives", "p.fair", "--data", "d.csv", "--format", "json", "--save-repair", "r.json").json
+    assert record["repair"]["sha256"] == hashlib.sha256(Path("r.json").read_bytes()).hexdigest()
+    second = frame[blocks(frame)[BLOCK] >= BLOCKS]
+    (finding,) = fairspec.check("p.fair", second, repair=fairspec.Repair.load("r.json")).findings
+    (measured,) = next(one for one in record["alternatives"] if one["name"] == record["found"])["findings"]
+    assert (finding.value, finding.verdict) == (pytest.approx(measured["value"]), measured["verdict"])
+
+
 def test_a_candidate_that_reads_a_protected_group_is_not_tried():
     rest = f"{RULE}\ncandidate quota {{ prediction = yes if p > 0.7 or (g == b and p > 0.3) else no }}"
     assert named(search(people(), rest), "quota").less_discriminatory
