@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fairspec.applying import headings
-from fairspec.applying.headings import Json
 from fairspec.core.wording import figure, named, percent
+from fairspec.reports.terms import Json, Terms
 
 _MOST_IN_SUMMARY = 3
 
@@ -64,7 +64,7 @@ def _found(record: Json, entry: Json) -> Iterator[str]:
 def _improvement(record: Json, before: Json, after: Json) -> Iterator[str]:
     figures = f"from {headings.value(before, before['value'])} to {headings.value(after, after['value'])}"
     limit = f", which must be {headings.limit(after)}," if after["limit"] is not None else ""
-    yield f"It takes the {headings.subject(after, record['wording'])}{limit} {figures}."
+    yield f"It takes the {headings.subject(after, Terms.of(record))}{limit} {figures}."
     if not ((pair := before["pair"]) and pair["against"]):
         return
     then, now = (pair_rates(finding, pair) for finding in (before, after))
@@ -92,11 +92,11 @@ def _none_found(record: Json) -> Iterator[str]:
         yield "None found, as there was nothing to try. Name a `candidate`, or the columns that a repair `sees`."
     failing = [one for one in current["findings"] if one["verdict"] == "fail"]
     for finding in failing[:_MOST_IN_SUMMARY]:
-        subject, value = headings.subject(finding, record["wording"]), headings.value(finding, finding["value"])
+        subject, value = headings.subject(finding, Terms.of(record)), headings.value(finding, finding["value"])
         yield f"The current model's {subject} is {value}, and must be {headings.limit(finding)}."
     chance = {key_of(one) for one in record["by_chance"]}
     for finding in [one for one in current["findings"] if key_of(one) in chance][:_MOST_IN_SUMMARY]:
-        subject = headings.subject(finding, record["wording"])
+        subject = headings.subject(finding, Terms.of(record))
         yield f"Chance alone could explain the current model's {subject}, so no option can be shown to be fairer in it."
     if best := next((entry for entry in entries if looks_better(record, entry)), None):
         yield why_not(record, best)
@@ -111,7 +111,7 @@ def looks_better(record: Json, entry: Json) -> bool:
 
 
 def _is_narrower(finding: Json) -> bool:
-    if not finding["standing"]:  # it is not about the treatment of groups
+    if not (finding["standing"] and finding["change"]):  # it compares no groups, or is hidden
         return False
     rises = finding["direction"] == ">=" if finding["direction"] else finding["comparison"] == "ratio"
     return bool(finding["change"]["value"] > 0 if rises else finding["change"]["value"] < 0)
@@ -167,7 +167,7 @@ def _shortcoming(record: Json, entry: Json, code: str) -> str:
 def _broken(record: Json, entry: Json) -> list[str]:
     passed = {key_of(finding) for finding in record["current"]["findings"] if finding["verdict"] == "pass"}
     return [
-        headings.subject(finding, record["wording"])
+        headings.subject(finding, Terms.of(record))
         for finding in entry["findings"]
         if finding["verdict"] != "pass" and (finding["standing"] == "worse" or key_of(finding) in passed)
     ]

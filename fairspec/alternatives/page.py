@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from fairspec.alternatives import conclusion
 from fairspec.alternatives.conclusion import key_of
 from fairspec.applying import headings
-from fairspec.applying.headings import Json
 from fairspec.core.wording import capital, named, people, percent
 from fairspec.documents.model import (
     Axis,
@@ -16,12 +16,15 @@ from fairspec.documents.model import (
     Chart,
     Column,
     Document,
+    Facts,
     Line,
     Paragraph,
     Point,
     Section,
     Table,
 )
+from fairspec.reports.record import about_section, record_section
+from fairspec.reports.terms import Json, Terms
 
 _BASES = {
     "outcomes": "is the share of decisions that match the true outcome",
@@ -43,9 +46,11 @@ def record_page(record: Json, sha256: str) -> Document:
         blocks.append(Section("Each group, before and after", list(_groups(record, entries))))
     blocks += [_rule(record, entries, finding) for finding in record["current"]["findings"]]
     blocks.append(Section("How the search was made", [Bullets([*_method(record), *record["notes"]])]))
-    blocks += headings.origin_sections(record, "This record's JSON file", sha256)
+    files = record_section(record)
+    own_hash = Facts([("SHA-256 of this record's JSON file", sha256)], code=True)
+    blocks += [*about_section(record), replace(files, blocks=[*files.blocks, own_hash])]
     return Document(
-        title=f"Search for a less discriminatory alternative: {record['wording']['title'] or record['policy']['name']}",
+        title=f"Search for a less discriminatory alternative: {record['wording'].get('title') or record['policy']['name']}",
         subtitle=f"{record['data']['name']}, {record['today']}",
         status="report",
         summary=list(conclusion.opening(record)),
@@ -84,17 +89,25 @@ def _groups(record: Json, entries: Sequence[Json]) -> Iterator[Table]:
     by_table: dict[tuple[str, str | None], list[Json]] = {}
     for group in record["current"]["groups"]:
         by_table.setdefault((group["across"], group["label"]), []).append(group)
-    shares = [{(one["across"], one["label"], one["group"]): one["share"] for one in e["groups"]} for e in entries]
+    shares = [{(one["across"], one["label"], one["group"]): one for one in e["groups"]} for e in entries]
     for (across, label), groups in by_table.items():
-        name = headings.worded(record["wording"], "columns", across) or across
+        name = Terms.of(record).column(across)
         decision = headings.either(record["share_labels"]) if label is None else named(label)
         for start in range(0, len(groups), _GROUPS_IN_A_TABLE):
             some = groups[start : start + _GROUPS_IN_A_TABLE]
             rows = [["People", *(people(round(one["people"])) if one["people"] else "" for one in some)]]
             for number, (entry, own) in enumerate(zip(entries, shares)):
                 found = [own.get((across, label, one["group"])) for one in some]
-                rows.append([_name(number, entry), *("too few" if share is None else percent(share) for share in found)])
-            yield Table(f"The share given {decision}, by {name}", ["Option", *(Column(one["group"]) for one in some)], rows)
+                rows.append([_name(number, entry), *map(_share, found)])
+            yield Table(
+                f"The share given {decision}, by {name}", ["Option", *(Column(one["group"]) for one in some)], rows
+            )
+
+
+def _share(group: Json | None) -> str:
+    if group is None or group["share"] is None:
+        return "too few"
+    return f"about {group['share']:.0%}" if group["rounded"] else percent(group["share"])
 
 
 def _rule(record: Json, entries: Sequence[Json], first: Json) -> Section:
@@ -107,12 +120,12 @@ def _rule(record: Json, entries: Sequence[Json], first: Json) -> Section:
     rows = [{"Option": _name(number, entry), **_finding_row(finding)} for number, entry, finding in found]
     blocks: list[Block] = []
     if first["limit"] is not None:
-        name = headings.worded(record["wording"], "rules", first["rule"]) or f"The rule `{first['rule']}`"
+        name = Terms.of(record).own("rules", first["rule"]) or f"The rule `{first['rule']}`"
         blocks.append(Paragraph(f"{name} says that it must be {headings.limit(first)}."))
     blocks.append(Table.of("", rows, text=("Verdict", "Between", "Standing")))
     if len(shown := [one for one in found if one[2]["value"] is not None]) > 2 and first["across"]:
         blocks.append(_chart(record, shown))
-    return Section(capital(headings.subject(first, record["wording"])), blocks)
+    return Section(capital(headings.subject(first, Terms.of(record))), blocks)
 
 
 def _finding_row(finding: Json) -> Row:
@@ -140,7 +153,7 @@ def _chart(record: Json, shown: Sequence[tuple[int, Json, Json]]) -> Chart:
         band = (-math.inf, first["limit"]) if first["direction"] == "<=" else (first["limit"], math.inf)
     return Chart(
         title=f"{capital(term)} against this rule",
-        x=Axis(capital(headings.subject(first, record["wording"])), first["unit"]),
+        x=Axis(capital(headings.subject(first, Terms.of(record))), first["unit"]),
         y=Axis(capital(term), "share" if term == "accuracy" else "number"),
         lines=[
             Line("Best trade-offs", [Point(point.x, point.y) for point in front], role="guide"),
@@ -155,7 +168,7 @@ def _method(record: Json) -> Iterator[str]:
     tried = [f"{count:,} {_KINDS[kind]}{'s' if count > 1 else ''}" for kind, count in record["tried"].items()]
     yield f"Tried beside the current model: {', '.join(tried) or 'nothing'}."
     choosing, measuring = (people(record["people"][half]) for half in ("choosing", "measuring"))
-    noun = record["wording"]["rows"] or record["wording"]["people"] or "people"
+    noun = record["wording"].get("rows") or Terms.of(record).noun("person")
     yield f"{choosing} {noun} chose among the options. The figures are of {measuring} others, by seed {record['seed']}."
     wanted, labels = record["favourable_share"], headings.either(record["share_labels"])
     if wanted == "current":

@@ -49,6 +49,8 @@ class GroupShare:
     label: str | None
     share: float | None
     people: float | None
+    rounded: bool
+    """Whether the share is rounded, so that it gives no hidden one away."""
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,17 @@ import numpy as np
 
 from fairspec import registry
 from fairspec.alternatives.first_half import Chooser, Gauge, Key, Screened, key_of
-from fairspec.alternatives.groups import group_shares, share_rules
+from fairspec.alternatives.groups import share_rule
 from fairspec.alternatives.options import Options, current_option
 from fairspec.alternatives.panel import BLOCK, BLOCKS, Option, Panel
 from fairspec.alternatives.record import Alternative, Record
 from fairspec.alternatives.second_half import RISK, Comparer, Measured, by_chance, with_frontiers
 from fairspec.alternatives.standard import Standard
 from fairspec.alternatives.terms import Terms
-from fairspec.alternatives.trials import CHOOSING_B, MEASURING_B, Bench, Sums, Trial
+from fairspec.alternatives.trials import CHOOSING_B, EVERY_B, MEASURING_B, Bench, Sums, Trial
 from fairspec.audit.plan import bind
-from fairspec.audit.report import Finding, plain
+from fairspec.audit.report import Finding
+from fairspec.audit.summaries import wording_of
 from fairspec.binding.binder import Binder, names_in
 from fairspec.checking import check, day_of, policy_of
 from fairspec.core.brackets import ROUNDING
@@ -57,20 +58,21 @@ def find_alternatives(
     standard = Standard.of(policy, panel.binder)
     bench = Bench(standard, Context(registry.find("backends", policy.repair.backend), progress=progress), today)
     terms = Terms.of(policy, standard.labels)
-    gauges = _gauges(policy, whole.findings)
-    sought = _sought(whole.findings, gauges)
 
     model = current_option(panel)
     (current,) = bench.trials([model], policy.rules, by_block=False)
+    findings = current.findings(EVERY_B, [rule.name for rule in policy.rules])
+    gauges = _gauges(policy, findings)
+    sought = _sought(findings, gauges)
     maker = Options(panel, standard.labels, terms.labels, terms.target(current.sums, CHOOSING_B), today, progress)
     trials = bench.trials(list(maker.beside(model)), policy.rules, by_block=False)
     tried = [trial for trial in trials if trial.option.kind == "candidate" or _differs(trial.sums)]
     chosen, shortlist = _first_half(current, tried, sought, terms)
 
-    shown = share_rules(policy) if standard.labels else []
+    shown = [share_rule(policy)] if standard.labels else []
     trials = bench.trials([model, *shortlist], [*policy.rules, *shown], by_block=True)
-    before, *measured = (_measured(trial, gauges, shown) for trial in trials)
-    chance = [one for one in whole.findings if gauges[key_of(one)].compares and by_chance(one)]
+    before, *measured = (Measured.of(trial, gauges) for trial in trials)
+    chance = [one for one in findings if gauges[key_of(one)].compares and by_chance(one)]
     comparer = Comparer(before, gauges, sought, set(map(key_of, chance)), terms, bool(policy.favourable))
     first, *alternatives = with_frontiers([comparer.entry(before, RISK), *_entries(comparer, measured, chosen)], gauges)
 
@@ -97,7 +99,7 @@ def find_alternatives(
         by_chance=tuple(
             {"rule": one.rule, "across": one.across, "per": one.per, "p_value": one.p_value} for one in chance
         ),
-        wording=plain(policy.wording.model_dump()),
+        wording=wording_of(policy),
         people={
             "choosing": float(sums.people_b[CHOOSING_B].sum()),
             "measuring": float(sums.people_b[MEASURING_B].sum()),
@@ -189,11 +191,6 @@ def _first_half(
     # At one share a model has a single cut-off, which is then its fair comparison with the current model.
     always = ("candidate", "repair") if terms.share == "any" else ("candidate", "repair", "cut-off")
     return chosen.trial.option if chosen else None, [one for one in options if one in forward or one.kind in always]
-
-
-def _measured(trial: Trial, gauges: Mapping[Key, Gauge], shown: Sequence[Rule]) -> Measured:
-    trial.context.progress(f"measuring {trial.option.name}")
-    return Measured.of(trial, gauges, group_shares(trial.findings(MEASURING_B, [rule.name for rule in shown])))
 
 
 def _entries(comparer: Comparer, measured: Sequence[Measured], chosen: Option | None) -> Iterator[Alternative]:

@@ -16,11 +16,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fairspec.alternatives.first_half import Gauge, Key, frontier, key_of
+from fairspec.alternatives.groups import SHARES, group_shares
 from fairspec.alternatives.panel import BLOCKS
 from fairspec.alternatives.record import Alternative, Change, Compared, GroupShare, Shortcoming, Standing
 from fairspec.alternatives.terms import Terms
 from fairspec.alternatives.trials import EVERY_B, MEASURING_B, Trial
 from fairspec.audit.report import Finding
+from fairspec.audit.suppression import suppress
 from fairspec.core.brackets import ROUNDING, Verdict, worst
 from fairspec.core.tables import FloatArray
 
@@ -31,15 +33,21 @@ _SAMPLES = [MEASURING_B, *(MEASURING_B & (np.arange(2 * BLOCKS) != block) for bl
 
 @dataclass(frozen=True)
 class Measured:
-    """`readings` are as the gauges give them, and NaN in a sample that has none."""
+    """`readings` are as the gauges give them, and NaN in a sample that has none.
+
+    `shown` and `shown_groups` are what the record may hold of the `findings` and the `groups`.
+    """
 
     trial: Trial
     findings: Mapping[Key, Finding]
     readings: Mapping[Key, FloatArray]
     groups: Sequence[GroupShare]
+    shown: Mapping[Key, Finding]
+    shown_groups: Sequence[GroupShare]
 
     @classmethod
-    def of(cls, trial: Trial, gauges: Mapping[Key, Gauge], groups: Sequence[GroupShare]) -> Self:
+    def of(cls, trial: Trial, gauges: Mapping[Key, Gauge]) -> Self:
+        trial.context.progress(f"measuring {trial.option.name}")
         rules = {rule for rule, _, _ in gauges}
         samples = [trial.findings(some_b, rules, brief=k > 0) for k, some_b in enumerate(_SAMPLES)]
         readings = {key: np.full(len(samples), np.nan) for key in gauges}
@@ -47,7 +55,16 @@ class Measured:
             for finding in findings:
                 if (key := key_of(finding)) in gauges:
                     readings[key][k] = gauges[key].reading(finding)
-        return cls(trial, {key_of(finding): finding for finding in samples[0]}, readings, groups)
+        ruled, shares = samples[0], trial.findings(MEASURING_B, [SHARES])
+        shown = suppress([*ruled, *shares], trial.option.panel.policy)
+        return cls(
+            trial,
+            findings={key_of(finding): finding for finding in ruled},
+            readings=readings,
+            groups=group_shares(shares),
+            shown={key_of(finding): finding for finding in shown[: len(ruled)]},
+            shown_groups=group_shares(shown[len(ruled) :]),
+        )
 
     @property
     def utility_k(self) -> FloatArray:
@@ -121,17 +138,18 @@ class Comparer:
             shortcomings=shortcomings,
             share=sums.share(self.terms.labels, MEASURING_B) if self.terms.labels else None,
             share_of_everyone=sums.share(self.terms.labels, EVERY_B) if self.terms.labels else None,
-            groups=tuple(measured.groups),
+            groups=tuple(measured.shown_groups),
         )
 
     def _compared(self, measured: Measured, key: Key, risk: float) -> Compared:
-        finding = measured.findings[key]
+        finding = measured.shown[key]
         if measured is self.current or key not in self.gauges:
             return Compared(finding, None, None)
         gauge, difference_k = self.gauges[key], measured.readings[key] - self.current.readings[key]
         change = _change(gauge.sign * difference_k)
         standing = self._standing(measured, key, difference_k, risk) if change and gauge.compares else None
-        return Compared(finding, change, standing)
+        is_exact = all(one.shown[key].value == one.findings[key].value for one in (measured, self.current))
+        return Compared(finding, change if is_exact else None, standing)
 
     def _standing(self, measured: Measured, key: Key, difference_k: FloatArray, risk: float) -> Standing:
         gauge, before, after = self.gauges[key], self.current.findings[key], measured.findings[key]

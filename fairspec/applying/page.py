@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from fairspec.applying import headings
-from fairspec.applying.headings import Json
 from fairspec.applying.scorecard import cut_off_sentence, how_it_decides
 from fairspec.core.wording import capital, named, people, percent
 from fairspec.decide.file import RepairFile
 from fairspec.diagnostics import listing
 from fairspec.documents.model import Block, Bullets, Cell, Document, Facts, Paragraph, Section, Status, Table
+from fairspec.reports.accounts import rows_sentences
+from fairspec.reports.record import about_section, record_section
+from fairspec.reports.terms import Json, Terms
 
 _MOST_NAMED = 12
 _MOST_IN_SUMMARY = 3
@@ -18,21 +20,22 @@ Row = dict[str, Cell | str]
 
 def repair_page(file: RepairFile, sha256: str) -> Document:
     summary = file.summary
-    wording = summary.get("wording", {})
-    origin = {"policy": file.policy.model_dump(), **summary}  # an early file records no more than this
+    terms = Terms.of(summary)
+    # The summary of an earlier version has no `policy`, `data` or `today`.
+    origin = {"policy": file.policy.model_dump(), **summary, "repair": {"sha256": sha256}}
     blocks: list[Block] = [Section("What to know", [Bullets(summary["notes"])])] if summary["notes"] else []
-    blocks.append(Section("Before and after", list(_effects(summary, wording))))
+    blocks.append(Section("Before and after", list(_effects(summary, terms))))
     if summary.get("groups"):
         blocks.append(Section("Who gains and who loses", [_groups(summary)]))
     if summary.get("proxies"):
         blocks.append(Section("What its inputs say about each group", list(_proxies(summary))))
-    blocks += [*how_it_decides(file), *_reasons(file), *headings.origin_sections(origin, "The repair's file", sha256)]
+    blocks += [*how_it_decides(file), *_reasons(file), *about_section(origin), record_section(origin)]
     data = f", fitted on {origin['data']['name']} on {origin['today']}" if "data" in origin else ""
     return Document(
-        title=f"Repair: {wording.get('title') or file.policy.name}",
+        title=f"Repair: {terms.wording.get('title') or file.policy.name}",
         subtitle=f"Method {file.method.name}{data}",
         status=_status(summary),
-        summary=[*_opening(summary, wording), cut_off_sentence(file) or _means(file)],
+        summary=[*_opening(summary, terms), cut_off_sentence(file) or _means(file)],
         blocks=blocks,
     )
 
@@ -45,7 +48,7 @@ def _status(summary: Json) -> Status:
     return "undecided" if unmet else "report"
 
 
-def _opening(summary: Json, wording: Json) -> Iterator[str]:
+def _opening(summary: Json, terms: Terms) -> Iterator[str]:
     """Say what becomes of the required rules, starting with those that are not met and those that were missed."""
     if unmet := summary.get("unmet"):
         yield f"This repair is not shown to meet {listing(unmet)}, even on the people it was fitted on."
@@ -53,7 +56,7 @@ def _opening(summary: Json, wording: Json) -> Iterator[str]:
     rules.sort(key=lambda rule: (rule.get("met") is not False, not _missed_before(rule)))
     for rule in rules[:_MOST_IN_SUMMARY]:
         before, after = (headings.value(rule, rule["fitted"][when]) for when in ("before", "after"))
-        sentence = f"The repair takes the {headings.subject(rule, wording)} from {before} to {after}"
+        sentence = f"The repair takes the {headings.subject(rule, terms)} from {before} to {after}"
         if (pair := rule["fitted"].get("pair")) and pair["against"]:
             sentence += f" ({named(pair['group'])} against {named(pair['against'])})"
         yield f"{sentence}. It must be {headings.limit(rule)}." if rule["limit"] is not None else f"{sentence}."
@@ -90,9 +93,9 @@ def _utility(summary: Json, amount: float | None) -> str:
     return percent(amount) if summary.get("is_accuracy") else f"{amount:.4f}"
 
 
-def _effects(summary: Json, wording: Json) -> Iterator[Block]:
+def _effects(summary: Json, terms: Terms) -> Iterator[Block]:
     held_out = summary["held_out"]
-    rows = [_rule_row(rule, wording) for rule in summary["rules"]]
+    rows = [_rule_row(rule, terms) for rule in summary["rules"]]
     folds = held_out["utility"] if held_out else {}
     rows.append(
         {
@@ -118,13 +121,13 @@ def _effects(summary: Json, wording: Json) -> Iterator[Block]:
     yield Table.of("", rows, text=("Limit", "On the fitted rows"), note=note)
     if (bound := summary["utility_bound"]) is not None:
         yield Paragraph(f"No repair that meets the rules has a utility above {bound:.6f}.")
-    if left_out := sum(part["rows"] for part in account["left_out"]):
-        yield Paragraph(f"Another {left_out:,} rows of the data were left out of the fit.", "note")
+    if account["left_out"]:
+        yield Paragraph(" ".join(rows_sentences(account, terms)), "note")
 
 
-def _rule_row(rule: Json, wording: Json) -> Row:
-    title = headings.worded(wording, "rules", rule["rule"]) or rule["rule"]
-    row: Row = {"Figure": Cell(capital(headings.subject(rule, wording)), title), "Limit": headings.limit(rule)}
+def _rule_row(rule: Json, terms: Terms) -> Row:
+    title = terms.own("rules", rule["rule"]) or rule["rule"]
+    row: Row = {"Figure": Cell(capital(headings.subject(rule, terms)), title), "Limit": headings.limit(rule)}
     for heads, figures in (
         (("Before", "This repair"), rule["fitted"]),
         (("Held out, before", "Held out, after"), rule["held_out"]),

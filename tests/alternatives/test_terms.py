@@ -101,6 +101,17 @@ def test_with_no_id_the_record_does_not_depend_on_the_order_or_the_container():
     pd.testing.assert_frame_equal(one, two)
 
 
+def test_a_hidden_groups_rate_cannot_be_had_by_subtraction():
+    frame = applicants(2000)
+    frame.loc[:5, "sex"] = "x"
+    record = search(frame, f"{RATIO}\ncandidate challenger {{ scores = {{ approve = new }} }}")
+    for option in (record.current, *record.alternatives):
+        by_sex = {one.group: one for one in option.groups if one.across == "sex"}
+        assert by_sex["x"].share is None
+        assert by_sex["f"].rounded or by_sex["m"].rounded
+    assert "too few" in str(record)
+
+
 def test_a_record_prints_displays_and_saves():
     record = search(applicants(2000), f"{RATIO}\ncandidate challenger {{ scores = {{ approve = new }} }}")
     assert "Found: `challenger`" in repr(record)
@@ -119,7 +130,7 @@ def test_a_challenger_is_found_where_approving_everyone_would_be_more_accurate()
 
 
 def test_an_option_that_passes_by_chance_is_said_to_pass():
-    frame = applicants(2000).assign(new=lambda rows: rows.old + 0.003 * (rows.race == "black"))
+    frame = applicants(2000).assign(new=lambda rows: rows.old + 0.008 * (rows.race == "black"))
     rest = "candidate nudged { scores = { approve = new } }\nrequire r: impact_ratio >= {}% across race"
     before, after = (one.findings[0].finding.value for one in pair(search(frame, rest.replace("{}", "99"))))
     record = search(frame, rest.replace("{}", f"{50 * (before + after):.2f}"))
