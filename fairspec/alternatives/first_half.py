@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairspec.alternatives.trials import Trial
+from fairspec.alternatives.trials import CountedOption
 from fairspec.audit.report import Finding
 from fairspec.core.brackets import ROUNDING
 
@@ -63,7 +63,7 @@ class Gauge:
 class Screened:
     """An option on the people who choose."""
 
-    trial: Trial
+    trial: CountedOption
     utility: float
     findings: Mapping[Key, Finding]
 

@@ -49,8 +49,9 @@ def record_page(record: Json, sha256: str) -> Document:
     files = record_section(record)
     own_hash = Facts([("SHA-256 of this record's JSON file", sha256)], code=True)
     blocks += [*about_section(record), replace(files, blocks=[*files.blocks, own_hash])]
+    name = record["wording"].get("title") or record["policy"]["name"]
     return Document(
-        title=f"Search for a less discriminatory alternative: {record['wording'].get('title') or record['policy']['name']}",
+        title=f"Search for a less discriminatory alternative: {name}",
         subtitle=f"{record['data']['name']}, {record['today']}",
         status="report",
         summary=list(conclusion.opening(record)),

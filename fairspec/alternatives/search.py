@@ -17,8 +17,8 @@ from fairspec.alternatives.panel import BLOCK, BLOCKS, Option, Panel
 from fairspec.alternatives.record import Alternative, Record
 from fairspec.alternatives.second_half import RISK, Comparer, Measured, by_chance, with_frontiers
 from fairspec.alternatives.standard import Standard
-from fairspec.alternatives.terms import Terms
-from fairspec.alternatives.trials import CHOOSING_B, EVERY_B, MEASURING_B, Bench, Sums, Trial
+from fairspec.alternatives.terms import SearchTerms
+from fairspec.alternatives.trials import CHOOSING_B, EVERY_B, MEASURING_B, Bench, CountedOption, Sums
 from fairspec.audit.plan import bind
 from fairspec.audit.report import Finding
 from fairspec.audit.summaries import wording_of
@@ -57,7 +57,7 @@ def find_alternatives(
     _require_people(panel)
     standard = Standard.of(policy, panel.binder)
     bench = Bench(standard, Context(registry.find("backends", policy.repair.backend), progress=progress), today)
-    terms = Terms.of(policy, standard.labels)
+    terms = SearchTerms.of(policy, standard.labels)
 
     model = current_option(panel)
     (current,) = bench.trials([model], policy.rules, by_block=False)
@@ -174,11 +174,11 @@ def _differs(sums: Sums) -> bool:
 
 
 def _first_half(
-    current: Trial, tried: Sequence[Trial], sought: Mapping[Key, Gauge], terms: Terms
+    current: CountedOption, tried: Sequence[CountedOption], sought: Mapping[Key, Gauge], terms: SearchTerms
 ) -> tuple[Option | None, list[Option]]:
     """Return the chosen option, and all that go on to be measured. Every candidate and repair does."""
 
-    def screened(trial: Trial) -> Screened:
+    def screened(trial: CountedOption) -> Screened:
         trial.context.progress(f"trying {trial.option.name}")
         findings = trial.findings(CHOOSING_B, {rule for rule, _, _ in sought})
         return Screened(trial, trial.sums.utility(CHOOSING_B), {key_of(one): one for one in findings})

@@ -19,8 +19,8 @@ from fairspec.alternatives.first_half import Gauge, Key, frontier, key_of
 from fairspec.alternatives.groups import SHARES, group_shares
 from fairspec.alternatives.panel import BLOCKS
 from fairspec.alternatives.record import Alternative, Change, Compared, GroupShare, Shortcoming, Standing
-from fairspec.alternatives.terms import Terms
-from fairspec.alternatives.trials import EVERY_B, MEASURING_B, Trial
+from fairspec.alternatives.terms import SearchTerms
+from fairspec.alternatives.trials import EVERY_B, MEASURING_B, CountedOption
 from fairspec.audit.report import Finding
 from fairspec.audit.suppression import suppress
 from fairspec.core.brackets import ROUNDING, Verdict, worst
@@ -38,7 +38,7 @@ class Measured:
     `shown` and `shown_groups` are what the record may hold of the `findings` and the `groups`.
     """
 
-    trial: Trial
+    trial: CountedOption
     findings: Mapping[Key, Finding]
     readings: Mapping[Key, FloatArray]
     groups: Sequence[GroupShare]
@@ -46,7 +46,7 @@ class Measured:
     shown_groups: Sequence[GroupShare]
 
     @classmethod
-    def of(cls, trial: Trial, gauges: Mapping[Key, Gauge]) -> Self:
+    def of(cls, trial: CountedOption, gauges: Mapping[Key, Gauge]) -> Self:
         trial.context.progress(f"measuring {trial.option.name}")
         rules = {rule for rule, _, _ in gauges}
         samples = [trial.findings(some_b, rules, brief=k > 0) for k, some_b in enumerate(_SAMPLES)]
@@ -114,7 +114,7 @@ class Comparer:
     gauges: Mapping[Key, Gauge]
     sought: Collection[Key]
     chance: Collection[Key]
-    terms: Terms
+    terms: SearchTerms
     favourable: bool
     """Whether the groups' shares are of a decision that people want."""
 

@@ -22,7 +22,7 @@ _KEPT_EDGE = 0.5  # of what the current model gains over deciding by lot
 
 
 @dataclass(frozen=True)
-class Terms:
+class SearchTerms:
     """`labels` are those whose share is followed: the favourable ones, or else either of two."""
 
     labels: tuple[str, ...]

@@ -95,7 +95,7 @@ def _compared(found: Sequence[Scope]) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CountedOption:
     """An option whose queries have run."""
 
     option: Option
@@ -131,12 +131,14 @@ class Bench:
     context: Context
     today: date
 
-    def trials(self, options: Sequence[Option], rules: Sequence[Rule], by_block: bool) -> Iterator[Trial]:
+    def trials(self, options: Sequence[Option], rules: Sequence[Rule], by_block: bool) -> Iterator[CountedOption]:
         """Options on one panel share a pass. Unless `by_block`, only the halves are told apart, which is quicker."""
         for _, sharing in groupby(options, lambda option: id(option.panel)):
             yield from self._on_one_panel(list(sharing), rules, by_block)
 
-    def _on_one_panel(self, options: Sequence[Option], rules: Sequence[Rule], by_block: bool) -> Iterator[Trial]:
+    def _on_one_panel(
+        self, options: Sequence[Option], rules: Sequence[Rule], by_block: bool
+    ) -> Iterator[CountedOption]:
         panel = options[0].panel
         binder = panel.binder
         number = binder.number(BLOCK)
@@ -151,7 +153,7 @@ class Bench:
         counted = Counted(answers, block, self.today)
         sums = [_by_error(binder, block)] if numeric else self._by_labels(binder, keys, predictions)
         for option, prediction, own in zip(options, predictions, sums):
-            yield Trial(option, counted, prediction, own, self.context)
+            yield CountedOption(option, counted, prediction, own, self.context)
 
     def _by_labels(self, binder: Binder, keys: list[Expr], predictions: Sequence[Variable | None]) -> Iterator[Sums]:
         truth, labels = Truth(self.standard, binder), self.standard.labels

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Self
 
 from fairspec import guards
-from fairspec.applying.drift import Mix, Values
+from fairspec.applying.drift import MixGuard, ValueGuard
 from fairspec.applying.ids import Ids
 from fairspec.applying.reading import Reading, bind
 from fairspec.binding.binder import Binder
@@ -70,12 +70,12 @@ class BoundRepair:
         return [Text(self.binder.column(name)) for name in self.file.reasons]
 
     @cached_property
-    def _values(self) -> Values:
-        return Values(self.file, self.reading)
+    def _values(self) -> ValueGuard:
+        return ValueGuard(self.file, self.reading)
 
     @cached_property
-    def mix(self) -> Mix:
-        return Mix(self.file, self.reading, self.audit or self.binder)
+    def mix(self) -> MixGuard:
+        return MixGuard(self.file, self.reading, self.audit or self.binder)
 
     @cached_property
     def keys(self) -> tuple[Expr, ...]:

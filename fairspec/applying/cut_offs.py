@@ -55,21 +55,21 @@ class ScoreAxis:
 
 
 @dataclass(frozen=True)
-class Step:
+class CutOff:
     """From the score `start`, rounded up, until the next step's, this is the `chance` of the label."""
 
     start: str | None
     chance: float
 
 
-def steps(axis: ScoreAxis) -> list[list[Step]] | None:
+def steps(axis: ScoreAxis) -> list[list[CutOff]] | None:
     """Return the steps of each group, or of everyone. None if a decision reads more than the score and its group."""
     inputs = axis.file.inputs
     if len(inputs) > 1 or not all(isinstance(entry, GroupsInput) for entry in inputs):
         return None
     bins = len(inputs[0].input.bins) if inputs else 1
     grid = np.linspace(*axis.range, _GRID)
-    found = [[Step(None, float(chance))] for chance in axis.chance(np.full(bins, grid[0]), np.arange(bins))]
+    found = [[CutOff(None, float(chance))] for chance in axis.chance(np.full(bins, grid[0]), np.arange(bins))]
     low_n, high_n, bin_n = np.tile(grid[:-1], bins), np.tile(grid[1:], bins), np.arange(bins).repeat(_GRID - 1)
     for _ in range(_HALVINGS):
         middle_n = low_n / 2 + high_n / 2
@@ -84,5 +84,5 @@ def steps(axis: ScoreAxis) -> list[list[Step]] | None:
         numeral = f"{Context(DIGITS, ROUND_CEILING).create_decimal(repr(start)).normalize():f}"
         if found[b][-1].start == numeral:  # two steps that six digits do not tell apart
             found[b].pop()
-        found[b].append(Step(numeral, chance))
+        found[b].append(CutOff(numeral, chance))
     return found

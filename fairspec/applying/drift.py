@@ -1,7 +1,7 @@
 """Whether some people's scores and inputs are like those that a repair was fitted on.
 
 Every value has a bin, so each row could be decided. But the decision would mean nothing for a score on another scale,
-or for an input that was recoded. `Values` judges each row alone, and `Mix` judges how many people are in each bin.
+or for an input that was recoded. `ValueGuard` judges each row alone, and `MixGuard` the people in each bin.
 
 Axes: c is the cell, b a bin of an input and e a range of the scores.
 """
@@ -34,7 +34,7 @@ _MANY_RANGES = 8  # with fewer, as for a year or a flag, an outer range is an or
 
 
 @dataclass(frozen=True)
-class Values:
+class ValueGuard:
     """Finds the rows whose own values give them away. Each of its keys is 0 for such a row."""
 
     file: RepairFile
@@ -87,7 +87,7 @@ class Values:
 
 
 @dataclass(frozen=True)
-class Mix:
+class MixGuard:
     """Counts the people in each bin of each column, and in each range of the scores. `binder` says who counts."""
 
     file: RepairFile

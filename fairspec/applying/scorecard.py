@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fairspec.applying.cut_offs import DIGITS, ScoreAxis, Step, steps
+from fairspec.applying.cut_offs import DIGITS, CutOff, ScoreAxis, steps
 from fairspec.core.tables import FloatArray
 from fairspec.core.wording import named, percent
 from fairspec.decide.file import RepairFile
@@ -37,7 +37,7 @@ def cut_off_sentence(file: RepairFile) -> str | None:
     )
 
 
-def _cut_offs(axis: ScoreAxis, found: Sequence[Sequence[Step]]) -> Iterator[Block]:
+def _cut_offs(axis: ScoreAxis, found: Sequence[Sequence[CutOff]]) -> Iterator[Block]:
     seen = axis.file.seen
     rows = [
         [group, _range(step.start, end), _outcome(axis, step.chance)]
