@@ -7,7 +7,6 @@ import click
 import fairspec
 from fairspec.cli import jobs
 from fairspec.cli.common import Exit
-from fairspec.core.saving import save_text
 
 
 @click.command("fit")
@@ -19,19 +18,13 @@ from fairspec.core.saving import save_text
 def command(job: jobs.Job, outputs: Sequence[Path], shown: str) -> Exit:
     """Find the best repair that meets every `require` rule."""
     from fairspec.documents import text
-    from fairspec.reports import fits
 
     job.check_outputs(outputs)
     repair = job.run(fairspec.fit)
     for output in outputs:
-        if output.suffix.lower() in (".html", ".htm"):
-            from fairspec.reports import repair_page
-
-            save_text(output, repair_page.render(repair))
-        else:
-            repair.save(output)
+        repair.save(output)
     if shown == "json":
         click.echo(json.dumps(repair.summary, indent=2))
     else:
-        click.echo(f"{text.render(fits.document(repair.summary))}\nWrote {' and '.join(map(str, outputs))}.")
+        click.echo(f"{text.render(repair.document())}\nWrote {' and '.join(map(str, outputs))}.")
     return Exit.UNDECIDED if repair.unmet else Exit.OK

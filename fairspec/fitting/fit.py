@@ -75,6 +75,7 @@ def _origin(problem: Problem, data_sha256: str | None) -> dict[str, Any]:
         "about": dict(problem.policy.about.items()),
         "policy": provenance.policy_record(problem.policy),
         "data": {"name": problem.binder.source.name, "sha256": data_sha256},
+        "wording": problem.policy.wording.model_dump(),
         "where": problem.where,
         "versions": provenance.versions(),
     }

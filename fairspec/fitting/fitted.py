@@ -1,8 +1,9 @@
 """The best repair of all the people, and how each rule then stands on them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cache
 
 from fairspec.applying.expecting import Expectation, RowShares
 from fairspec.audit.decisions import Shared
@@ -13,7 +14,7 @@ from fairspec.binding.cells import Cells
 from fairspec.core import brackets
 from fairspec.core.brackets import Verdict
 from fairspec.core.solving import SolverError
-from fairspec.core.tables import BoolArray
+from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.decide.scoring import Scorer
 from fairspec.diagnostics import NoRepairError, PluginError
 from fairspec.fitting.judge import can_judge
@@ -49,8 +50,15 @@ class Fitted:
     solved: Solved
     scorer: Scorer
     decider: Decider
-    trial: Trial
+    try_it: Callable[[], Trial]
+    scored_syz: FloatArray | None
+    """After a fit on scores alone, the counts by those."""
     standings: Mapping[Scope, Standing]
+
+    @property
+    def trial(self) -> Trial:
+        """It takes a pass over the rows, which a draft from scores alone can do without."""
+        return self.try_it()
 
     @property
     def unmet(self) -> list[Scope]:
@@ -99,12 +107,17 @@ class Fitter:
             message = f"the method `{method}` leaves decisions to chance, and the policy says `chance = false`"
             raise NoRepairError(message, [aim.name for aim in aims])
         preparation = trainer.population.preparation
-        tried = trial(people, None, preparation, decider)
+        try_it = cache(lambda: trial(people, None, preparation, decider))
         scorer = people.shipped(preparation.scorer)
-        expectation = self._expectation(tried.after, scorer, decider)
+        scored_syz = None
+        if trainer.population.by_scores:
+            scored_syz = solved.plan.count_syz if self.draft else try_it().scored_after_syz
 
         def decide(question: Question, cells: Cells, among_c: BoolArray) -> Shared:
-            return replace(expectation.decide(cells, among_c), rows=expectation.rows)
+            """Give the decisions as `check --repair` does. A search for subgroups decides each row again."""
+            rows = RowShares(people.problem.view.rows, scorer, decider)
+            expectation = Expectation([], people.problem.cells, try_it().after, rows, False)
+            return replace(expectation.decide(cells, among_c), rows=rows)
 
         standings = {}
         for scope in self.scopes:
@@ -112,33 +125,27 @@ class Fitter:
                 finding = people.problem.judge.finding(scope, decide)
                 standings[scope] = Standing(finding.value, finding.verdict, finding)
             else:
-                standings[scope] = self._by_scores(scope, tried)
+                standings[scope] = self._by_scores(scope, scored_syz)
         if solved.plan.met and trainer.population.blend is None:
-            self._refuse_false_plans(standings, tried)
-        return Fitted(aims, solved, scorer, decider, tried, standings)
+            self._refuse_false_plans(standings, scored_syz)
+        return Fitted(aims, solved, scorer, decider, try_it, scored_syz, standings)
 
-    def _expectation(self, decisions: Shared, scorer: Scorer, decider: Decider) -> Expectation:
-        """Return the decisions as `check --repair` has them. A search for subgroups decides each row again."""
-        problem = self.people.problem
-        return Expectation([], problem.cells, decisions, RowShares(problem.view.rows, scorer, decider), False)
-
-    def _by_scores(self, scope: Scope, tried: Trial) -> Standing:
+    def _by_scores(self, scope: Scope, scored_syz: FloatArray | None) -> Standing:
         rule = scope.question.rule
         if scope not in self.requirements:
             return Standing(None, "undecided" if scope in self.people.problem.rules.obstacles else None)
-        assert tried.scored_after_syz is not None
+        assert scored_syz is not None
         requirement = self.requirements[scope]
-        if (value := self.trainer.value(requirement, tried.scored_after_syz)) is None:
+        if (value := self.trainer.value(requirement, scored_syz)) is None:
             return Standing(None, "undecided")
         limit = Fraction(requirement.limit)
         nearest = limit if abs(value - requirement.limit) <= brackets.ROUNDING else value
         return Standing(value, brackets.judge(nearest, nearest, requirement.direction, limit, rule.strict))
 
-    def _refuse_false_plans(self, standings: Mapping[Scope, Standing], tried: Trial) -> None:
+    def _refuse_false_plans(self, standings: Mapping[Scope, Standing], scored_syz: FloatArray | None) -> None:
         """Each criterion's own measure has the last word on what its constraints and the method produced."""
         for scope, requirement in self.requirements.items():
-            by_scores = tried.scored_after_syz
-            aimed = standings[scope].value if by_scores is None else self.trainer.value(requirement, by_scores)
+            aimed = standings[scope].value if scored_syz is None else self.trainer.value(requirement, scored_syz)
             if aimed is not None and requirement.excess(aimed) > _SOLVE_ERROR and not scope.question.inferred:
                 raise PluginError(f"the fitted repair measures {aimed:.7f} on `{requirement.name}`, past its limit")
 

@@ -145,18 +145,22 @@ class _Sweeper:
         return self._point(None, [one.before for one in max(trials.values(), key=len, default=[])]), points
 
     def _on_fitted_rows(self, trainer: Trainer, fits: Mapping[float, Fitted]) -> tuple[Point, list[Point]]:
-        def point(limit: float | None, decisions: Shared, scored_syz: FloatArray | None) -> Point:
-            if self.people.problem.labelled.outcome_c is not None or scored_syz is None:
-                return self._point(limit, [decisions])
-            requirements = self.people.problem.rules.requirements
-            value = self._worst(trainer.value(requirements[scope], scored_syz) for scope in self.swept)
-            return Point(limit, trainer.utility(scored_syz), None, value)
-
-        trials = {limit: fitted.trial for limit, fitted in fits.items()}
-        points = {limit: point(limit, one.after, one.scored_after_syz) for limit, one in trials.items()}
-        first = next(iter(trials.values()), None)
-        unrepaired = point(None, first.before, first.scored_before_syz) if first else Point(None)
+        if not fits:
+            return Point(None), list(map(Point, self.grid))
+        first = next(iter(fits.values())).trial
+        if self.people.problem.labelled.outcome_c is None:
+            unrepaired = self._by_scores(None, trainer, first.scored_before_syz)
+            points = {limit: self._by_scores(limit, trainer, fitted.scored_syz) for limit, fitted in fits.items()}
+        else:
+            unrepaired = self._point(None, [first.before])
+            points = {limit: self._point(limit, [fitted.trial.after]) for limit, fitted in fits.items()}
         return unrepaired, [points.get(limit, Point(limit)) for limit in self.grid]
+
+    def _by_scores(self, limit: float | None, trainer: Trainer, count_syz: FloatArray | None) -> Point:
+        assert count_syz is not None
+        requirements = self.people.problem.rules.requirements
+        value = self._worst(trainer.value(requirements[scope], count_syz) for scope in self.swept)
+        return Point(limit, trainer.utility(count_syz), None, value)
 
     def _point(self, limit: float | None, decisions: Sequence[Shared]) -> Point:
         """`decisions` are for each fold or for everyone."""

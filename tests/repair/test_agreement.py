@@ -119,6 +119,8 @@ class TestRuleForms:
     @pytest.mark.parametrize(
         ("more", "words"),
         [
+            ("require o: selection_gap <= 1% across g against reference adjusting for p_1", "regression"),
+            ("require o: median_gap(of = p_1) <= 0.001 across g", "does not depend on the decisions"),
             ("require o: selection_gap <= 1% across g paired by case", "pairs of rows"),
             ("stages { one = h == a, two = p_1 > 0.5 }\nrequire o: impact_ratio >= 99% across g per stage", "a stage"),
             (f"{CANDIDATE}\nrequire o: impact_ratio >= 99% across g per candidate", "a candidate"),
