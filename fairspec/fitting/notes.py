@@ -128,8 +128,8 @@ def _on_rule(rule: Mapping[str, Any], problem: Problem, solved: Solved) -> Itera
         value = figure(rule["fitted"]["after"], rule["unit"], rule["limit"])
         yield f"On the fitted rows {name} is {value}, past its limit.{why}"
     elif rule["met"] is False and not rule["unmeasured"]:
-        why = (f" {sentence}" for note in rule["concerns"] for sentence in (note["message"], note["fix"]) if sentence)
-        yield f"The fitted rows cannot show that {name} is met.{''.join(why)}"
+        sentences = [sentence for note in rule["concerns"] for sentence in (note["message"], note["fix"]) if sentence]
+        yield " ".join([f"The fitted rows cannot show that {name} is met.", *sentences])
     if rule["overfitted"]:
         yield f"On held-out rows the repair misses {name} by more than chance; try fewer groups."
     if rule["selective"]:

@@ -41,7 +41,7 @@ def split(pieces: Iterable[Rows], fold: int | None, held_out: bool = False) -> l
     """Return the rows that are not in a fold, or else those that are `held_out` in it. With no fold, return all."""
     if fold is None:
         return list(pieces)
-    found = []
+    found: list[Rows] = []
     for rows in pieces:
         assert rows.fold_i is not None
         start, end = np.searchsorted(rows.fold_i, np.array([fold, fold + 1], np.int8))

@@ -35,14 +35,15 @@ def read_rows(problem: Problem) -> HeldRows:
     # People can be counted together if their cell and one number are all that a decision or a rule reads of them.
     countable = len(problem.labels) == 2 and problem.policy.repair.sees is None and not view.chances.fields
     if not (countable and problem.calibrated):
-        pieces, traces = zip(*stream.gather(lambda rows: (rows, tracer(rows))))
-        return HeldRows(_in_folds(problem, pieces), None, tracer.fitted(traces))
+        batches, traces = zip(*stream.gather(lambda rows: (rows, tracer(rows))))
+        return HeldRows(_in_folds(problem, batches), None, tracer.fitted(traces))
 
     by_id = problem.binder.data.id is not None
 
     def count(rows: Rows) -> tuple[LevelTally, Trace]:
-        known = rows.person_i is not None and folds > 0
-        fold_i = holdout.blocks(rows.person_i, seed, folds) if known else np.zeros(len(rows), np.int8)
+        fold_i = np.zeros(len(rows), np.intp)
+        if folds and rows.person_i is not None:
+            fold_i = holdout.blocks(rows.person_i, seed, folds)
         return LevelTally.of(rows, fold_i, probabilities), tracer(rows)
 
     tallies, traces = zip(*stream.gather(count))
@@ -56,7 +57,8 @@ def _in_folds(problem: Problem, pieces: Sequence[Rows]) -> list[Rows]:
     seed, folds = problem.policy.repair.seed, problem.folds
     if pieces[0].count_i is not None:  # these are dealt out a whole piece at a time
         whole = concatenate(pieces)
-        pieces = [whole.take(own) for _, own in by_bin(problem.view.rows.splitter.piece_c[whole.cell_i])]
+        piece_i = problem.view.rows.splitter.piece_c[whole.cell_i].astype(np.intp)
+        pieces = [whole.take(own) for _, own in by_bin(piece_i)]
     if pieces[0].count_i is not None or pieces[0].person_i is None:
         pieces = _identified(problem, pieces)
 

@@ -1,14 +1,17 @@
-"""`fit` and `sweep` say that a rule is met exactly when the judge of `check` does."""
+"""`fit`, `sweep` and `alternatives` say that a rule is met exactly when the judge of `check` does."""
 
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 import fairspec
+from fairspec.alternatives.panel import BLOCK, BLOCKS, Panel
+from fairspec.audit.plan import bind
 from populations import people, policy, policy_text
 from support import run, write
 
@@ -41,7 +44,7 @@ def data(rows=2500, seed=0):
     return frame.assign(h=np.where(random.random(rows) < 0.3 + 0.4 * frame.p_1, "a", "b"))
 
 
-def random_policy(seed):
+def random_policy(seed, more=""):
     random = np.random.default_rng(seed)
     words = {
         "below": random.choice(["<=", "<"]),
@@ -52,7 +55,9 @@ def random_policy(seed):
     rules = [f"require first: {RULES[seed % len(RULES)]}", f"require second: {random.choice(UNENFORCED)}"]
     head = f"group h\nfavourable = {random.choice([1, 1, 0])}\nevidence {{ {random.choice(EVIDENCE)} }}\n"
     repair = ", ".join(filter(None, ["folds = 0, min_utility = 0", random.choice(REPAIRS)]))
-    text = policy_text(head + "\n".join(rules).format(**words), "outcome = y", repair)
+    text = policy_text(
+        head + more + "\n".join(rules).format(**words), "outcome = y, prediction = argmax(scores)", repair
+    )
     return fairspec.parse(text.replace("group g", "group g { reference = g1 }"))
 
 
@@ -77,6 +82,26 @@ def test_on_random_policies_a_fit_and_a_sweep_meet_a_rule_exactly_when_a_check_p
             (point,) = fairspec.sweep(written, frame, limits=[float(written.rules[0].limit)]).points
             assert (point.verdict == "pass") == all(passes(one) for one in findings if one.rule == "first"), seed
     assert {"pass", "fail", "undecided", "interval", "small-group", "idle-limit"} <= seen
+
+
+def test_on_random_policies_a_search_gives_each_model_the_verdicts_of_a_check(monkeypatch):
+    monkeypatch.setattr("fairspec.alternatives.thresholds._SHARES", np.array([0.5]))
+    frame, seen = data(), set()
+    frame["other"] = (frame.p_1 > 0.8).astype(int)
+    for seed in range(9):
+        written = random_policy(seed, "candidate c { prediction = other }\n")
+        written = replace(written, repair=written.repair.model_copy(update={"sees": None}))
+        record = fairspec.find_alternatives(written, frame)
+        blocks = Panel.of(written, bind(written, frame, None), None, len(frame)).table[BLOCK].to_numpy()
+        second = frame[blocks >= BLOCKS]
+        challenger = next(one for one in record.alternatives if one.name == "c")
+        for entry, rows in ((record.current, second), (challenger, second.assign(p_0=1 - second.other))):
+            rows = rows.assign(p_1=1 - rows.p_0)
+            for compared, finding in zip(entry.findings, fairspec.check(written, rows).findings, strict=True):
+                if finding.criterion != "mean_gap":  # the challenger's decisions stand in for the scores that it reads
+                    assert compared.finding.verdict == finding.verdict, (seed, entry.name, finding)
+                    seen.add(finding.verdict)
+    assert seen == {"pass", "fail", "undecided"}
 
 
 class TestConfidence:
@@ -121,7 +146,7 @@ class TestRuleForms:
         [
             ("require o: selection_gap <= 1% across g against reference adjusting for p_1", "regression"),
             ("require o: median_gap(of = p_1) <= 0.001 across g", "does not depend on the decisions"),
-            ("require o: selection_gap <= 1% across g paired by case", "pairs of rows"),
+            ("require o: tpr_gap(label = 1) <= 0.1% across g paired by case", "pairs of rows"),
             ("stages { one = h == a, two = p_1 > 0.5 }\nrequire o: impact_ratio >= 99% across g per stage", "a stage"),
             (f"{CANDIDATE}\nrequire o: impact_ratio >= 99% across g per candidate", "a candidate"),
         ],

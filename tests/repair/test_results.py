@@ -20,13 +20,14 @@ def test_a_fit_prints_the_figure_of_the_repair_that_it_writes_and_who_is_affecte
     printed = run("fit", "p.fair", "-o", "r.json").out
     repair = fairspec.Repair.load("r.json")
     (finding,) = fairspec.check("p.fair", repair=repair).findings
-    before, after, held_out = re.search(r"air .*?([\d.]+)% +([\d.]+)% +([\d.]+)% +at least 99%", printed).groups()
+    figures = re.search(r"\(air\) +at least 99% +([\d.]+)% +([\d.]+)% +[\d.]+% +([\d.]+)%", printed)
+    before, after, held_out = figures.groups()
     assert float(after) == pytest.approx(100 * finding.value, abs=0.05)
     assert float(held_out) == pytest.approx(100 * repair.summary["rules"][0]["held_out"]["after"], abs=0.05)
     assert float(before) < 99
     decided = repair.apply(table, probabilities=True).to_pandas()
     for name, share in decided.groupby("h").decision_p_1.mean().items():
-        assert re.search(rf"{name} +h +1,500 +[\d.]+% +{share:.1%}", printed)
+        assert re.search(rf"h: {name} +1,500 +[\d.]+% +{share:.1%}", printed)
 
 
 @pytest.mark.parametrize(
