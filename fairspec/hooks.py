@@ -59,7 +59,8 @@ def fairspec_sources() -> Mapping[str, Reader]:
     """Return readers, as `fairspec.sdk.sources` describes them. A reader imports its library when it is called.
 
     A key is the suffix of a file (`.sav`), a subfolder that marks a folder as one table (`_delta_log/`), or the package
-    of a frame's class (`pandas`). The files in such a subfolder are what a report's hash covers.
+    of a frame's class (`pandas`). The files in such a subfolder are what a report's hash covers. The scheme of a
+    connection's address (`postgresql:`) is a key too, as `fairspec.sdk.databases` describes.
     """
     raise NotImplementedError
 

@@ -15,8 +15,12 @@ _READERS = {
     "workbook:open_workbook": WORKBOOK,
     "opening:open_compressed": (".gz", ".bz2", ".xz"),
     "opening:open_archive": (".zip",),
-    "frames:FrameSource": ("pandas", "polars", "pyarrow"),
+    "frames:FrameSource": ("pandas", "polars"),
+    "frames:open_arrow": ("pyarrow",),
     "frames:RelationSource": ("duckdb", "_duckdb"),
+    "database_files:open_database_file": (".sqlite", ".sqlite3", ".db", ".duckdb"),
+    "fetched:AdbcConnection": ("adbc:",),
+    "stores:Store": ("s3:", "gs:", "abfs:", "abfss:"),
     "spark:SparkSource": ("pyspark",),
 }
 

@@ -54,7 +54,7 @@ def open_frame(request: Request) -> SqlSource:
     readers = _readers()
     packages = [kind.__module__.partition(".")[0] for kind in type(request.data).__mro__]
     reader = next((readers[package] for package in packages if package in readers), None)
-    if reader is None or not hasattr(type(request.data), "columns"):
+    if reader is None or not any(hasattr(type(request.data), mark) for mark in ("columns", "schema")):
         hint = "give a path, or a pandas, Polars, Arrow, DuckDB or Spark frame"
         raise error("unknown-format", f"a {type(request.data).__name__} cannot be read as data", hint=hint)
     return as_source(reader(request), request)
