@@ -165,7 +165,7 @@ class Bench:
         gain_cz = right_cy * self.standard.worth_y
         before_c = truth.current.peek(cells).recoded(labels)
         for prediction in filter(None, predictions):
-            decision_c = prediction.read(cells, right_cy.any(axis=1)).recoded(labels)
+            decision_c = prediction.read(cells, right_cy.sum(axis=1) > 0).recoded(labels)
             gain_c = np.where(decision_c == BLANK, 0, gain_cz[np.arange(len(cells)), decision_c])
             yield Sums(
                 labels,

@@ -13,7 +13,7 @@ from fairspec.applying.reasons import MOST_REASONS, NONE, Reasons, reason_code
 from fairspec.applying.splitting import RowReader, Splitter, signed
 from fairspec.binding.cells import Cells
 from fairspec.core.queries import Query
-from fairspec.core.tables import IntArray
+from fairspec.core.tables import FloatArray, IntArray
 from fairspec.decide import choosing, hashing
 from fairspec.decide.file import RepairFile
 from fairspec.diagnostics import error, listing
@@ -87,7 +87,7 @@ class _Extension:
         for rows in self.splitter(batch):
             inputs = file.scorer(rows.score_ki, rows.bin_ji)
             own_zi = file.decider.restored.probabilities(inputs)
-            draw_i = choosing.NO_DRAW
+            draw_i: FloatArray | float = choosing.NO_DRAW
             if rows.person_i is not None:
                 draw_i = hashing.draws(rows.person_i, file.seed, hashing.Use.DECISION)
             decision_i[rows.place_i] = own_i = choosing.choose_each(own_zi, draw_i)

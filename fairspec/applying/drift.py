@@ -17,7 +17,7 @@ from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.core.expressions import Expr, bin_of, first_of
 from fairspec.core.queries import Query
-from fairspec.core.tables import BoolArray, FloatArray
+from fairspec.core.tables import BoolArray, FloatArray, sums_by
 from fairspec.core.wording import named, percent
 from fairspec.decide.file import RepairFile
 from fairspec.decide.inputs import NumberInput
@@ -130,7 +130,7 @@ class MixGuard:
     def concerns(self, answers: Sequence[Cells]) -> Iterator[Concern]:
         source, moved = self.binder.source.name, 0.0
         for seen, cells in zip(self.reading.columns, answers):
-            people_b = np.bincount(seen.bins(cells), self._people_c(cells), len(seen.entry.shares))
+            people_b = sums_by(seen.bins(cells), self._people_c(cells), len(seen.entry.shares))
             if not people_b.any():
                 return
             if crowding := _crowding(seen, people_b):

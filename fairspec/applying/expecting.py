@@ -128,7 +128,7 @@ def expect(file: RepairFile, questions: Sequence[Question], today: date) -> Expe
     decisions = chances.shared(file.labels, total_cx.reshape(len(cells), chances.size, -1))
     were_fitted = fingerprint.were_fitted([trace for _, trace in parts], file.fitted_rows)
     if file.profile and (people_be := bound.mix.by_score(mixes)) is not None:
-        were_fitted |= fingerprint.too_alike(np.ravel(file.profile.people), people_be.ravel())
+        were_fitted |= fingerprint.too_alike(np.array(file.profile.people, float).ravel(), people_be.ravel())
     return Expectation(answers, cells, decisions, RowShares(reader, scorer, decider), were_fitted)
 
 

@@ -60,9 +60,9 @@ def _opening(summary: Json, terms: Terms) -> Iterator[str]:
         if (pair := rule["fitted"].get("pair")) and pair["against"]:
             sentence += f" ({named(pair['group'])} against {named(pair['against'])})"
         yield f"{sentence}. It must be {headings.limit(rule)}." if rule["limit"] is not None else f"{sentence}."
-    if (before := summary.get("utility_before")) is not None:
-        after = _utility(summary, summary["utility"])
-        yield f"{_utility_term(summary)} goes from {_utility(summary, before)} to {after}."
+    if "utility_before" in summary:
+        before, after = (_utility(summary, summary[key]) for key in ("utility_before", "utility"))
+        yield f"{_utility_term(summary)} goes from {before} to {after}."
     yield "These figures are of the people it was fitted on, so check it on others before it is used."
 
 
@@ -134,7 +134,7 @@ def _rule_row(rule: Json, terms: Terms) -> Row:
     ):
         for head, when in zip(heads, ("before", "after")):
             row[head] = headings.value(rule, figures[when]) if figures else ""
-    verdict = rule.get("verdict") or ("fail" if rule.get("met") is False else None)
+    verdict: Status | None = rule.get("verdict") or ("fail" if rule.get("met") is False else None)
     status: Status | None = "warning" if verdict == "fail" and rule["severity"] == "warn" else verdict
     row["On the fitted rows"] = Cell(status=status, note="" if rule["enforced"] or not status else "not enforced")
     return row | {"Price": "" if rule["price"] is None else f"{rule['price']:.5f}"}

@@ -15,10 +15,10 @@ from fairspec.binding.binder import Binder, names_in
 from fairspec.binding.cells import Cells
 from fairspec.binding.conditions import Test
 from fairspec.binding.fields import Flaw, Numbers
-from fairspec.binding.names import BLANK, is_numeral, meaning
+from fairspec.binding.names import BLANK, meaning
 from fairspec.binding.scores import Scores
 from fairspec.binding.variables import Variable
-from fairspec.core.expressions import Column, Expr, Text, case, first_of
+from fairspec.core.expressions import Column, Expr, Text, first_of
 from fairspec.core.queries import Source
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.core.tallies import combine
@@ -131,11 +131,7 @@ class SeenGroups:
 
 def known_number(numbers: Numbers) -> Expr:
     """Return a column's number, which is missing for a blank and for a value that is declared `unknown`."""
-    column = numbers.field.column
-    unknown = [text for text in sorted(numbers.field.unknown) if is_numeral(text) and "," not in text]
-    if not unknown:
-        return numbers.number
-    return case([(numbers.number.equals(*(column.rounded(float(text)) for text in unknown)), None)], numbers.number)
+    return numbers.known
 
 
 def number_keys(numbers: Numbers) -> tuple[Expr, ...]:
@@ -159,7 +155,7 @@ class SeenColumn:
             return cls(entry, column, Text(column))
         numbers = binder.numbers(entry.column)
         as_held = entry.model_copy(update={"edges": list(map(column.rounded, entry.edges))})  # perhaps in 32 bits
-        return cls(as_held, column, known_number(numbers), numbers)
+        return cls(as_held, column, numbers.known, numbers)
 
     @property
     def keys(self) -> tuple[Expr, ...]:

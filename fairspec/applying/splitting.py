@@ -157,7 +157,7 @@ class RowReader:
         fields = {"cell": signature, **{name: number.otherwise(0) for name, number in numbers.items()}}
         fields |= {f"x{j}": seen.value for j, seen in enumerate(reading.inputs) if isinstance(seen, SeenColumn)}
         piece_c = np.where(among_c, bins[0] if bins and bins[0] is not None else 0, -1).astype(np.int16)
-        inputs = [
+        inputs: list[Any] = [
             seen.entry if isinstance(seen, SeenColumn) else np.asarray(bin_c, np.int16)
             for seen, bin_c in zip(reading.inputs, bins)
         ]

@@ -130,6 +130,12 @@ def test_margins_and_folds_count_people_and_not_rows():
     assert often["held_out"]["utility"]["after"] == pytest.approx(once["held_out"]["utility"]["after"], abs=1e-3)
 
 
+def test_a_check_of_a_repair_counts_people_and_not_rows(repair):
+    written, some = policy(LOOSE, "outcome = y"), NEW[:400]
+    once, often = (fairspec.check(written, pa.concat_tables([some] * n), repair=repair).findings[0] for n in (1, 20))
+    assert often.interval == pytest.approx(once.interval, abs=0.01)
+
+
 class TestApprovedLoansOnly:
     RULES = "favourable = 1\nrequire r: impact_ratio >= 80% across g"
 
