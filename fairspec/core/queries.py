@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from fairspec.core.expressions import ONE, Column, Expr, Kind
@@ -50,6 +51,11 @@ class Source(ABC):
     """A delimited file's separator. Any other than a comma leaves the decimal mark in doubt."""
     ordered: bool = True
     """Whether rows have numbers that a user can look up."""
+    record: Mapping[str, Any] = MappingProxyType({})
+    """What a report says of where the rows came from, beside the name and the files."""
+
+    def close(self) -> None:  # noqa: B027 (most hold nothing open)
+        """Let go of a connection, and so of its snapshot. No query may follow."""
 
     @abstractmethod
     def kind(self, column: int) -> Kind: ...

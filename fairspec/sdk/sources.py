@@ -11,10 +11,11 @@ A reader returns one of these:
 - a `fairspec.core.queries.Source`, which runs queries in an engine of its own.
 
 An `OSError` or a `ValueError` from a reader is reported as a file that cannot be read. Its text must show no rows.
+A database or an object store, which a policy reaches by a named connection, is served as `fairspec.sdk.databases` says.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fairspec.core.text import fold
@@ -26,8 +27,8 @@ __all__ = ["Reader", "Request", "fold"]
 class Request:
     """What a reader is asked to open."""
 
-    data: Any
-    """The `Path` of a local file or folder; or the frame."""
+    data: Any = field(repr=False)
+    """The `Path` of a local file or folder; the frame; or a connection's address, or the name of one of its tables."""
     name: str
     """What a message calls it."""
     wanted: Collection[str] = ()

@@ -1,7 +1,7 @@
 """Arrow data: a Feather file, or whatever a plugin's reader gives."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -9,13 +9,27 @@ import pyarrow as pa
 from fairspec.core.expressions import Kind
 from fairspec.core.text import fold
 from fairspec.sdk.sources import Request
-from fairspec.sources.duck import BATCH_ROWS, DuckSource, at_least_one, connect, legible
+from fairspec.sources.duck import BATCH_ROWS, Connection, DuckSource, at_least_one, connect, legible
 
 
 def read_feather(request: Request) -> pa.Table:
     from pyarrow import feather
 
     return feather.read_table(request.data, memory_map=False)
+
+
+def scanning(dataset: Any) -> Callable[[list[str] | None], pa.RecordBatchReader]:
+    """Return the function from column names to a stream that `ArrowSource` takes, for an Arrow dataset."""
+
+    def scan(names: list[str] | None) -> pa.RecordBatchReader:
+        schema = dataset.schema if names is None else pa.schema(map(dataset.schema.field, names))
+
+        def batches() -> Iterator[pa.RecordBatch]:  # a scan starts to read ahead as soon as it is made
+            yield from dataset.to_batches(names, batch_readahead=2, fragment_readahead=2)
+
+        return pa.RecordBatchReader.from_batches(schema, batches())
+
+    return scan
 
 
 class ColumnarSource(DuckSource):
@@ -29,10 +43,13 @@ class ColumnarSource(DuckSource):
     def chosen(self, columns: list[int]) -> Any:
         """Return some columns, in a form that DuckDB scans."""
 
+    def select(self, columns: list[int], connection: Connection, name: str) -> str:
+        connection.register(name, self.chosen(columns))
+        return f"FROM {name} AS named({', '.join(f'c{at}' for at in columns)})"
+
     def bound(self, sql: str, columns: Collection[int]) -> str:
         used = sorted(columns) or [0]  # one at least, so that there are rows
-        self.connection.register("given", self.chosen(used))
-        return f"WITH source({', '.join(f'c{at}' for at in used)}) AS NOT MATERIALIZED (FROM given) {sql}"
+        return f"WITH source AS NOT MATERIALIZED ({self.select(used, self.connection, 'given')}) {sql}"
 
     def _may_compare(self, column: int) -> bool:
         return fold(self.header[column]) in self.wanted

@@ -53,6 +53,10 @@ _STARTING = threading.Lock()
 @cache
 def _database(process: int) -> Connection:
     """Starting a database takes longer than counting a million rows, so each process keeps one."""
+    return start_database()
+
+
+def start_database() -> Connection:
     # A local file gains nothing from reading ahead, which holds whole row groups. It is new in DuckDB 2.
     newer = {} if duckdb.__version__.startswith("1.") else {"read_ahead_depth": "0"}
     database = duckdb.connect(config={**_SETTINGS, **newer})
@@ -62,6 +66,10 @@ def _database(process: int) -> Connection:
 def connect() -> Connection:
     with _STARTING:
         return _database(os.getpid()).cursor().execute("SET enable_progress_bar = false")
+
+
+def kind_of(stored: object) -> Kind:
+    return _KINDS.get(str(stored), "other")
 
 
 def literal(text: str) -> str:
@@ -209,6 +217,13 @@ class DuckSource(SqlSource):
         """Return a query with its `source` defined."""
         return f"WITH source AS NOT MATERIALIZED ({self.table}) {sql}"
 
+    def select(self, columns: list[int], connection: Connection, name: str) -> str:
+        """Return a query for some columns on another connection, where it may register a table under `name`."""
+        connection.register(
+            name, self.fetch_arrow(f"SELECT {', '.join(f'c{at}' for at in columns)} FROM source", columns)
+        )
+        return f"FROM {name}"
+
     def relation(self, sql: str, columns: Collection[int]) -> duckdb.DuckDBPyRelation:
         return self.connection.sql(self.bound(sql, columns))
 
@@ -221,7 +236,7 @@ class DuckSource(SqlSource):
             described = self.query(
                 f"SELECT {', '.join(f'c{at}' for at in columns)} FROM source LIMIT 0", columns
             ).description
-        return [_KINDS.get(str(type_name), "other") for _, type_name, *_ in described]
+        return [kind_of(stored) for _, stored, *_ in described]
 
     @cached_property
     def _all_kinds(self) -> list[Kind]:
@@ -234,11 +249,11 @@ class DuckSource(SqlSource):
         with self.reading(columns):
             return self.query(sql, columns).fetchall()
 
-    def fetch_columns(self, sql: str, columns: Collection[int]) -> list[Values]:
+    def fetch_columns(self, sql: str, columns: Collection[int], width: int) -> list[Values]:
+        if self.is_small:  # NumPy's masked arrays would take longer to import
+            return super().fetch_columns(sql, columns, width)
         with self.reading(columns):
             result = self.query(sql, columns)
-            if self.is_small:  # NumPy's masked arrays would take longer to import
-                return Values.columns(result.fetchall(), len(result.description))
             days = [str(kind) == "DATE" for _, kind, *_ in result.description]
             found = list(result.fetchnumpy().values())
         return [
@@ -284,6 +299,9 @@ class DuckSource(SqlSource):
 
 class FileSource(DuckSource):
     """Its `table` runs on any connection."""
+
+    def select(self, columns: list[int], connection: Connection, name: str) -> str:
+        return self.table
 
     def again(self, rows: int | None = None) -> Self:
         """Return the same table, or its first rows, which can be queried while this one streams."""

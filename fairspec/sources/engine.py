@@ -6,6 +6,7 @@ import copy
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,6 +21,7 @@ from fairspec.core.saving import ScratchFile, Stamps
 from fairspec.core.streams import Stream
 from fairspec.core.tallies import Persons, Tally
 from fairspec.diagnostics import error
+from fairspec.sdk.databases import Catalog
 from fairspec.sources.grouping import Grouping, KeySet, Values, pack
 from fairspec.sources.persons import Census, Profiles
 from fairspec.sources.quantiles import Search, weighing
@@ -37,8 +39,24 @@ _PROBED_ROWS = 40_000  # from which keys are packed: that changes a pass's speed
 _FEW_ROWS = 10_000  # which have few cells, whatever keys are crossed
 
 
+@dataclass(frozen=True)
+class Joined:
+    """A table that has been joined to a source's own."""
+
+    table: str
+    keys: Sequence[str]
+    unmatched: Expr
+    """Whether a row has no match in it."""
+    is_empty: bool
+
+
 class SqlSource(Source):
     dialect: Dialect
+    catalog: Catalog | None = None
+    """The database or the store that it is a table of, which closes with it."""
+    table_name: str | None = None
+    """Its name there, without a schema or a folder."""
+    joins: Sequence[Joined] = ()
     kept: Lookup | None = None
     """If it is given, the source is only the rows of the cells that this lists."""
     stamps = Stamps({})
@@ -66,9 +84,13 @@ class SqlSource(Source):
     def fetch_arrow(self, sql: str, columns: Collection[int]) -> Any:
         """Like `fetch`, for an Arrow table."""
 
-    @abstractmethod
-    def fetch_columns(self, sql: str, columns: Collection[int]) -> list[Values]:
-        """Like `fetch`, column by column."""
+    def fetch_columns(self, sql: str, columns: Collection[int], width: int) -> list[Values]:
+        """Like `fetch`, for each of the statement's `width` columns."""
+        return Values.columns(self.fetch(sql, columns), width)
+
+    def close(self) -> None:
+        if self.catalog:
+            self.catalog.close()
 
     def statement(self, expressions: Iterable[Expr]) -> Statement:
         return Statement(self.dialect, expressions, self.kept)
@@ -155,7 +177,7 @@ class SqlSource(Source):
         for packed in dict.fromkeys([self._crossed(sets), pack(sets, None)]):
             grouping = Grouping(packed, sums, [*asked, *(map(Signature, packed) if signed else ())])
             sql = self.statement(grouping.expressions)
-            found = self.fetch_columns(grouping.sql(sql), sql.columns)
+            found = self.fetch_columns(grouping.sql(sql), sql.columns, grouping.width)
             if len(found[0].value_r) <= limits.COMBINATIONS:
                 return dict(zip(packed, grouping.tallies(found)))
         message = f"{self.name}: the columns that the policy reads have over {limits.COMBINATIONS:,} combinations"
@@ -186,7 +208,7 @@ class SqlSource(Source):
         terms = [term for term in dict.fromkeys(followed) if term != ONE]
         profiles = Profiles(person, self._census(person), keys, terms, tally.axes[Signature(keys)])
         sql = self.statement(profiles.expressions)
-        return profiles.read(self.fetch_columns(profiles.sql(sql), sql.columns))
+        return profiles.read(self.fetch_columns(profiles.sql(sql), sql.columns, profiles.width))
 
     def examples(self, cells: Tally, column: Column | None, rows: int) -> list[tuple[int, str | None]]:
         some = cells.onto(*_plain(tuple(cells.axes)))
@@ -200,12 +222,12 @@ class SqlSource(Source):
         return [(n, v) for n, v in self.fetch(f"{found} ORDER BY n, v LIMIT {rows}", sql.columns)]
 
     def distinct(self, key_sets: Sequence[Sequence[Expr]]) -> list[int]:
-        sql = self.statement(key for keys in key_sets for key in keys)
-        counts = [
-            f"(SELECT count(*) FROM (SELECT DISTINCT {', '.join(map(sql, keys)) or 0} FROM {sql.rows()}) AS seen)"
-            for keys in key_sets
-        ]
-        return list(self.fetch(f"SELECT {', '.join(counts)}", sql.columns)[0]) if counts else []
+        return list(map(self._distinct, key_sets))
+
+    def _distinct(self, keys: Sequence[Expr]) -> int:
+        sql = self.statement(keys)
+        seen = f"SELECT DISTINCT {', '.join(map(sql, keys)) or 0} FROM {sql.rows()}"
+        return int(self.fetch(f"SELECT count(*) FROM ({seen}) AS seen", sql.columns)[0][0])
 
     def quantiles(self, requests: Sequence[Quantiles]) -> list[Found]:
         searches = map(Search, requests, self.run(list(map(weighing, requests))))

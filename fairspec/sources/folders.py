@@ -5,14 +5,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from fairspec.diagnostics import error
 from fairspec.sources.suffixes import PARQUET
 
 # What marks a table whose log says which of its files count.
-_LOGGED = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json*": "an Iceberg"}
+LOGGED = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json*": "an Iceberg"}
 _UNFINISHED = re.compile(r"(\.(bak|old|orig|te?mp|part|partial|inprogress|crdownload|_COPYING_)|~)$", re.IGNORECASE)
 
 
@@ -41,9 +41,13 @@ def partitions(path: Path, files: Sequence[Path]) -> dict[str, list[str]]:
     DuckDB's own option would read the folders above it too, and let them replace real columns.
     """
     root = _root(path)
+    return partitions_of([file.relative_to(root) for file in files])
+
+
+def partitions_of(files: Sequence[PurePath]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for at, file in enumerate(files):
-        for key, value in (part.split("=", 1) for part in file.parent.relative_to(root).parts if "=" in part):
+        for key, value in (part.split("=", 1) for part in file.parent.parts if "=" in part):
             text = unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
             found.setdefault(unquote(key), [""] * len(files))[at] = text
     return found
@@ -61,6 +65,11 @@ def _is_hidden(name: str) -> bool:
     return name[0] == "." or (name[0] == "_" and "=" not in name)
 
 
+def is_passed_over(name: str) -> bool:
+    """Whether a folder's entry is a working file or an unfinished copy."""
+    return _is_hidden(name) or bool(_UNFINISHED.search(name) and "=" not in name)
+
+
 def _is_parquet(file: Path) -> bool:
     if file.suffix.lower() in PARQUET:
         return True
@@ -73,7 +82,7 @@ def _below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     if (real := folder.resolve()) in above:
         return
     for entry in folder.iterdir():
-        if _is_hidden(entry.name) or (_UNFINISHED.search(entry.name) and "=" not in entry.name):
+        if is_passed_over(entry.name):
             continue
         if entry.is_dir():
             yield from _below(entry, (*above, real))
@@ -101,7 +110,7 @@ def _matching(pattern: Path) -> Iterator[Path]:
 
 def _refuse_logged(path: Path, folders: Iterable[Path]) -> None:
     for folder in folders:
-        for marker, kind in _LOGGED.items():
+        for marker, kind in LOGGED.items():
             if glob.glob(marker, root_dir=folder):  # noqa: PTH207
                 table = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else folder
                 message = f"{path} has files of {kind} table, and only the table's log says which of their rows count"

@@ -15,8 +15,9 @@ from fairspec.core.expressions import Column, Expr, Kind, Signature, Text
 from fairspec.core.queries import Query
 from fairspec.core.tallies import Coded, Tally
 from fairspec.core.text import fold
+from fairspec.diagnostics import error
 from fairspec.sdk.sources import Request
-from fairspec.sources.arrow import ColumnarSource, for_threads
+from fairspec.sources.arrow import ArrowSource, ColumnarSource, for_threads, scanning
 from fairspec.sources.duck import BATCH_ROWS, DuckSource, beside, connect, legible, reading
 from fairspec.sources.engine import SEPARATOR_NOTE, Extension
 from fairspec.sources.local import threaded
@@ -26,6 +27,18 @@ _PLAIN_KINDS: dict[str, Kind] = {
     **dict.fromkeys(["string", "large_string", "string_view"], "text"),
     **{"float": "float32", "double": "float64", "bool": "other"},
 }  # these spare a query
+
+
+def open_arrow(request: Request) -> DuckSource:
+    """A dataset is streamed in each pass. A reader can be read only once, so its rows are held."""
+    given = request.data
+    if isinstance(given, pa.Table | pa.RecordBatch):
+        return FrameSource(request)
+    if hasattr(given, "scanner"):
+        return ArrowSource(request, scanning(given))
+    if not hasattr(given, "__arrow_c_stream__"):
+        raise error("unknown-format", f"a {type(given).__name__} cannot be read as data", hint="give an Arrow table")
+    return FrameSource(replace(request, data=pa.table(given)))
 
 
 class FrameSource(ColumnarSource):

@@ -47,6 +47,7 @@ class Grouping:
         self.sets, self.sums, self.signatures = sets, sums, list(dict.fromkeys(signatures))
         self.names = {key: f"k{at}" for at, key in enumerate(dict.fromkeys(key for keys in sets for key in keys))}
         self.expressions = [*self.names, *sums]
+        self.width = 1 + len(self.expressions) + len(self.signatures)
 
     def sql(self, sql: Statement) -> str:
         members = [[self.names[key] for key in keys] for keys in self.sets]

@@ -53,6 +53,10 @@ class Profiles:
         return [self.person, *self.keys, *self.terms]
 
     @property
+    def width(self) -> int:
+        return 4 + len(self.terms) + len(self._products)
+
+    @property
     def _reach(self) -> int:
         """How many cells of a profile are linked."""
         return min(_LINKED_CELLS, self.census.most_rows, len(self.signatures.values))

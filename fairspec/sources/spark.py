@@ -14,7 +14,6 @@ from fairspec.core.expressions import Kind
 from fairspec.core.streams import Item, Result, Stream
 from fairspec.sdk.sources import Request
 from fairspec.sources.engine import Extension, SqlSource
-from fairspec.sources.grouping import Values
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["tinyint", "smallint", "int", "bigint"], "integer"),
@@ -67,10 +66,6 @@ class SparkSource(SqlSource):
 
     def fetch(self, sql: str, columns: Collection[int]) -> list[tuple[Any, ...]]:
         return [tuple(row) for row in self.query(sql).collect()]
-
-    def fetch_columns(self, sql: str, columns: Collection[int]) -> list[Values]:
-        result = self.query(sql)
-        return Values.columns(result.collect(), len(result.columns))
 
     def fetch_arrow(self, sql: str, columns: Collection[int]) -> Any:
         rows = SparkStream[pa.RecordBatch](self.query(sql), iter)  # `toArrow` is new in Spark 4

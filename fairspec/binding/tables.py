@@ -1,0 +1,101 @@
+"""A policy's `data` -> a source of that policy's rows: opened, joined, and narrowed by `where`."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fairspec.binding.binder import Binder, names_in
+from fairspec.core.expressions import ONE
+from fairspec.core.queries import Query, Source
+from fairspec.diagnostics import error, listing
+from fairspec.language.policy import Policy
+from fairspec.language.settings import Data
+from fairspec.sdk.sources import Request
+from fairspec.sources import open_source
+
+if TYPE_CHECKING:
+    from fairspec.sources.engine import SqlSource
+
+
+def open_data(policy: Policy, data: Data, given: object, wanted: Collection[str]) -> Source:
+    """Open what is `given`, or else the policy's own data. `wanted` are the names of the columns that will be read.
+
+    A path or a frame stands in for the policy's `path`. Where its tables are in a database or a store, it stands in
+    for all of them, joined. A source is taken to be the policy's rows already.
+    """
+    if isinstance(given, Source):
+        return given
+    wanted = [*wanted, *names_in(data.where)]
+    source = _joined(policy, data, given, wanted)
+    record: dict[str, Any] = {}
+    if source.catalog:
+        record = {"connection": data.connection and str(data.connection), "table": str(data.table or data.path)}
+    if data.where or source.joins:
+        try:
+            source, counts = _narrowed(policy, data, source)
+        except BaseException:
+            source.close()
+            raise
+        record |= counts
+    source.record = record
+    return source
+
+
+def _joined(policy: Policy, data: Data, given: object, wanted: Collection[str]) -> "SqlSource":
+    if not (data.connection or data.table or data.join):
+        return open_source(_own_path(policy, data) if given is None else given, wanted, data.sheet, data.columns)
+    from fairspec.sources import database_files, joins, tables
+
+    named = [(str(join.table), join.keys) for join in data.join]
+    if given is None and data.connection:
+        request = Request(str(data.table or data.path), str(data.connection), wanted, data.sheet, data.columns)
+        return tables.open_connection(data.connection_variable, request, named)
+    first = _own_path(policy, data) if given is None else given
+    if (
+        data.table
+        and isinstance(first, str | os.PathLike)
+        and (given is None or database_files.is_database(Path(first)))
+    ):
+        return tables.open_file_tables(Request(Path(first), str(Path(first)), wanted), str(data.table), named)
+    if data.connection or data.table:
+        return open_source(first, wanted, data.sheet, data.columns)
+    read = tables.columns_read(wanted, named)
+    others = [(open_source(policy.locate(file), read), keys) for file, keys in named]
+    return joins.join(open_source(first, read, data.sheet, data.columns), others, wanted)
+
+
+def _own_path(policy: Policy, data: Data) -> Path:
+    if data.path is None:
+        raise error("no-data", f"{policy.name} names no data file", hint="add `path` to `data`, or use --data")
+    return policy.locate(data.path)
+
+
+def _narrowed(policy: Policy, data: Data, source: "SqlSource") -> tuple["SqlSource", dict[str, Any]]:
+    """Keep the policy's own rows, and count those of them that each join did not match.
+
+    Other rows then reach no later query, so that another model's values and ids cannot affect this one's verdict.
+    """
+    binder = Binder(source, data, policy.groups, policy.columns, policy.labels, data.where)
+    keys = binder.kept.keys if binder.kept else ()
+    (cells,) = binder.cells([Query.of([*keys, *(join.unmatched for join in source.joins)])])
+    kept_c, rows_c = binder.kept_c(cells), cells.tally.sums[ONE]
+    if not kept_c.any():
+        raise error("no-rows", f"{source.name} has no row where `{data.where}`")
+    joins = []
+    for join in source.joins:
+        axis = cells.tally.axes[join.unmatched]
+        unmatched_c = axis.each(axis.values)
+        if unmatched_c.all() and not join.is_empty:
+            message = f"no row of {source.name} has a match in {join.table}, on {listing(join.keys)}"
+            hint = "write the keys alike in both; if it has nothing on these rows yet, take it out of `join`"
+            raise error("no-match", message, hint=hint)
+        joins.append({"table": join.table, "keys": join.keys, "unmatched": int(rows_c[kept_c & unmatched_c].sum())})
+    counts = {
+        "where": data.where and str(data.where),
+        "other_rows": int(rows_c[~kept_c].sum()),
+        "joins": joins,
+    }
+    if not kept_c.all():
+        source = source.narrowed(cells.tally.take(kept_c).onto(*keys))
+    return source, counts
