@@ -255,9 +255,10 @@ def logistic(log_odds: Expr) -> Expr:
     return lift(1.0) / (exp(-log_odds) + 1)
 
 
-def bin_of(number: Number, edges: Sequence[Fraction | float], upper: bool = False) -> Expr:
+def bin_of(number: Expr, edges: Sequence[Fraction | float], upper: bool = False) -> Expr:
     """The position of a number's bin. A bin holds its lower edge, or else its `upper`. Missing is in the last."""
-    return first_of(*(call("<=" if upper else "<", number, number.column.rounded(edge)) for edge in edges))
+    rounded = number.column.rounded if isinstance(number, Number) else float
+    return first_of(*(call("<=" if upper else "<", number, rounded(edge)) for edge in edges))
 
 
 def argmax(numbers: Sequence[Expr]) -> Expr:
