@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import copy
 import glob
+import json
 import os
 import re
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -131,6 +133,9 @@ def _file_or_quote(quoted: re.Match[str]) -> str:
     return f"`{Path(quoted[2]).name}`" if os.path.isfile(quoted[2]) else quoted[0]  # noqa: PTH113 (never raises)
 
 
+_CONSTANT_TYPES = {str: "VARCHAR", date: "DATE", float: "DOUBLE", int: "BIGINT", bool: "BOOLEAN"}
+
+
 class DuckDialect(Dialect):
     def unpadded(self, text: str) -> str:
         return f"trim({text})"  # the same characters, and quicker than naming them
@@ -140,6 +145,15 @@ class DuckDialect(Dialect):
 
     def text(self, value: str) -> str:
         return f"decode(from_hex('{value.encode().hex()}'))"
+
+    def constants(self, columns: Sequence[Sequence[Any]]) -> str:
+        """Each column is one text of JSON, as DuckDB takes 25 µs to plan every constant that stands alone."""
+        fields = []
+        for values in columns:
+            kinds = set(map(type, values))
+            kind = next(name for own, name in _CONSTANT_TYPES.items() if own in kinds)
+            fields.append(f"unnest(from_json({self.text(json.dumps(list(values), default=str))}, '[\"{kind}\"]'))")
+        return f"SELECT {', '.join(fields)}"
 
     def hex_to_integer(self, digits: str) -> str:
         return f"CAST('0x' || {digits} AS BIGINT)"
