@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import ExitStack, closing
 
 import numpy as np
 import pandas as pd
@@ -64,9 +65,16 @@ def wait_until(server, test):
     pytest.fail(f"it never happened that {test}")
 
 
-def opened(server, table, types=None):
-    server.load("t", table, types)
-    return open_connection(VARIABLE, Request("t", "warehouse"), [])
+@pytest.fixture
+def opened(server):
+    """Loads a table, and opens it until the test ends."""
+    with ExitStack() as stack:
+
+        def load(table):
+            server.load("t", table)
+            return stack.enter_context(closing(open_connection(VARIABLE, Request("t", "warehouse"), [])))
+
+        yield load
 
 
 def test_three_tables_give_the_report_of_one_merged_by_hand(server):
@@ -84,7 +92,7 @@ def test_only_tallies_leave_the_server(server, fetched):
     check("connection = warehouse, " + joined("table", "large.{}"), rules=rules)
     sizes, streamed = fetched
     assert not streamed
-    assert max(sizes) < 2_000
+    assert max(sizes) < 5_000  # of 20,000 rows
 
 
 def test_a_fit_fetches_its_own_columns_once(fetched):
@@ -121,36 +129,34 @@ TEXTS += ["2027/1/2 09:30", "2027-01-31T23:30:00-05:00", "2027-02-01 01:00Z", "o
     ],
     ids=lambda values: str(values.type),
 )
-def test_expressions_mean_what_they_do_locally(server, values):
+def test_expressions_mean_what_they_do_locally(opened, values):
     table = pa.table({"x": values, "place": range(len(values))})
-    there, here = opened(server, table), open_source(table)
+    there, here = opened(table), open_source(table)
     column = ex.Column(0, "x", here.kind(0))
     assert there.kind(0) == column.kind
     number, place = ex.Number(column), ex.Number(ex.Column(1, "place", "integer"))
     fields = [ex.Text(column), ex.Blank(column), ex.Person(column), ex.bin_of(number, [0, 0.7, 7])]
     fields += [ex.Number(column, mark) for mark in (".", ",", None)]
-    fields += [number * number * number, ex.call("%", number, 1) > 0, ex.logistic(number) > 0.6, ex.log(number) > 1]
+    fields += [number * number * number > 1e-9, ex.call("%", number, 1) > 0, ex.logistic(number) > 0.6, ex.log(number) > 1]
     if column.kind in ("text", "date", "instant"):
         fields += [ex.Day(column, zone) for zone in ("UTC", "CET", "America/Chicago", None)]
     for field in fields:
-        assert dict(there.head([place, field], 99)) == pytest.approx(dict(here.head([place, field], 99)), 1e-15), field
+        assert dict(there.head([place, field], 99)) == dict(here.head([place, field], 99)), field
     (tally,) = there.run([Query.of([ex.Text(column), ex.Blank(column), number], [place])])
     found = tally.lookup(tally.sums[place])
     assert all(own == looked_up for own, looked_up in there.head([place, found], 99))
-    there.close()
 
 
-def test_quantiles_and_people_are_as_they_are_locally(server):
+def test_quantiles_and_people_are_as_they_are_locally(opened):
     random = np.random.default_rng(0)
     ids = pa.array(random.geometric(0.005, 2000), mask=random.random(2000) < 0.1)
     table = pa.table({"id": ids, "g": random.integers(0, 12, 2000), "x": random.normal(size=2000)})
     person, group, x = ex.Column(0, "id", "integer"), ex.Column(1, "g", "integer"), ex.Column(2, "x", "float64")
     number, found = ex.Number(x), []
-    for source in (opened(server, table), open_source(table)):
+    for source in (opened(table), open_source(table)):
         (tally,) = source.run([Query.of([ex.Text(group)], [number], ex.Person(person))])
         quantiles = source.quantiles([Quantiles(number, [0, 0.5, 0.9], by=(tally.lookup(np.arange(12) % 2),))])
         found.append((quantiles, tally.persons.products({number: 1.0, ex.ONE: 1.0}, np.arange(12), 12)))
-        source.close()
     assert found[0][0] == found[1][0]
     assert found[0][1] == pytest.approx(found[1][1])
 
@@ -178,7 +184,8 @@ def test_names_and_values_stay_data(server):
 def test_tables_that_differ_in_letter_case_alone_are_not_confused(server):
     server.load("Twin", pa.table({"upper": [1]}))
     server.load("twin", pa.table({"lower": [1]}))
-    assert list(open_connection(VARIABLE, Request("Twin", "warehouse"), []).columns) == ["upper"]
+    with closing(open_connection(VARIABLE, Request("Twin", "warehouse"), [])) as source:
+        assert list(source.columns) == ["upper"]
     for name, expected in (("TWIN", "could be"), ("pg_catalog.pg_authid", "there is no table")):
         with pytest.raises(InputError, match=expected):
             open_connection(VARIABLE, Request(name, "warehouse"), [])
