@@ -1,7 +1,7 @@
-"""A real PostgreSQL and an S3 server, on loopback. Each starts once, when a test first asks; without it, the test skips.
+"""A real PostgreSQL and an S3 server, on loopback. Each starts when a test first asks; without it, the test skips.
 
-    monkeypatch.setenv("FAIRSPEC_CONNECTION_WAREHOUSE", postgres().address)
-    postgres().load("risk.loans", arrow_table)
+monkeypatch.setenv("FAIRSPEC_CONNECTION_WAREHOUSE", postgres().address)
+postgres().load("risk.loans", arrow_table)
 """
 
 import atexit

@@ -137,7 +137,12 @@ def test_expressions_mean_what_they_do_locally(opened, values):
     number, place = ex.Number(column), ex.Number(ex.Column(1, "place", "integer"))
     fields = [ex.Text(column), ex.Blank(column), ex.Person(column), ex.bin_of(number, [0, 0.7, 7])]
     fields += [ex.Number(column, mark) for mark in (".", ",", None)]
-    fields += [number * number * number > 1e-9, ex.call("%", number, 1) > 0, ex.logistic(number) > 0.6, ex.log(number) > 1]
+    fields += [
+        number * number * number > 1e-9,
+        ex.call("%", number, 1) > 0,
+        ex.logistic(number) > 0.6,
+        ex.log(number) > 1,
+    ]
     if column.kind in ("text", "date", "instant"):
         fields += [ex.Day(column, zone) for zone in ("UTC", "CET", "America/Chicago", None)]
     for field in fields:
