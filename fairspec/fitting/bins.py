@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fairspec.applying.reading import known_number
 from fairspec.applying.splitting import Locator
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
@@ -70,7 +69,7 @@ def column_inputs(
     locator, signature = Locator.of(cells)
     fields = {"cell": signature, "people": binder.amounts.people}
     for j, name in enumerate(columns):
-        fields[f"x{j}"] = known_number(binder.numbers(name)) if name in numeric else Text(binder.column(name))
+        fields[f"x{j}"] = binder.numbers(name).known if name in numeric else Text(binder.column(name))
     stream = binder.source.stream(fields, _BATCH_ROWS)
     table = pa.Table.from_batches(stream.gather(lambda batch: batch.filter(among_c[locator(batch)])))
     people_i = table["people"].to_numpy() if binder.amounts.count else None
