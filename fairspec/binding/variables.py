@@ -13,6 +13,7 @@ from fairspec.binding.comparisons import FALSE, TRUE, Judge
 from fairspec.binding.conditions import Test
 from fairspec.binding.fields import Field, Flaw, Numbers
 from fairspec.binding.names import BLANK, Named, is_numeral, is_total, name_cells, skeleton, unique
+from fairspec.binding.sums import Summed
 from fairspec.core import limits
 from fairspec.core.expressions import Column, Expr, bin_of, first_of
 from fairspec.core.quantiles import Quantile
@@ -155,7 +156,9 @@ class Bins(Variable):
 
     def read(self, cells: Cells, among_c: BoolArray) -> Named:
         flaw_c = self.numbers.flaws(cells)
-        self.numbers.field.refuse(cells, flaw_c, among_c & (flaw_c != Flaw.BLANK))
+        # A blank is an unknown group. A sum that lacks one part is refused, as that part is more likely 0.
+        is_unknown_c = (flaw_c == Flaw.BLANK) & (not isinstance(self.numbers, Summed))
+        self.numbers.field.refuse(cells, flaw_c, among_c & ~is_unknown_c)
         return Named(np.where(flaw_c < 0, BLANK, cells.codes(self.keys[0])), self.names)
 
 

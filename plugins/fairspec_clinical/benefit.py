@@ -1,4 +1,4 @@
-"""Net benefit and the decision curve (Vickers and Elkin, 2006). Axes: c is a cell, and t a threshold.
+"""Net benefit and the decision curve (Vickers and Elkin, 2006). Axes: c is a cell, g a group and t a threshold.
 
     net benefit = (true positives − false positives · t / (1 − t)) / people
 
@@ -6,11 +6,12 @@ Everyone whose score is at least the threshold t is treated.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from fairspec.sdk.series import Curves, Series, chosen_cells, quoted
+from fairspec.sdk.series import Curves, Sample, Series, chosen_cells, quoted, quotient
 from fairspec.sdk.tables import Axis, BoolArray, FloatArray, Sum, Tally
 
 
@@ -37,6 +38,7 @@ def net_benefit(tally: Tally, label: str, at: float, thresholds: Sequence[float]
         "title": "Decision curve",
         "x": "Risk at which to treat",
         "y": "Net benefit",
+        "unit": "number",
         "note": "A score is of use where its curve lies above both guides, which are for all the groups together.",
         "guides": [
             {"name": "Treat everyone", "points": [point for point in treating_all if point[1] >= 0]},
@@ -44,10 +46,25 @@ def net_benefit(tally: Tally, label: str, at: float, thresholds: Sequence[float]
         ],
     }
     by_score = partial(curve, np.array(list(map(benefit_c, thresholds))))
-    return Series(
+    series = Series(
         f"net benefit for {quoted(label)}",
         tally,
         benefit_c(at),
         curves=Curves("decision", lambda group: by_score(group_c == group), captions),
         label=label,
     )
+    return replace(series, bounds=partial(_bounds, series, at / (1 - at)))
+
+
+def _bounds(series: Series, price: float, z_g: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """A score interval: upward it allows for more true positives than were seen, and downward for more false ones."""
+    sample = Sample.of(series.tally, series.group_c, len(series.groups))
+    sizes = sample.unscaled
+    benefit_g = quotient(sample.total(series.total_c), sizes.among)
+    variance_g = quotient(sample.scatter(series, benefit_g[series.group_c]), sizes.among**2)
+
+    def reach_g(worth: float) -> FloatArray:
+        shift_g = quotient(worth * z_g**2, 2 * sizes.people)
+        return shift_g + np.sqrt(z_g**2 * variance_g + shift_g**2)
+
+    return benefit_g - reach_g(price), benefit_g + reach_g(1)

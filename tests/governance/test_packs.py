@@ -4,10 +4,13 @@ import itertools
 import re
 import statistics
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import fairspec
 from fairspec import registry
-from support import run, write
+from support import ROOT, reference, run, write
 
 # Applicants, selected, and the rate and impact ratio as published.
 BY_SEX = {"Male": (1390, 667, "48", "1.00"), "Female": (1181, 555, "47", "0.979")}
@@ -118,7 +121,7 @@ def test_nyc_excludes_nobody_unless_the_auditor_chooses_to():
     both = check("nyc-ll144-2023-v2", counts(BY_BOTH)).json["findings"][2]
     assert_as_published(both, BY_BOTH)
     assert (both["excluded"], round(both["lower"], 3)) == ([], 0.789)
-    assert "Nobody is left out for an unknown group." in run("check", "p.fair").out
+    assert both["rows"]["left_out"] == []
 
 
 def test_nyc_summary_is_incomplete_until_the_exclusion_has_its_reason():
@@ -127,7 +130,7 @@ def test_nyc_summary_is_incomplete_until_the_exclusion_has_its_reason():
         return run("check", "p.fair").out.splitlines()[-1]
 
     stated = "audit_date = 2027-01-15, distribution_date = 2026-01-01, data_source = ATS, data_explanation = All"
-    assert "incomplete: `about` does not state `exclusion_reason`;" in last_line(stated)
+    assert "incomplete: the policy does not state `exclusion_reason`." in last_line(stated)
     assert "incomplete" not in last_line(f'{stated}, exclusion_reason = "Too few"')
 
 
@@ -138,26 +141,28 @@ def test_nyc_gives_every_label_of_a_classifying_tool_its_three_tables(form):
     findings = check("nyc-ll144-2023-v2", f"sex,race,selected,n\n{rows}", favourable=None).json["findings"]
     assert [sorted(round(rate["ratio"], 3) for rate in f["rates"]) for f in findings] == [[0.333] * 2 + [1] * 4] * 3
     page = run("check", "p.fair", "--format", form).out.replace("<details>\n", "FOLDED")
-    assert page.count("20 of 60") == 6
+    assert page.count("33.3%") >= 12
     assert "FOLDED" not in page
 
 
 def test_four_fifths_says_when_a_failure_rests_on_small_numbers():
     for size, by_chance in ((10, True), (1000, False)):
         cells = {"Male × White": (size, size // 2), "Female × Black": (size, size * 3 // 10)}
-        assert check("us-four-fifths-1978-v2", counts(cells)).code == 1
-        assert ("Chance alone could explain this" in run("check", "p.fair").out) == by_chance
+        result = check("us-four-fifths-1978-v2", counts(cells))
+        remarks = [remark["code"] for remark in result.json["findings"][0]["remarks"]]
+        assert (result.code, "by-chance" in remarks) == (1, by_chance)
 
 
 def test_four_fifths_names_a_smaller_difference_that_is_significant_even_if_it_is_not_the_widest():
-    for size, named in ((10_000, ["`Black`"]), (100, [])):
+    for size, named in ((10_000, ["Black"]), (100, [])):
         cells = {
             f"{sex} × {race}": cell
             for sex in ("Male", "Female")
             for race, cell in {"White": (size, size // 2), "Black": (size, size * 45 // 100), "Native": (12, 5)}.items()
         }
-        assert check("us-four-fifths-1978-v2", counts(cells)).code == 0
-        assert re.findall(r"statistically significant for (.*)\.", run("check", "p.fair").out) == named
+        result = check("us-four-fifths-1978-v2", counts(cells))
+        significant = [rate["group"] for rate in result.json["findings"][1]["rates"] if (rate["p_value"] or 1) < 0.01]
+        assert (result.code, significant) == (0, named)
 
 
 def test_lending_compares_approvals_and_prices_with_the_reference():
@@ -179,7 +184,130 @@ def test_clinical_needs_thirty_events_in_a_group(events, verdict):
     rows = "".join(f"{who},{cell},{n}\n" for who in ("f,a", "m,b") for cell, n in cells.items())
     data = "outcome = y, scores = { yes = risk }, prediction = yes if risk >= 0.5 else no, count = n"
     findings = check("clinical-risk-2027", f"sex,race,risk,y,n\n{rows}", data, None).json["findings"]
-    assert [f["verdict"] for f in findings] == [verdict] * 2 + ["pass"] * 2 + [verdict] * 2
+    assert [f["verdict"] for f in findings[:6]] == [verdict] * 2 + ["pass"] * 2 + [verdict] * 2
+
+
+CLINICAL = "outcome = y, scores = { yes = risk }, prediction = yes if risk >= 0.05 else no, count = n"
+
+
+def test_clinical_fails_a_score_that_predicts_half_of_a_groups_risk():
+    cells = {"0.0275,no": 970, "0.0275,yes": 30, "0.0825,no": 830, "0.0825,yes": 170}
+    sound = {"0.03,no": 970, "0.03,yes": 30, "0.17,no": 830, "0.17,yes": 170}
+    rows = "".join(f"{who},{cell},{n}\n" for who, own in (("f,a", cells), ("m,b", sound)) for cell, n in own.items())
+    findings = check("clinical-risk-2027", f"sex,race,risk,y,n\n{rows}", CLINICAL, None).json["findings"]
+    by_rule = {f["rule"]: f for f in findings if f["across"] == ["race"]}
+    assert (by_rule["clinical_calibration"]["verdict"], by_rule["clinical_underestimate"]["verdict"]) == (
+        "pass",
+        "fail",
+    )
+    assert by_rule["clinical_underestimate"]["lower"] == pytest.approx(200 / 110)
+
+
+def test_clinical_lets_no_repair_decide_by_race():
+    data = f'path = "{ROOT}/examples/simulated/patients.csv", outcome = readmitted, scores = {{ yes = risk }}'
+    write("p.fair", f'fairspec 1\nimport "pack:clinical-risk-2027"\ndata {{ {data} }}\ngroup sex\ngroup race\n')
+    refused = run("fit", "p.fair", "-o", "r.json")
+    assert (refused.code, "`race` is protected" in refused.err) == (2, True)
+
+
+def test_the_nyc_page_speaks_the_laws_own_terms():
+    check("nyc-ll144-2023-v2", counts(BY_BOTH))
+    page = run("check", "p.fair", "--format", "html").out.lower()
+    assert [term for term in ("bias audit", "applicants", "selection rate", "impact ratio") if term not in page] == []
+
+
+def test_four_fifths_takes_the_two_per_cent_exclusion_by_a_waiver():
+    cells = {"Female × White": (1000, 480), "Male × Black": (500, 240), "Female × Native": (10, 7)}
+    waiver = 'waiver four_fifths { exclude_below = 2%, until = 2999-01-01, owner = HR, reason = "Too few" }'
+    assert check("us-four-fifths-1978-v2", counts(cells)).code == 1
+    waived = check("us-four-fifths-1978-v2", counts(cells), more=f"group sex\ngroup race\n{waiver}")
+    assert (waived.code, waived.json["findings"][1]["excluded"]) == (0, ["Native"])
+
+
+def test_lending_passes_a_group_that_is_approved_far_more_often_than_the_reference():
+    groups = "group sex { reference = Male }\ngroup race { reference = White }"
+    assert (
+        check(
+            "us-fair-lending-2027", counts({"Male × White": (100, 50), "Female × Asian": (100, 90)}), more=groups
+        ).code
+        == 0
+    )
+
+
+PAY = """fairspec 1
+import "pack:eu-pay-transparency-2023"
+data { decimal = "." }
+group sex { reference = male }
+column basic_pay { column = base_salary }
+column variable_pay { sum = [overtime_pay, longevity_pay] }
+column pay { sum = [base_salary, overtime_pay, longevity_pay] }
+column category { column = grade }
+"""
+
+
+def payroll(rows):
+    return pd.DataFrame(rows, columns=["sex", "grade", "base_salary", "overtime_pay", "longevity_pay"])
+
+
+def test_pay_flags_a_gap_of_exactly_five_per_cent_either_way_and_passes_equal_pay():
+    women = {"equal": 1000, "just under": 951, "lower": 950, "higher": 1050}
+    rows = [(sex, grade, pay, 0, 0) for grade, own in women.items() for sex, pay in (("female", own), ("male", 1000))]
+    report = fairspec.check(fairspec.parse(PAY), payroll([*rows, ("male", "men only", 900, 100, 0)] * 5))
+    verdicts = {(f.rule, f.per): f.verdict for f in report.findings if f.rule.startswith("women_paid")}
+    assert {key for key, verdict in verdicts.items() if verdict != "pass"} == {
+        *[("women_paid_less", "lower"), ("women_paid_more", "higher")],
+        *[("women_paid_less", "men only"), ("women_paid_more", "men only")],
+    }
+    assert (verdicts["women_paid_less", "lower"], verdicts["women_paid_less", "men only"]) == ("fail", None)
+
+
+def test_a_blank_part_of_a_sum_is_named():
+    rows = [("female", "a", 900, 10, 0), ("male", "a", 1000, None, 0)] * 5
+    with pytest.raises(fairspec.InputError, match="`overtime_pay` is blank"):
+        fairspec.check(fairspec.parse(PAY), payroll(rows))
+
+
+def simulated_payroll():
+    frame = pd.read_csv(ROOT / "examples" / "simulated" / "payroll.csv")
+    return frame.rename(columns={"salary": "base_salary", "bonus": "overtime_pay"}).assign(longevity_pay=0)
+
+
+def county_payroll():
+    return pd.read_parquet(reference("montgomery_pay.parquet", "records"))
+
+
+@pytest.mark.parametrize("read", [simulated_payroll, county_payroll])
+def test_pay_gives_each_figure_of_article_9(read):
+    frame = read()
+    pack = registry.find("packs", "eu-pay-transparency-2023").read_text()
+    write("shown.fair", pack.replace("census = true", "census = true, hide_below = 0"))
+    write("p.fair", PAY.replace("pack:eu-pay-transparency-2023", "shown.fair"))
+    found = {(f.rule, f.per): f for f in fairspec.check("p.fair", frame).findings}
+
+    frame["variable"] = frame.overtime_pay + frame.longevity_pay
+    frame["pay"] = frame.base_salary + frame.overtime_pay + frame.longevity_pay
+    receiving = frame[frame.variable > 0]
+
+    def ratio(rows, column, how):
+        figures = rows.groupby("sex")[column].agg(how)
+        return figures["female"] / figures["male"]
+
+    assert found["pay_gap", None].lower == pytest.approx(ratio(frame, "pay", "mean"))
+    assert found["median_pay_gap", None].lower == pytest.approx(ratio(frame, "pay", "median"))
+    assert found["variable_pay_gap", None].lower == pytest.approx(ratio(receiving, "variable", "mean"))
+    assert found["median_variable_pay_gap", None].lower == pytest.approx(ratio(receiving, "variable", "median"))
+    shares = {rate.group: rate.rate for rate in found["receiving_variable_pay", None].rates}
+    assert shares == pytest.approx((frame.variable > 0).groupby(frame.sex).mean().to_dict())
+
+    band = np.ceil(4 * (frame.pay.rank() - 0.5) / len(frame))
+    for number, rows in frame.groupby(band):
+        women = found["pay_bands", f"Q{number:.0f}"].rates[0]
+        assert (women.count, women.among) == ((rows.sex == "female").sum(), len(rows))
+    for grade, rows in frame.groupby("grade"):
+        flagged = "fail" in (found["women_paid_less", grade].verdict, found["women_paid_more", grade].verdict)
+        assert flagged == (rows.sex.nunique() == 2 and abs(ratio(rows, "pay", "mean") - 1) >= 0.05)
+        if rows.sex.nunique() == 2:
+            assert found["category_basic_pay_gap", grade].lower == pytest.approx(ratio(rows, "base_salary", "mean"))
 
 
 @pytest.mark.parametrize(
