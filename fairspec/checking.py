@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
@@ -65,7 +66,7 @@ def check(
     policy.refuse_long_waivers(today)
     context = Context(registry.find("backends", backend or policy.repair.backend), progress=progress)
     binder = bind(policy, data, where, optional={"prediction"} if repair else ())
-    with provenance.hashing(binder.source.files) as hashed:
+    with closing(binder.source), provenance.hashing(binder.source.files) as hashed:
         questions = plan(policy, binder, today=today)
         if repair:
             counted, decide, concerns = _expected(repair, questions, context, today)
@@ -96,6 +97,7 @@ def check(
             "name": binder.source.name,
             "sha256": data_sha256,
             "counts_sha256": tables.hexdigest(),
+            **binder.source.record,
         },
         repair={"sha256": repair.sha256, "on_fitted_rows": bool(concerns)} if repair else None,
         versions=provenance.versions(),

@@ -15,6 +15,7 @@ from fairspec.binding.binder import Binder, names_in
 from fairspec.binding.conditions import Test
 from fairspec.binding.inferred import Inferred
 from fairspec.binding.periods import Time
+from fairspec.binding.tables import open_data
 from fairspec.binding.variables import Chained, Variable
 from fairspec.core.expressions import Expr, Person
 from fairspec.core.queries import Query
@@ -25,23 +26,18 @@ from fairspec.language.consistency import no_outcome
 from fairspec.language.policy import Grouping, Per, Policy, Rule
 from fairspec.language.settings import Data, Group
 from fairspec.language.syntax import parse_condition
-from fairspec.sources import open_source
 
 
 def bind(policy: Policy, source: object, where: str | None, optional: Collection[str] = ()) -> Binder:
-    """Open `source`, or else the policy's own `path`. `optional` are the keys of `data` that may go unread."""
+    """Open `source`, or else the policy's own data. `optional` are the keys of `data` that may go unread."""
     data = policy.data
     if data is None:
         hint = "add a `data` block, or import this file from a policy that has one"
         raise error("no-data", f"{policy.name} does not say which columns to read", hint=hint)
-    if source is None:
-        if data.path is None:
-            raise error("no-data", f"{policy.name} names no data file", hint="add `path` to `data`, or use --data")
-        source = policy.locate(data.path)
     condition = None if where is None else parse_condition(where)
     named = [*_named_columns(policy, data, ()), *names_in(condition)]
     named += names_in(data.scores) if isinstance(data.scores, dict) else []
-    opened = open_source(source, named, data.sheet, data.columns)
+    opened = open_data(policy, data, source, named)
     binder = Binder(opened, data, policy.groups, policy.columns, policy.labels, condition)
     binder.require(_named_columns(policy, data, optional, lenient=True))
     return binder
