@@ -92,6 +92,28 @@ def answers(random, count=300, runs=3):
     )
 
 
+def payroll(random, count=600):
+    """Pay follows the grade and the years of service, but women in sales get less. Men get more of the bonuses."""
+    grades = {"assistant": 32_000, "clerk": 38_000, "sales": 46_000, "engineer": 61_000, "manager": 78_000}
+    sex = random.choice(SEXES, count)
+    is_woman = sex == "female"
+    level = np.digitize(random.normal(-0.4 * is_woman), [-1.1, -0.4, 0.3, 1])
+    grade = np.array(list(grades))[level]
+    years = random.integers(0, 21, count)
+    usual = np.array(list(grades.values()))[level] * np.exp(0.004 * years - 0.08 * (is_woman & (grade == "sales")))
+    salary = (usual * random.lognormal(0, 0.04, count)).round(-1)
+    has_bonus = random.random(count) < np.where(is_woman, 0.45, 0.6)
+    save(
+        "payroll.csv",
+        worker=[f"W{number:03}" for number in range(1, count + 1)],
+        sex=sex,
+        grade=grade,
+        years=years,
+        salary=salary.astype(int),
+        bonus=(has_bonus * salary * random.uniform(0.02, 0.08, count)).round(-1).astype(int),
+    )
+
+
 if __name__ == "__main__":
-    for write in (loans, patients, decisions, funnel, answers):
+    for write in (loans, patients, decisions, funnel, answers, payroll):
         write(np.random.default_rng(0))
