@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from fairspec.audit.candidates import CURRENT, candidates_of
+from fairspec.audit.columns import depends_on_outcomes, named_columns, required_columns
 from fairspec.audit.moments import moment_terms
 from fairspec.audit.quantities import Quantity, brier_quantity, column_quantity, error_quantity, score_quantity
 from fairspec.audit.report import DecisionNote
@@ -20,11 +21,10 @@ from fairspec.binding.variables import Chained, Variable
 from fairspec.core.expressions import Expr, Person
 from fairspec.core.queries import Query
 from fairspec.core.tallies import Sum
-from fairspec.core.text import fold
 from fairspec.diagnostics import InputError, error
 from fairspec.language.consistency import no_outcome
 from fairspec.language.policy import Grouping, Per, Policy, Rule
-from fairspec.language.settings import Data, Group
+from fairspec.language.settings import Group
 from fairspec.language.syntax import parse_condition
 
 
@@ -35,46 +35,10 @@ def bind(policy: Policy, source: object, where: str | None, optional: Collection
         hint = "add a `data` block, or import this file from a policy that has one"
         raise error("no-data", f"{policy.name} does not say which columns to read", hint=hint)
     condition = None if where is None else parse_condition(where)
-    named = [*_named_columns(policy, data, ()), *names_in(condition)]
-    named += names_in(data.scores) if isinstance(data.scores, dict) else []
-    opened = open_data(policy, data, source, named)
+    opened = open_data(policy, data, source, [*named_columns(policy, data), *names_in(condition)])
     binder = Binder(opened, data, policy.groups, policy.columns, policy.labels, condition)
-    binder.require(_named_columns(policy, data, optional, lenient=True))
+    binder.require(required_columns(policy, data, optional))
     return binder
-
-
-def _named_columns(policy: Policy, data: Data, optional: Collection[str], lenient: bool = False) -> Iterator[str]:
-    keys = (
-        "outcome",
-        "prediction",
-        "id",
-        "weight",
-        "count",
-        "total",
-        "time",
-        "label",
-        "outcome_total",
-        "prediction_total",
-    )
-    # A rule that may not apply can lack its columns. If it does apply, binding it names what is missing.
-    waived = {fold(waiver.rule) for waiver in policy.waivers if lenient and not waiver.terms.applies}
-    unread = {*optional, "outcome"} if waived else optional
-    yield from (name for key in keys if key not in unread for name in names_in(getattr(data, key)))
-    yield from (name for condition in policy.stages.values() for name in names_in(condition))
-    yield from policy.columns
-    for group in policy.groups.values():
-        yield from filter(None, [group.known]) if group.probabilities else [group.column, *names_in(group.recode)]
-    for rule in policy.rules:
-        if fold(rule.name) not in waived:
-            yield from _columns_of(rule)
-        if any(per.kind == "candidate" for per in rule.splits):
-            yield from (name for candidate in policy.candidates.values() for name in names_in(candidate.prediction))
-
-
-def _columns_of(rule: Rule) -> list[str]:
-    splits = [per.name for per in rule.splits if per.kind == "column"]
-    controls = [*rule.given, *(control.column for control in rule.adjusting), rule.paired_by]
-    return list(filter(None, [*names_in(rule.where), *controls, *splits, rule.criterion.needs.column]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +140,7 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
     data = binder.data
     needs = rule.criterion.needs
     label = policy.label_of(rule)
-    delay_days = (data.outcome_delay or 0) if _depends_on_outcomes(data, rule) else 0
+    delay_days = (data.outcome_delay or 0) if depends_on_outcomes(data, rule) else 0
     reads_outcomes = (needs.outcome and outcomes and not data.is_totals) or needs.value not in (None, "column")
     is_brier = needs.value == "squared_error" and data.scores is not None
     labels_outcomes = reads_outcomes and (needs.outcome or is_brier)
@@ -249,12 +213,6 @@ def _time(binder: Binder, rule: Rule, delay_days: int) -> Time | None:
     if period and rule.criterion.needs.score:
         return binder.time_by(period)  # days times the bins of a score would be too many cells
     return binder.time if period else None
-
-
-def _depends_on_outcomes(data: Data, rule: Rule) -> bool:
-    needs = rule.criterion.needs
-    named = set(map(fold, _columns_of(rule))) & set(map(fold, names_in(data.outcome)))
-    return needs.outcome or needs.value not in (None, "column") or bool(named)
 
 
 def _questions(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes: bool) -> Iterator[Question]:
