@@ -136,7 +136,7 @@ def _preferred(record: Json, entry: Json) -> str:
         return f"was named since it costs no clear {utility_term(record)}"
     if found["kind"] == "candidate" != entry["kind"]:
         return "was named since it is a candidate as it stands"
-    return "was named since it did better among the people who chose"
+    return "was named since it did better on the half of the data that was used to choose"
 
 
 def _shortcoming(record: Json, entry: Json, code: str) -> str:

@@ -21,6 +21,7 @@ from fairspec.binding.scores import Scores
 from fairspec.core.solving import SolverError
 from fairspec.core.tables import FloatArray
 from fairspec.core.text import fold
+from fairspec.core.wording import named
 from fairspec.diagnostics import InputError, NoRepairError, error, listing
 from fairspec.fitting.fit import fit, fit_at_share
 from fairspec.language.conditions import ORDERINGS, Argmax, Chain, Comparison, comparisons
@@ -172,7 +173,7 @@ class Options:
             changes |= {"rising": (), "falling": (), "wording": {}}
         policy = replace(panel.policy, repair=settings.model_copy(update=changes))
         chosen = open_source(panel.table.filter(panel.choosing_i))
-        chosen.name = f"the half of {panel.name} that chose in a search"
+        chosen.name = f"half of {panel.name}"
         if self.share is None:
             return fit(policy, chosen, where=panel.where, today=self.today)
         return fit_at_share(policy, chosen, self.held, self.share, where=panel.where, today=self.today)
@@ -206,8 +207,10 @@ def _word(text: str) -> Word:
 def _worded(prediction: Prediction, panel: Panel) -> str:
     if isinstance(prediction, Argmax):
         scores = _scores(panel)
+        if scores and len(scores.columns) == 1:
+            return f"giving {named(scores.labels[0])} where {named(scores.columns[0].name)} is above 0.5"
         return f"the highest of {listing(column.name for column in scores.columns)}" if scores else str(prediction)
-    return f"the column `{prediction}`" if isinstance(prediction, str) else f"`{prediction}`"
+    return f"the column {named(prediction)}" if isinstance(prediction, str) else named(prediction)
 
 
 def _cause(fault: Exception) -> str:

@@ -49,14 +49,27 @@ def record_page(record: Json, sha256: str) -> Document:
     files = record_section(record)
     own_hash = Facts([("SHA-256 of this record's JSON file", sha256)], code=True)
     blocks += [*about_section(record), replace(files, blocks=[*files.blocks, own_hash])]
-    name = record["wording"].get("title") or record["policy"]["name"]
     return Document(
-        title=f"Search for a less discriminatory alternative: {name}",
-        subtitle=f"{record['data']['name']}, {record['today']}",
+        title="Search for a less discriminatory alternative",
+        subtitle=_subtitle(record),
         status="report",
         summary=list(conclusion.opening(record)),
         blocks=blocks,
     )
+
+
+def _subtitle(record: Json) -> str:
+    policy = record["wording"].get("title") or named(record["policy"]["name"])
+    measured = (
+        f"{people(record['people']['measuring'])} of its {people(sum(record['people'].values()))} {_noun(record)}"
+    )
+    return f"{policy} on {named(record['data']['name'])}, as of {record['today']}. The figures are of {measured}."
+
+
+def _noun(record: Json) -> str:
+    """The halves are counted in rows, which are people unless some person has several."""
+    is_one_each = sum(record["people"].values()) <= record["rows"]["people"]
+    return Terms.of(record).noun("person" if is_one_each else "row")
 
 
 def _name(number: int, entry: Json) -> str:
@@ -78,9 +91,9 @@ def _options(record: Json, entries: Sequence[Json]) -> Iterator[Block]:
         rows.append(row)
     note = "A change is from the current model, on the same people, with its 95% interval." if entries[1:] else ""
     yield Table.of("", rows, text=("Required rules", "Alternative"), note=note)
-    others = [entry for entry in entries[1:] if entry["name"] != record["found"]]
+    others = [conclusion.why_not(record, entry) for entry in entries[1:] if entry["name"] != record["found"]]
     if others:
-        yield Section("Why the others were not chosen", [Bullets([conclusion.why_not(record, one) for one in others])])
+        yield Section("Why the others were not chosen", [Bullets(others)])
     ways = [[_name(number, entry), entry["decision"]] for number, entry in enumerate(entries)]
     yield Section("How each decides", [Table("", ["Option", "Decides by"], ways)], appendix=True)
 
@@ -96,7 +109,7 @@ def _groups(record: Json, entries: Sequence[Json]) -> Iterator[Table]:
         decision = headings.either(record["share_labels"]) if label is None else named(label)
         for start in range(0, len(groups), _GROUPS_IN_A_TABLE):
             some = groups[start : start + _GROUPS_IN_A_TABLE]
-            rows = [["People", *(people(round(one["people"])) if one["people"] else "" for one in some)]]
+            rows = [[capital(_noun(record)), *(people(round(one["people"])) if one["people"] else "" for one in some)]]
             for number, (entry, own) in enumerate(zip(entries, shares)):
                 found = [own.get((across, label, one["group"])) for one in some]
                 rows.append([_name(number, entry), *map(_share, found)])
@@ -169,8 +182,10 @@ def _method(record: Json) -> Iterator[str]:
     tried = [f"{count:,} {_KINDS[kind]}{'s' if count > 1 else ''}" for kind, count in record["tried"].items()]
     yield f"Tried beside the current model: {', '.join(tried) or 'nothing'}."
     choosing, measuring = (people(record["people"][half]) for half in ("choosing", "measuring"))
-    noun = record["wording"].get("rows") or Terms.of(record).noun("person")
-    yield f"{choosing} {noun} chose among the options. The figures are of {measuring} others, by seed {record['seed']}."
+    yield (
+        f"The data was split at random, with seed {record['seed']}. One half ({choosing} {_noun(record)}) was used to "
+        f"tune the options and choose among them, and the other ({measuring}) to measure them."
+    )
     wanted, labels = record["favourable_share"], headings.either(record["share_labels"])
     if wanted == "current":
         yield (
