@@ -27,6 +27,7 @@ from fairspec.language.words import Word, span_of
 
 _OUTCOME, _ID, _SCORE = Word("fairspec outcome"), Word("fairspec id"), "fairspec score "
 _OWN_DATA = "other-scores", "other-inputs"  # the scores are the estimator's own, and it validates `X`
+_KEPT_DATA = "weight", "where", "time", "time_format", "zone", "outcome_delay", "accept"
 _FEW_ROWS = 50  # up to here, deciding one row at a time is quicker than starting a query
 # Rows that are alike share a draw, unless they come in one batch. This many alike pairs, or rows, shift a rate by 1%.
 _ALIKE_PAIRS, _LARGE_BATCH = 1 / 2_500, 2_500
@@ -79,7 +80,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
             policy = parse(policy) if isinstance(policy, str) and "\n" in policy else load(policy)
         labels = tuple(Word(str(label)) for label in self.classes_)
         scores = {label: Word(f"{_SCORE}{label}") for label in labels}
-        kept = {key: getattr(policy.data, key) for key in ("weight", "time", "zone", "accept") if policy.data}
+        kept = {key: getattr(policy.data, key) for key in _KEPT_DATA if policy.data}
         data = Data.model_construct(outcome=_OUTCOME, scores=scores, id=_ID, **kept)
         self.policy_ = replace(policy, data=data, labels=policy.labels or labels)
         self._refuse_protected(X)

@@ -50,7 +50,7 @@ def read_columns(policy: Policy, X: Any, sensitive_features: Any) -> dict[str, p
             names += [per.name for per in rule.splits if per.kind == "column"]
             names += [control.column for control in rule.adjusting]
             names += filter(None, [rule.paired_by, rule.criterion.needs.column])
-        names += names_in(policy.data and policy.data.time)
+        names += [*names_in(policy.data.time), *names_in(policy.data.where)] if policy.data else []
         return {*map(fold, names), *(column for name in names for column in policy.columns_behind(name, header))}
 
     columns = _named(X, wanted, _numbered)

@@ -43,13 +43,14 @@ def fit(
 
     Raises `NoRepairError` if the rules conflict or leave nothing useful, and `InputError` for bad input.
     """
-    return _repair(pose(policy, data, where, today, backend, progress), ())
+    with pose(policy, data, where, today, backend, progress) as problem:
+        return _repair(problem, ())
 
 
 def fit_at_share(policy: Policy, data: object, labels: Sequence[str], share: float, **options: Any) -> Repair:
     """Like `fit`, but give one of `labels` to about this share of all the people."""
-    problem = pose(policy, data, **options)
-    return _repair(problem, holding_share(problem, labels, share))
+    with pose(policy, data, **options) as problem:
+        return _repair(problem, holding_share(problem, labels, share))
 
 
 def _repair(problem: Problem, others: Sequence[Requirement]) -> Repair:
@@ -74,7 +75,7 @@ def _origin(problem: Problem, data_sha256: str | None) -> dict[str, Any]:
         "today": problem.judge.today.isoformat(),
         "about": dict(problem.policy.about.items()),
         "policy": provenance.policy_record(problem.policy),
-        "data": {"name": problem.binder.source.name, "sha256": data_sha256},
+        "data": {"name": problem.binder.source.name, "sha256": data_sha256, **problem.binder.source.record},
         "wording": problem.policy.wording.model_dump(),
         "where": problem.where,
         "versions": provenance.versions(),

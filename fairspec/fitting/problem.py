@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date
+from typing import Self
 
 import numpy as np
 
@@ -64,6 +66,8 @@ class View:
 
 @dataclass(frozen=True)
 class Problem:
+    """Use it in a `with`, which closes the source: a database holds its snapshot until then."""
+
     policy: Policy
     binder: Binder
     cells: Cells
@@ -77,6 +81,12 @@ class Problem:
     inputs: Sequence[Input]
     prior_sz: FloatArray
     utility_y: FloatArray
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *fault: object) -> None:
+        self.binder.source.close()
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -112,6 +122,15 @@ def pose(
     method = Method.of(settings)
     policy, kept = counting_everyone(policy, where)
     binder = bind(policy, data, kept, optional={"prediction"})
+    with ExitStack() as on_error:
+        on_error.callback(binder.source.close)
+        problem = _posed(policy, binder, where, Judge(context, today), method)
+        on_error.pop_all()
+    return problem
+
+
+def _posed(policy: Policy, binder: Binder, where: str | None, judge: Judge, method: Method) -> Problem:
+    settings, today = policy.repair, judge.today
     labeller = Labeller.of(binder, today)
     questions = plan(policy, binder, outcomes=binder.data.outcome is not None, today=today)
     in_force = [question for question in questions if question.applies]
@@ -126,7 +145,7 @@ def pose(
     keys = [*labeller.keys, *sight.keys, *keys_of(ids, *tests, *sight.watched.values())]
     cells, answers = answer(questions, keys)
 
-    every = plan_of(questions, answers, context, today).scopes
+    every = plan_of(questions, answers, judge.context, today).scopes
     obstacles = {scope: required[scope.question] or lack(scope) for scope in every if scope.question in required}
     enforced = [scope for scope, obstacle in obstacles.items() if not obstacle]
     known_c = labeller.known_c(cells)
@@ -149,7 +168,6 @@ def pose(
     refuse_too_many(
         strata.size, most, [name for scope in enforced for name in scope.question.grouping], "groups to repair"
     )
-    judge = Judge(context, today)
     requirements = {scope: strata.requirement(scope, judge, labelled.labels) for scope in enforced}
     for scope in enforced:
         if scope.question.outcome and not scope.question.inferred:

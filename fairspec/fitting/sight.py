@@ -54,6 +54,17 @@ def _distinct(names: Iterable[str]) -> tuple[str, ...]:
     return tuple({fold(name): str(name) for name in names}.values())
 
 
+def _refuse_sums(policy: Policy, names: Iterable[str]) -> None:
+    """A repair file names the data's own columns, and has no way to add some up."""
+    for name in names:
+        group = policy.group(name)
+        for column in [group.column, *names_in(group.recode)] if group else [name]:
+            if (terms := policy.column(column)) and terms.sum:
+                message = f"a decision would have to read `{column}`, which is a `sum` and not a column of the data"
+                hint = "add the total to the data as a column, or list other columns in `repair { sees = [...] }`"
+                raise error("bad-value", message, span_of(column), hint)
+
+
 @dataclass(frozen=True)
 class Sight:
     """`columns` are those of `sees` that are no group. `binder` is the policy's."""
@@ -72,7 +83,11 @@ class Sight:
                 raise error("bad-value", message, question.rule.span, hint)
             facets = {facet.parts: facet for facet in map(Facet.of, enforced)}
             widest = [facet for parts, facet in facets.items() if not any(parts < other for other in facets)]
+            every = Facet.crossed(widest)
+            tested = [name for text in every.conditions for name in names_in(parse_condition(text))]
+            _refuse_sums(policy, [*every.groups, *tested])
             return cls(policy, binder, tuple(widest))
+        _refuse_sums(policy, sees)
         outcome = set(map(fold, names_in(binder.data.outcome)))
         for name in sees:
             if outcome & set(policy.columns_behind(name, binder.source.columns)):

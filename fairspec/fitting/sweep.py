@@ -44,7 +44,11 @@ def sweep(
     progress: Callable[[str], None] = lambda message: None,
 ) -> Curve:
     """Fit at each of `limits` for one `require` rule, by default the first. Other rules and waivers keep theirs."""
-    problem = pose(policy, data, where, today, backend, progress)
+    with pose(policy, data, where, today, backend, progress) as problem:
+        return _curve(problem, rule, limits)
+
+
+def _curve(problem: Problem, rule: str | None, limits: Iterable[float] | None) -> Curve:
     settings, requirements = problem.policy.repair, problem.rules.requirements
     names = list(dict.fromkeys(scope.question.rule.name for scope in requirements))
     swept = [scope for scope in requirements if fold(scope.question.rule.name) == fold(rule or names[0])]

@@ -39,10 +39,10 @@ def find_regions(
 
     The arguments are those of `fit`. `draw_regions` makes the picture.
     """
-    problem = pose(policy, data, where, today, backend, progress)
-    _refuse_undrawable(problem)
+    with pose(policy, data, where, today, backend, progress) as problem:
+        _refuse_undrawable(problem)
+        people = people_of(problem)
     names = problem.view.entries[0].input.bins
-    people = people_of(problem)
     population = people.training(None, problem.calibrated)
     for name, mass_y in zip(names, population.mass_sy):
         if absent := [label for label, mass in zip(problem.labels, mass_y) if not mass]:

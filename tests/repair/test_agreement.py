@@ -177,6 +177,21 @@ class TestRuleForms:
         assert as_zero["utility"] == self.fitted(rule, keys, **columns)[0]["utility"]
         assert as_zero["rules"][1]["fitted"]["after"] == pytest.approx(findings[1].value, abs=1e-8)
 
+    @pytest.mark.parametrize(
+        ("rules", "repair"),
+        [
+            ("require r: selection_gap <= 9% across g where s > 0.5", ""),
+            ("group t { column = s, bins = [1.5] }\nrequire r: selection_gap <= 90% across t", ""),
+            ("require r: selection_gap <= 9% across g", "sees = [s]"),
+        ],
+    )
+    def test_a_sum_is_not_read_to_decide_and_the_hint_works(self, rules, repair):
+        rules = f"column s {{ sum = [p_1, y2] }}\n{rules}"
+        frame = data().assign(y2=np.arange(2500) % 2)
+        with pytest.raises(fairspec.InputError, match="`s`, which is a `sum`"):
+            fairspec.fit(policy(rules, "outcome = y", repair), frame)
+        assert fairspec.fit(policy(rules, "outcome = y", "sees = [h], folds = 0"), frame).summary["reads"] == ["h"]
+
     def test_bands_that_move_with_the_data_are_not_read_to_decide(self):
         rules = "group band { column = p_1, quantiles = 2 }\nrequire r: tpr_gap(label = 1) <= 90% across band"
         with pytest.raises(fairspec.InputError, match="give the group fixed `bins`"):

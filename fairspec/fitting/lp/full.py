@@ -22,7 +22,8 @@ def compile_policy(policy: Policy, data: object, path: Path, where: str | None, 
     if settings.sees is not None or settings.chance is False:
         message = "the row-level LP gives each row chances of its own, so it has no `sees` and no `chance = false`"
         raise error("bad-value", message, hint="compile a copy of the policy without them")
-    problem = pose(replace(policy, repair=settings), data, where, today)
+    with pose(replace(policy, repair=settings), data, where, today) as problem:
+        people = people_of(problem)
     rules, labels = problem.rules, len(problem.labels)
     left_out = {str(scope.question.rule.name): obstacle for scope, obstacle in rules.obstacles.items()}
     iterative = [scope for scope, one in rules.requirements.items() if one.criterion.iterative]
@@ -31,7 +32,6 @@ def compile_policy(policy: Policy, data: object, path: Path, where: str | None, 
     linear = [
         tightened(one, margin) if margin else one for scope, one in rules.requirements.items() if scope not in iterative
     ]
-    people = people_of(problem)
     population = people.training(None, calibrated=False)
     counting = sparse.hstack([piece.by_scores for piece in population.pieces], "csr") * people.unit
     even_syz = np.repeat(population.mass_sy[:, :, None] / labels, labels, axis=2)
