@@ -1,6 +1,7 @@
 """The columns of a policy's data, also while its `data` block is half written."""
 
 import contextlib
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,18 +17,25 @@ def columns(analysis: Analysis, text: str) -> tuple[str, ...]:
     """Return none if the data cannot be read: a check says why. An editor opens no connection."""
     policy = analysis.policy
     if data := policy.data:
-        if data.columns or data.connection or not data.path:
-            return data.columns or ()
-        path, sheet = policy.locate(data.path), data.sheet and str(data.sheet)
+        entries = {key: str(value) for key, value in data if isinstance(value, str)}
+        joined = [str(join.table) for join in data.join]
     else:
-        entries = _entries(text)
-        if "path" not in entries or "connection" in entries:
-            return ()
-        path, sheet = policy.files[0].path.parent / entries["path"].replace("\\", "/"), entries.get("sheet")
+        entries, joined = _entries(text), []
+        policy = replace(policy, folder=policy.files[0].path.parent.absolute())
+    if data and data.columns:
+        return data.columns
+    if "path" not in entries or "connection" in entries:
+        return ()
+    path = policy.locate(entries["path"])
+    if "table" in entries:
+        places: list[tuple[Path, str | None]] = [(path, table) for table in (entries["table"], *joined)]
+    else:
+        places = [(path, None), *((policy.locate(file), None) for file in joined)]
     try:
-        return _header(path.absolute(), sheet, _changed_ns(path))
+        headers = [_header(file.absolute(), table, entries.get("sheet"), _changed_ns(file)) for file, table in places]
     except InputError:
         return ()
+    return tuple(name for header in headers for name in header)
 
 
 def _entries(text: str) -> dict[str, str]:
@@ -54,7 +62,12 @@ def _changed_ns(path: Path) -> int | None:
 
 
 @lru_cache(maxsize=32)
-def _header(path: Path, sheet: str | None, changed_ns: int | None) -> tuple[str, ...]:
-    from fairspec.sources import open_source  # the table engine loads only once a column is asked for
+def _header(path: Path, table: str | None, sheet: str | None, changed_ns: int | None) -> tuple[str, ...]:
+    # The table engine loads only once a column is asked for.
+    from fairspec.sdk.sources import Request
+    from fairspec.sources import open_source
+    from fairspec.sources.tables import open_file_tables
 
-    return tuple(name for name in open_source(path, sheet=sheet).columns if name.strip())
+    source = open_file_tables(Request(path, str(path)), table, []) if table else open_source(path, sheet=sheet)
+    with contextlib.closing(source):
+        return tuple(name for name in source.columns if name.strip())

@@ -52,9 +52,12 @@ class Draft:
         has_guessed_cut_off = self.decision and self.decision.is_guess
         return list(dict.fromkeys([*self.roles.guessed, *(["decision"] if has_guessed_cut_off else [])]))
 
-    def text(self, whereabouts: Mapping[str, str]) -> str:
-        """`whereabouts` are the entries of `data` that say where it is."""
-        paragraphs = ["fairspec 1"], self._data(whereabouts), self._values(), self._groups(), *self._rules()
+    def text(self, whereabouts: Mapping[str, str], columns: Sequence[str] | None) -> str:
+        """`whereabouts` are the entries of `data` that say where it is. `columns` stand in for a missing header."""
+        entries = {key: spell(text) for key, text in whereabouts.items()}
+        if columns:
+            entries["columns"] = as_list(columns)
+        paragraphs = ["fairspec 1"], self._data(entries), self._values(), self._groups(), *self._rules()
         return format_policy("\n\n".join("\n".join(lines) for lines in paragraphs), "<draft>")
 
     def _data(self, whereabouts: Mapping[str, str]) -> Iterator[str]:

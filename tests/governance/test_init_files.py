@@ -1,14 +1,17 @@
 """`init` on each kind of file, with a header and without."""
 
 import gzip
+import sqlite3
 import subprocess
 import sys
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from servers import PASSWORD, postgres
 from support import run
 
 # 40% of the women and 80% of the men are hired.
@@ -54,3 +57,28 @@ def test_standard_input_gives_a_policy_with_no_path(header):
 
     assert "fairspec check p.fair --data -" in piped("init", "-", "-o", "p.fair").stderr
     assert "50.0%" in piped("check", "p.fair", "--data", "-").stdout
+
+
+def in_sqlite(frame, monkeypatch):
+    with closing(sqlite3.connect("d.sqlite")) as database:
+        frame.to_sql("staff", database, index=False)
+    return ["d.sqlite"]
+
+
+def in_postgres(frame, monkeypatch):
+    postgres().load("staff", frame)
+    monkeypatch.setenv("FAIRSPEC_CONNECTION_HUB", postgres().address)
+    return ["--connection", "hub"]
+
+
+@pytest.mark.parametrize("store", [in_sqlite, in_postgres])
+@pytest.mark.parametrize("options", [[], ["--decision", "hired", "--amount", "pay"]])
+def test_a_databases_table_gives_the_draft_that_its_file_gives(store, options, monkeypatch):
+    frame = PEOPLE.assign(age=[999, *range(21, 60)], pay=[at + 0.5 for at in range(40)], hispanic=[1, 0] * 20)
+    frame.to_csv("d.csv", index=False)
+    made = run("init", *store(frame, monkeypatch), "--table", "staff", *options, "-o", "p.fair")
+    assert made.code == 0, made.err
+    text = Path("p.fair").read_text()
+    own, of_file = (draft.partition("prediction")[2].lower() for draft in (text, run("init", "d.csv", *options).out))
+    assert own == of_file
+    assert (PASSWORD in text, run("check", "p.fair").code) == (False, 1)

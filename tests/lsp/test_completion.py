@@ -1,5 +1,8 @@
 """What is offered at each place. `‸` marks the cursor."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -116,3 +119,12 @@ TEXT = (
 def test_whatever_is_offered_anywhere_is_one_word(at, typed, cut):
     for text in offered(f"{TEXT[:at]}{typed}‸{'' if cut else TEXT[at:]}"):
         assert text.isidentifier() or text[0] == text[-1] == '"' or "-" in text
+
+
+def test_the_columns_of_a_database_file_and_of_joined_files_are_offered():
+    write("more.csv", "id,race\n1,white\n")
+    with closing(sqlite3.connect("d.sqlite")) as database:
+        database.execute("CREATE TABLE loans (id INTEGER, apr REAL)")
+    assert offered('fairspec 1\ndata { path = "d.sqlite", table = loans }\ngroup ‸') == {"id", "apr"}
+    assert {"sex", "race"} <= offered('fairspec 1\ndata { path = "d.csv", join = { "more.csv" = id } }\ngroup ‸')
+    assert offered('fairspec 1\ndata { connection = hub, path = "d.csv" }\ngroup ‸') == set()
