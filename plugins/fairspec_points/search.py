@@ -100,7 +100,7 @@ class Search:
             arrived = met if self.careful else not miss
             if (arrived and step.gain < _LEAST_GAIN + 2 * step.grain_price) or (rough and abs(step.gain) < _ROUGH_GAIN):
                 return
-            turned = np.linalg.lstsq(local.direction_de, last_d)[0] @ step.move_e < 0
+            turned = np.linalg.lstsq(local.direction_de, last_d, rcond=None)[0] @ step.move_e < 0
             pace = max(0.6 * pace, 0.1) if turned else min(1.3 * pace, 1.0)
             reach = np.linalg.norm(step.move_e) / local.reach
             if not arrived and at > 2 and reach < _NEAR_REACH:
