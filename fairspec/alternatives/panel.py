@@ -50,8 +50,8 @@ class Panel:
     name: str
 
     @classmethod
-    def of(cls, policy: Policy, binder: Binder, where: str | None, rows: int) -> Self:
-        if rows > limits.ALTERNATIVE_ROWS:
+    def of(cls, policy: Policy, binder: Binder, where: str | None) -> Self:
+        if (rows := int(binder.cells([Query.of([])])[0].rows_c.sum())) > limits.ALTERNATIVE_ROWS:
             message = f"{binder.source.name} has {rows:,} rows, and a search holds {limits.ALTERNATIVE_ROWS:,} at most"
             raise error("too-large", message, hint="give it a random sample of the people")
         table = open_source(binder.source).held(_columns_read([policy, binder.where], binder.source.columns))

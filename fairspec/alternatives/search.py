@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from datetime import date
 from fractions import Fraction
@@ -51,9 +52,11 @@ def find_alternatives(
     written, today = policy_of(policy), day_of(today)
     policy = _deciding(written, backend)
     binder = bind(policy, data, where)
-    _require_columns(policy, binder)
-    whole = check(policy, binder.source, where=where, today=today, progress=progress)  # its errors name the user's rows
-    panel = Panel.of(policy, binder, where, whole.rows.read)
+    with closing(binder.source):
+        _require_columns(policy, binder)
+        panel = Panel.of(policy, binder, where)
+        # A check of the source itself names the user's own rows in its errors.
+        whole = check(policy, binder.source, where=where, today=today, progress=progress)
     _require_people(panel)
     standard = Standard.of(policy, panel.binder)
     bench = Bench(standard, Context(registry.find("backends", policy.repair.backend), progress=progress), today)

@@ -129,11 +129,6 @@ class SeenGroups:
         return bin_c
 
 
-def known_number(numbers: Numbers) -> Expr:
-    """Return a column's number, which is missing for a blank and for a value that is declared `unknown`."""
-    return numbers.known
-
-
 def number_keys(numbers: Numbers) -> tuple[Expr, ...]:
     """Return the keys that show the text of what is no number."""
     return () if numbers.word is None else (numbers.word,)

@@ -54,7 +54,7 @@ def search(frame, rest=RULE, data=DATA, **keywords):
 
 def blocks(frame, data=DATA):
     policy = fairspec.parse(text(data=data))
-    return Panel.of(policy, bind(policy, frame, None), None, len(frame)).table.to_pandas()
+    return Panel.of(policy, bind(policy, frame, None), None).table.to_pandas()
 
 
 def named(record, name):
