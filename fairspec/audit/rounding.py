@@ -61,15 +61,19 @@ def _with_remark(finding: Finding, note: Note) -> Finding:
     return replace(finding, remarks=(*finding.remarks, note), explanation=(*finding.explanation, note.message))
 
 
+def step_for(rate: GroupRate) -> float | None:
+    """Return the finest step that rounds one person more or fewer to the same figure, unless it is too coarse."""
+    figure = (rate.rate if rate.crude is None else rate.crude) or 0
+    one_person = _spread(rate) / max(1, rate.people or rate.among or 1)
+    fitting = (step for step in _steps(2 * one_person) if abs(figure - _nearest(figure, step)) <= step / 2 - one_person)
+    step = next(fitting)
+    return None if rate.unit == "share" and step > _COARSEST_SHARE else step
+
+
 def _rounded_rate(rate: GroupRate) -> GroupRate:
-    figure = rate.rate if rate.crude is None else rate.crude
-    if rate.rate is None or figure is None or rate.among is None:
+    if rate.rate is None or rate.among is None:
         return rate
-    one_person = _spread(rate) / max(1, rate.people or rate.among)
-    step = next(
-        step for step in _steps(2 * one_person) if abs(figure - _nearest(figure, step)) <= step / 2 - one_person
-    )
-    if rate.unit == "share" and step > _COARSEST_SHARE:
+    if (step := step_for(rate)) is None:
         kept = {key: getattr(rate, key) for key in ("compared", "unit", "label", "why_not")}
         return GroupRate(rate.group, rate.of, None, None, None, None, hidden=True, **kept)
     size_step = next(_steps(_SIZE_STEP * rate.among / max(1, rate.people or rate.among)))

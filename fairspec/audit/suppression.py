@@ -9,12 +9,12 @@ nothing that is left exact tells whether it happened. Of all the cubes, the one 
 
 import itertools
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fairspec.audit.report import Finding
-from fairspec.audit.rounding import rounded, without_hidden_value
+from fairspec.audit.rounding import rounded, step_for, without_hidden_value
 from fairspec.core.text import fold
 from fairspec.language.policy import Policy
 from fairspec.measure.measurement import GroupRate
@@ -73,12 +73,16 @@ def suppress(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
     if not any(rate.hidden for finding in findings for rate in finding.rates):
         return list(findings)
     listings = _listings(findings, policy)
-    for listing in listings:
-        related = [other for other in listings if _are_related(listing, other, listings)]
-        for cell in listing.cells.values() if related[1:] else ():
-            if cell.is_hidden:
-                for touched in _cheapest_cube(cell, listing, related, policy):
-                    touched.is_rounded = True
+    related = {own: [other for other in listings if _are_related(own, other, listings)] for own in listings}
+    listing_of = {cell: listing for listing in listings if related[listing][1:] for cell in listing.cells.values()}
+    unprotected = deque(cell for cell in listing_of if cell.is_hidden)
+    while unprotected:
+        cell = unprotected.popleft()
+        for touched in _cheapest_cube(cell, listing_of[cell], related[listing_of[cell]], policy):
+            touched.is_rounded = True
+            is_too_small = any(step_for(findings[at].rates[place]) is None for at, place in touched.places)
+            if is_too_small and touched in listing_of:  # it is hidden too, and so needs a cube of its own
+                unprotected.append(touched)
     chosen: dict[int, set[int]] = defaultdict(set)
     for listing in listings:
         for finding_n, rate_n in (place for cell in listing.cells.values() if cell.is_rounded for place in cell.places):
@@ -153,7 +157,7 @@ def _are_related(own: _Listing, other: _Listing, listings: Sequence[_Listing]) -
     return bool(other.among) and "" in kinds and len(kinds) > 2
 
 
-def _cheapest_cube(cell: _Figures, own: _Listing, related: Sequence[_Listing], policy: Policy) -> set[_Figures]:
+def _cheapest_cube(cell: _Figures, own: _Listing, related: Sequence[_Listing], policy: Policy) -> list[_Figures]:
     """Return the exact cells that the cube could change."""
     columns = {name: _column(name, policy) for name in own.dimensions}
     options = []
@@ -161,9 +165,10 @@ def _cheapest_cube(cell: _Figures, own: _Listing, related: Sequence[_Listing], p
         changed = [other for other in related if all(columns[name] in other.columns for name in moved)]
         touched = {found for other in changed for corner in corners for found in other.having(corner) if found.is_exact}
         if not touched:
-            return touched
+            return []
         options.append(touched)
-    return min(options, key=lambda touched: sum(found.cost for found in touched))
+    cheapest = min(options, key=lambda touched: sum(found.cost for found in touched))
+    return sorted(cheapest, key=lambda found: found.places)
 
 
 def _cubes(cell: _Figures, own: _Listing) -> Iterator[tuple[Values, list[dict[str, str]]]]:

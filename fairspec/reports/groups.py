@@ -8,6 +8,8 @@ from fairspec.documents.model import Cell, Mark, Plot, Range, Status, Table
 from fairspec.reports.reading import Reading, ends, p_value
 from fairspec.reports.terms import Json
 
+_SHORTFALL = "Shortfall or excess"
+_UNADJUSTED = "Before adjusting"
 _WHY_NOT = {
     "nobody": "nobody to measure",
     "too-few": "too few to judge",
@@ -18,7 +20,7 @@ _WHY_NOT = {
 
 
 def table_of_groups(reading: Reading, rates: Sequence[Json], *, narrow: bool = False) -> Table:
-    """A `narrow` table, for a terminal, has intervals only for what the rule limits."""
+    """A `narrow` table, for a terminal, has only what gives each gap or ratio, with its interval and its test."""
     rows = [_row(reading, rate, rates, narrow) for rate in rates]
     title = f"{capital(reading.term(rates[0]))} by group" if reading.finding["across"] else ""
     return Table.of(title, rows, note=" ".join(_notes(reading, rates)), plot=_plot(reading, rates))
@@ -47,7 +49,7 @@ def flag(reading: Reading, rate: Json) -> Status | None:
 def _row(reading: Reading, rate: Json, rates: Sequence[Json], narrow: bool) -> dict[str, Cell | str]:
     status = flag(reading, rate)
     row: dict[str, Cell | str] = {"Group": Cell(named(rate["group"]), _role(reading, rate, rates), status)}
-    row |= _sizes(reading, rate, rates)
+    row |= _sizes(reading, rate, rates, with_count=not (narrow and reading.is_adjusted))
     is_level = reading.form not in ("gap", "ratio")
     span = "" if narrow and not is_level else reading.figure_span(rate)
     own = Cell(reading.own_figure(rate), span, status if is_level else None)
@@ -56,11 +58,14 @@ def _row(reading: Reading, rate: Json, rates: Sequence[Json], narrow: bool) -> d
     elif reading.finding["given"]:
         crude = "" if rate["crude"] is None else reading.figure(rate["crude"], rate["unit"])
         is_base = rate["against"] is None and any(other["against"] == rate["group"] for other in rates)
-        row |= {"Before adjusting": crude, "Adjusted": "" if is_base else own, "Compared with": _against(reading, rate)}
+        row |= {_UNADJUSTED: crude, "Adjusted": "" if is_base else own, "Compared with": _against(reading, rate)}
     else:
         row[_heading(reading, rate)] = own
     if not is_level:
         row |= _comparison(reading, rate, status)
+    if narrow:
+        row["P-value"] = p_value(rate["p_value"])
+        return {name: cell for name, cell in row.items() if name not in (_SHORTFALL, _UNADJUSTED)}
     return row
 
 
@@ -81,7 +86,7 @@ def _role(reading: Reading, rate: Json, rates: Sequence[Json]) -> str:
     return "past the limit" if flag(reading, rate) else ""
 
 
-def _sizes(reading: Reading, rate: Json, rates: Sequence[Json]) -> dict[str, str]:
+def _sizes(reading: Reading, rate: Json, rates: Sequence[Json], *, with_count: bool) -> dict[str, str]:
     """People and rows are counted separately wherever they differ."""
     terms = reading.terms
     counted, among = reading.counts(rate) or ("counted", "")
@@ -102,7 +107,7 @@ def _sizes(reading: Reading, rate: Json, rates: Sequence[Json]) -> dict[str, str
     else:
         are_rows = "row" in terms.wording and "id" not in terms.derivation
         sizes = {heading(rows if are_rows else terms.noun("person")): shown(rate["among"])}
-    return sizes | {capital(counted.removeprefix("who ")): shown(rate["count"])}
+    return sizes | {capital(counted.removeprefix("who ")): shown(rate["count"] if with_count else None)}
 
 
 def _is_same(one: float, other: float) -> bool:
@@ -139,7 +144,7 @@ def _comparison(reading: Reading, rate: Json, status: Status | None) -> dict[str
         deviations = "" if rate["deviations"] is None else f"{abs(rate['deviations']):.2f} SE"
         cells["P-value"] = Cell(p_value(rate["p_value"]), deviations)
     if rate["shortfall"] is not None and reading.is_selection(rate):
-        cells["Shortfall or excess"] = _shortfall(rate["shortfall"])
+        cells[_SHORTFALL] = _shortfall(rate["shortfall"])
     return cells
 
 
