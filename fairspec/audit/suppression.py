@@ -20,6 +20,7 @@ from fairspec.language.policy import Policy
 from fairspec.measure.measurement import GroupRate
 
 _COST_OF_A_PAIR = 10  # to round a group that sets a value is to round the value
+_COST_OF_A_HEADLINE = 100  # and a value for everyone matters more than that of one part
 _COST_OF_A_TOTAL = 10**9  # a search's figure for everyone cannot be rounded
 _PARTNERS_TRIED = 3
 _PERIODS = ("day", "week", "month", "quarter", "year")
@@ -55,6 +56,7 @@ class _Listing:
     among: str
     dimensions: Values
     columns: frozenset[str]
+    hide_below: int
     cells: dict[Values, _Figures] = field(default_factory=dict)
     _indices: dict[Values, dict[Values, list[_Figures]]] = field(default_factory=dict)
 
@@ -102,7 +104,7 @@ def _listings(findings: Sequence[Finding], policy: Policy) -> list[_Listing]:
         words = [*across, *parts, *re.findall(r'"[^"]*"|[^\s=!<>()\[\],]+', finding.where or "")]
         columns = frozenset(_column(word.strip('"'), policy) for word in words)
         for subgroup in finding.subgroups:
-            total = _Listing(*_subject(finding, subgroup["of"]), (), frozenset())
+            total = _Listing(*_subject(finding, subgroup["of"]), (), frozenset(), finding.hide_below)
             total.cells[()] = _Figures({}, cost=_COST_OF_A_TOTAL)
             found[finding_n, subgroup["of"]] = total
         for rate_n, rate in enumerate(finding.rates if finding.estimates is None else ()):
@@ -111,7 +113,7 @@ def _listings(findings: Sequence[Finding], policy: Policy) -> list[_Listing]:
             subject = _subject(finding, rate.of)
             values = parts | dict(zip(across, rate.group.split(" × ", len(across) - 1)))
             if (key := (finding.rule, finding.across, subject)) not in found:
-                found[key] = _Listing(*subject, tuple(values), columns)
+                found[key] = _Listing(*subject, tuple(values), columns, max(1, finding.hide_below))
             cell = found[key].cells.setdefault(tuple(values.values()), _Figures(values))
             cell.places.append((finding_n, rate_n))
             cell.people = rate.people or rate.among or 0
@@ -133,7 +135,9 @@ def _subject(finding: Finding, series: str) -> tuple[str, str]:
 
 def _cost(finding: Finding, rate: GroupRate) -> int:
     pair = finding.pair
-    return _COST_OF_A_PAIR if pair and rate.group in (pair.group, pair.against) else 1
+    if not (pair and rate.group in (pair.group, pair.against)):
+        return 1
+    return _COST_OF_A_PAIR if finding.parts else _COST_OF_A_HEADLINE
 
 
 def _column(name: str, policy: Policy) -> str:
@@ -183,7 +187,9 @@ def _cubes(cell: _Figures, own: _Listing) -> Iterator[tuple[Values, list[dict[st
 
 
 def _partners(cell: _Figures, own: _Listing, name: str) -> list[str]:
-    """A hidden cell is a partner only where there is no larger one, as the two may still be few people."""
+    """Hidden cells protect each other if together they are surely enough people, or if there is no other."""
     line = own.having({other: value for other, value in cell.values.items() if other != name})
-    others = [other for other in line[: _PARTNERS_TRIED + 1] if other is not cell]
-    return [other.values[name] for other in [other for other in others if not other.is_hidden] or others]
+    shown = [other for other in line[:_PARTNERS_TRIED] if not other.is_hidden]
+    hidden = [other for other in line[-_PARTNERS_TRIED - 1 :] if other.is_hidden and other is not cell]
+    are_enough = len(line) >= own.hide_below and line[-own.hide_below].is_hidden  # the hidden ones are last
+    return [other.values[name] for other in [*(hidden if are_enough or not shown else ()), *shown]]

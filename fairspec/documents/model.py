@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-Status = Literal["not checked", "fail", "undecided", "warning", "pass", "not applicable", "report"]
+Status = Literal["not checked", "fail", "undecided", "warning", "pass", "report", "not applicable"]
 """From the status that most needs a reader's attention to the one that needs it least."""
 Range = tuple[float, float]
 """Either end may be infinite."""
@@ -89,6 +89,8 @@ class Table:
     rows: Sequence[Sequence[Cell | str]]
     note: str = ""
     plot: Plot | None = None
+    is_timeline: bool = False
+    """Whether the last rows matter most, and not the first."""
 
     @classmethod
     def of(
@@ -115,7 +117,8 @@ class Table:
         """Keep at most so many rows, in their order. Those that do not pass are the last to go."""
         if len(self.rows) <= most:
             return self
-        by_need = sorted(range(len(self.rows)), key=lambda at: _need(self.rows[at]))
+        places = range(len(self.rows))
+        by_need = sorted(reversed(places) if self.is_timeline else places, key=lambda at: _need(self.rows[at]))
         rows = [self.rows[at] for at in sorted(by_need[:most])]
         note = f"This shows {most:,} of {len(self.rows):,} rows. The HTML report has them all. {self.note}"
         return replace(self, rows=rows, note=note.rstrip(), plot=None)

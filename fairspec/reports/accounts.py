@@ -24,8 +24,7 @@ def amount(rows: int, people: float, terms: Terms) -> str:
     """Such as "60 patients in 180 stays". Rows are not mentioned where each is one person."""
     if rows != people:
         return f"{terms.counted(people)} in {terms.counted(rows, 'row')}"
-    is_known_to_be_people = "row" not in terms.wording or "id" in terms.derivation
-    return terms.counted(rows, "person" if is_known_to_be_people else "row")
+    return terms.counted(rows, "row" if terms.counts_only_rows else "person")
 
 
 def left_out_sentences(parts: Iterable[Json], terms: Terms) -> Iterator[str]:

@@ -7,7 +7,7 @@ from fairspec.core.wording import capital, figure, named, people, percent
 from fairspec.documents.model import Axis, Block, Cell, Chart, Charts, Column, Line, Mark, Plot, Point, Section, Table
 from fairspec.reports.reading import Reading
 from fairspec.reports.sentences import subgroup_unit, subgroup_words
-from fairspec.reports.terms import Json
+from fairspec.reports.terms import Json, Terms
 
 _MOST_GROUP_COLUMNS = 6
 _MOST_CURVES_TOGETHER = 6  # each has a colour of its own
@@ -20,7 +20,7 @@ def details(reading: Reading) -> Iterator[Block]:
         yield _subgroups(reading)
     if finding["estimates"]:
         yield _estimates(reading)
-    yield from map(_own_table, finding["details"].get("tables", ()))
+    yield from (_own_table(table, reading.terms) for table in finding["details"].get("tables", ()))
     if "breakdown" in finding["details"].get("charts", ()):
         yield from _breakdown(finding["details"])
     if finding["details"].get("curves", {}).get("groups"):
@@ -65,10 +65,15 @@ def _estimates(reading: Reading) -> Table:
     return Table.of("Estimates from the probabilities", rows)
 
 
-def _own_table(table: Json) -> Table:
+def _own_table(table: Json, terms: Terms) -> Table:
     """Draw one of a criterion's `details["tables"]`."""
     units = [column["unit"] for column in table["columns"]]
-    columns = [Column(column["name"], numeric=column["unit"] != "text") for column in table["columns"]]
+    nouns = {"People": "person", "Rows": "row", "Events": "event"}
+    nouns = {name: capital(terms.noun(kind)) for name, kind in nouns.items()}
+    columns = [
+        Column(nouns.get(column["name"], column["name"]), numeric=column["unit"] != "text")
+        for column in table["columns"]
+    ]
     rows = [[_worded(value, unit) for value, unit in zip(row, units)] for row in table["rows"]]
     return Table(table["title"], columns, rows, table.get("note", ""))
 

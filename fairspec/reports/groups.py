@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from fairspec.core.wording import capital, named, number, people
 from fairspec.documents.model import Cell, Mark, Plot, Range, Status, Table
 from fairspec.reports.reading import Reading, ends, p_value
 from fairspec.reports.terms import Json
 
+MOST_ROWS_BY_NAME = 20
+"""A longer table starts with its worst row, so that nobody has to search for that."""
+
 _SHORTFALL = "Shortfall or excess"
+_SAME = 1e-6
 _UNADJUSTED = "Before adjusting"
 _WHY_NOT = {
     "nobody": "nobody to measure",
@@ -19,11 +24,40 @@ _WHY_NOT = {
 }
 
 
+@dataclass(frozen=True)
+class _Layout:
+    """What all the rows of a table share. `base` is the group that the others are compared with."""
+
+    base: Json | None
+    counts_rows: bool
+    """Whether there are more rows than people, or weights, so that each needs a column."""
+    narrow: bool
+
+    @classmethod
+    def of(cls, rates: Sequence[Json], narrow: bool) -> "_Layout":
+        against = next((rate["against"] for rate in rates if rate["against"]), None)
+        sizes = [(rate["people"], rate["among"]) for rate in rates if rate["people"] and not rate["rounded_to"]]
+        counts_rows = not all(math.isclose(heads, among, rel_tol=_SAME) for heads, among in sizes)
+        return cls(next((rate for rate in rates if rate["group"] == against), None), counts_rows, narrow)
+
+
 def table_of_groups(reading: Reading, rates: Sequence[Json], *, narrow: bool = False) -> Table:
     """A `narrow` table, for a terminal, has only what gives each gap or ratio, with its interval and its test."""
-    rows = [_row(reading, rate, rates, narrow) for rate in rates]
+    if len(rates) > MOST_ROWS_BY_NAME:
+        rates = sorted(rates, key=lambda rate: _order(reading, rate))
+    layout = _Layout.of(rates, narrow)
+    rows = [_row(reading, rate, layout) for rate in rates]
     title = f"{capital(reading.term(rates[0]))} by group" if reading.finding["across"] else ""
     return Table.of(title, rows, note=" ".join(_notes(reading, rates)), plot=_plot(reading, rates))
+
+
+def _order(reading: Reading, rate: Json) -> tuple[bool, float]:
+    """The group that the others are compared with leads, and then come the worst."""
+    value = compared_value(reading, rate)
+    if value is None or not rate["compared"]:
+        return True, math.inf
+    is_base = reading.form in ("gap", "ratio") and rate["against"] is None
+    return not is_base, -abs(value) if reading.form == "gap" else value * reading.better
 
 
 def compared_value(reading: Reading, rate: Json) -> float | None:
@@ -46,72 +80,54 @@ def flag(reading: Reading, rate: Json) -> Status | None:
     return reading.status if reading.form and (sets_value or reading.misses(value)) else None
 
 
-def _row(reading: Reading, rate: Json, rates: Sequence[Json], narrow: bool) -> dict[str, Cell | str]:
+def _row(reading: Reading, rate: Json, layout: _Layout) -> dict[str, Cell | str]:
     status = flag(reading, rate)
-    row: dict[str, Cell | str] = {"Group": Cell(named(rate["group"]), _role(reading, rate, rates), status)}
-    row |= _sizes(reading, rate, rates, with_count=not (narrow and reading.is_adjusted))
     is_level = reading.form not in ("gap", "ratio")
-    span = "" if narrow and not is_level else reading.figure_span(rate)
+    span = "" if layout.narrow and not is_level else reading.figure_span(rate)
     own = Cell(reading.own_figure(rate), span, status if is_level else None)
+    row: dict[str, Cell | str] = {"Group": Cell(named(rate["group"]), _role(reading, rate, layout), status)}
+    row |= _sizes(reading, rate, layout)
     if reading.finding["adjusting"]:
         row |= {"Actual": own, "Expected": _against(reading, rate)}
     elif reading.finding["given"]:
         crude = "" if rate["crude"] is None else reading.figure(rate["crude"], rate["unit"])
-        is_base = rate["against"] is None and any(other["against"] == rate["group"] for other in rates)
-        row |= {_UNADJUSTED: crude, "Adjusted": "" if is_base else own, "Compared with": _against(reading, rate)}
+        adjusted = "" if rate is layout.base else own
+        row |= {_UNADJUSTED: crude, "Adjusted": adjusted, "Compared with": _against(reading, rate)}
     else:
-        row[_heading(reading, rate)] = own
+        term = reading.term(rate)
+        row["Rate" if term == reading.defined(rate) else capital(term)] = own
     if not is_level:
-        row |= _comparison(reading, rate, status)
-    if narrow:
-        row["P-value"] = p_value(rate["p_value"])
-        return {name: cell for name, cell in row.items() if name not in (_SHORTFALL, _UNADJUSTED)}
-    return row
+        row |= _comparison(reading, rate, layout) | _tests(reading, rate, layout)
+    return {name: cell for name, cell in row.items() if not (layout.narrow and name in (_SHORTFALL, _UNADJUSTED))}
 
 
-def _heading(reading: Reading, rate: Json) -> str:
-    term = reading.term(rate)
-    return "Rate" if term == reading.defined(rate) else capital(term)
-
-
-def _role(reading: Reading, rate: Json, rates: Sequence[Json]) -> str:
+def _role(reading: Reading, rate: Json, layout: _Layout) -> str:
     if rate["hidden"]:
         return "too few to show"
     if not rate["compared"]:
         return _WHY_NOT.get(rate["why_not"], "not compared")
     if rate["group"] == reading.finding["reference"]:
         return "reference"
-    if rate["against"] is None and any(other["against"] == rate["group"] for other in rates):
+    if rate is layout.base:
         return "compared with" if reading.is_adjusted else "highest"
     return "past the limit" if flag(reading, rate) else ""
 
 
-def _sizes(reading: Reading, rate: Json, rates: Sequence[Json], *, with_count: bool) -> dict[str, str]:
+def _sizes(reading: Reading, rate: Json, layout: _Layout) -> dict[str, str]:
     """People and rows are counted separately wherever they differ."""
     terms = reading.terms
     counted, among = reading.counts(rate) or ("counted", "")
-    about = "about " if rate["rounded_to"] else ""
-
-    def shown(count: float | None) -> str:
-        return "" if count is None else about + people(count)
-
-    def heading(noun: str) -> str:
-        return capital(f"{noun} {among}".rstrip())
-
+    heads = "cases" if reading.finding["paired_by"] else terms.noun("person")
     rows = "weighted total" if "weight" in terms.derivation else terms.noun("row")
-    if any(
-        other["people"] is not None and other["among"] and not _is_same(other["people"], other["among"])
-        for other in rates
-    ):
-        sizes = {heading(terms.noun("person")): shown(rate["people"]), heading(rows): shown(rate["among"])}
+    if layout.counts_rows:
+        sizes = {heads: rate["people"], rows: rate["among"]}
     else:
-        are_rows = "row" in terms.wording and "id" not in terms.derivation
-        sizes = {heading(rows if are_rows else terms.noun("person")): shown(rate["among"])}
-    return sizes | {capital(counted.removeprefix("who ")): shown(rate["count"] if with_count else None)}
-
-
-def _is_same(one: float, other: float) -> bool:
-    return math.isclose(one, other, rel_tol=1e-6)
+        sizes = {rows if terms.counts_only_rows else heads: rate["among"]}
+    counts = {f"{noun} {among}".rstrip(): size for noun, size in sizes.items()}
+    if not (layout.narrow and reading.is_adjusted):
+        counts[counted.removeprefix("who ")] = rate["count"]
+    about = "about " if rate["rounded_to"] else ""
+    return {capital(name): "" if count is None else about + people(count) for name, count in counts.items()}
 
 
 def _against(reading: Reading, rate: Json) -> str:
@@ -120,32 +136,34 @@ def _against(reading: Reading, rate: Json) -> str:
     return reading.figure(rate["against_rate"], rate["unit"])
 
 
-def _comparison(reading: Reading, rate: Json, status: Status | None) -> dict[str, Cell | str]:
+def _comparison(reading: Reading, rate: Json, layout: _Layout) -> dict[str, Cell]:
     value = compared_value(reading, rate)
     name = capital(reading.form_name)
-    if reading.form == "gap" and reading.value_unit():
-        name += f" ({reading.value_unit(short=True).strip()})"
-    if value is None or (rate["against"] is None and reading.form == "gap"):
-        return {name: ""}
-    interval = reading.value_span(rate["comparison_interval"]) if rate["comparison_interval"] else ""
+    if reading.is_standardised:
+        name = "Gap"
+    if unit := reading.value_unit(short=True).strip():
+        name += f" ({unit})"
+    if value is None or (rate["against"] is None and (reading.form == "gap" or reading.is_relative_gap)):
+        return {name: Cell()}
+    is_rough = rate["against"] and (rate["rounded_to"] or (layout.base and layout.base["rounded_to"]))
     sign = "+" if reading.form == "gap" and value > 0 else ""
-    is_rough = rate["against"] and any(
-        other["rounded_to"] for other in reading.rates if other["group"] in (rate["group"], rate["against"])
-    )
-    cells: dict[str, Cell | str] = {
-        name: Cell(f"{'about ' if is_rough else ''}{sign}{reading.value(value)}", interval, status)
-    }
+    text = f"{'about ' if is_rough else ''}{sign}{reading.value(value)}"
+    span = reading.value_span(rate["comparison_interval"]) if rate["comparison_interval"] else ""
+    return {name: Cell(text, span, flag(reading, rate))}
+
+
+def _tests(reading: Reading, rate: Json, layout: _Layout) -> dict[str, Cell]:
+    """Every row has each of these columns, so that they keep their order."""
+    odds, test, shortfall = Cell(), Cell(), Cell()
     if rate["odds_ratio"] is not None:
         low, high = ends(rate["odds_ratio_interval"] or (None, None))
-        cells["Odds ratio"] = Cell(
-            number(rate["odds_ratio"]), f"{number(low)} to {number(high)}" if math.isfinite(high) else ""
-        )
+        odds = Cell(number(rate["odds_ratio"]), f"{number(low)} to {number(high)}" if math.isfinite(high) else "")
     if rate["p_value"] is not None:
-        deviations = "" if rate["deviations"] is None else f"{abs(rate['deviations']):.2f} SE"
-        cells["P-value"] = Cell(p_value(rate["p_value"]), deviations)
+        is_told = rate["deviations"] is not None and not layout.narrow
+        test = Cell(p_value(rate["p_value"]), f"{abs(rate['deviations']):.2f} SE" if is_told else "")
     if rate["shortfall"] is not None and reading.is_selection(rate):
-        cells[_SHORTFALL] = _shortfall(rate["shortfall"])
-    return cells
+        shortfall = Cell(_shortfall(rate["shortfall"]))
+    return {"Odds ratio": odds, "P-value": test, _SHORTFALL: shortfall}
 
 
 def _shortfall(count: float) -> str:

@@ -129,7 +129,8 @@ def _room(rule: Rule) -> float:
 
 def _titles(found: Sequence[Rule]) -> list[str]:
     """Where two rules would have one title, their names tell them apart."""
-    titles = [rule.worst.title for rule in found]
+    groupings = Counter(rule.name for rule in found)
+    titles = [rule.worst.title(has_other_groupings=groupings[rule.name] > 1) for rule in found]
     uses = Counter(titles)
     return [title if uses[title] == 1 else f"{title} ({named(rule.name)})" for title, rule in zip(titles, found)]
 
@@ -137,25 +138,35 @@ def _titles(found: Sequence[Rule]) -> list[str]:
 def _overview(found: Sequence[Rule], prefix: str) -> Table:
     rows = []
     for number, (rule, title) in enumerate(zip(found, _titles(found)), start=1):
-        reading = rule.worst
-        finding = reading.finding
-        pair = finding["pair"] if finding["across"] and finding["applies"] and not finding["depth"] else None
-        is_measured = finding["applies"]
-        span = reading.value_span(reading.interval) if reading.interval and is_measured else ""
-        part = f"worst: {finding['per']}" if rule.is_split and not rule.is_over_time else finding["per"] or ""
-        row: dict[str, Cell | str] = {
-            "Verdict": Cell(status=rule.status),
-            "Check": Cell(title, part, link=f"{prefix}-{number}"),
-            "Group": Cell(named(pair["group"]), f"against {pair['against']}" if pair["against"] else "")
-            if pair
-            else "",
-            "Value": Cell(reading.shown_value, span) if is_measured else "",
-            "Limit": Cell(reading.bound(short=True), "waived" if sentences.is_waived(finding) else ""),
-        }
-        rows.append(row)
+        finding = rule.worst.finding
+        row = {"Verdict": Cell(status=rule.status), "Check": Cell(title, _which_part(rule), link=f"{prefix}-{number}")}
+        limit = Cell(rule.worst.bound(short=True), "waived" if sentences.is_waived(finding) else "")
+        rows.append(row | _result(rule) | {"Limit": limit})
     has_intervals = any(rule.worst.interval for rule in found)
     note = "The range under a value is its interval: where it could lie, allowing for chance." if has_intervals else ""
     return Table.of("", rows, text=("Check", "Group"), note=note)
+
+
+def _which_part(rule: Rule) -> str:
+    per = rule.worst.finding["per"]
+    if not rule.is_split or rule.worst.only_lists:
+        return ""
+    return str(per) if rule.is_over_time else f"worst: {per}"
+
+
+def _result(rule: Rule) -> dict[str, Cell]:
+    reading = rule.worst
+    finding = reading.finding
+    group, value = Cell(), Cell()
+    if reading.only_lists and (rule.is_split or len(reading.rates) > sentences.MOST_GROUPS_LISTED):
+        value = Cell(note="see its table")
+    elif reading.only_lists:
+        value = Cell(", ".join(f"{rate['group']} {reading.own_figure(rate)}" for rate in reading.rates))
+    elif finding["applies"]:
+        value = Cell(reading.shown_value, reading.value_span(reading.interval) if reading.interval else "")
+        if (pair := finding["pair"]) and finding["across"] and not finding["depth"]:
+            group = Cell(named(pair["group"]), f"against {pair['against']}" if pair["against"] else "")
+    return {"Group": group, "Value": value}
 
 
 def _checks(found: Sequence[Rule], report: Json, prefix: str, brief: bool) -> Iterator[Section]:

@@ -1,10 +1,11 @@
 """The tables and charts of a rule with `per`: a row for each part, a trend over time, and a funnel of stages."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from fairspec.core.wording import capital, named, people, percent
 from fairspec.documents.model import Axis, Block, Cell, Chart, Line, Mark, Plot, Point, Range, Table
-from fairspec.reports.groups import allowed
+from fairspec.reports.groups import MOST_ROWS_BY_NAME, allowed
 from fairspec.reports.reading import Reading, ends
 from fairspec.reports.rules import UNMET, Rule, other_parts
 
@@ -31,7 +32,8 @@ def _table(rule: Rule) -> Table:
         first.form_name if first.form in ("gap", "ratio") else "worst value" if groups[1:] else "value"
     )
     rows = []
-    for part in rule.parts:
+    parts = rule.ranked if len(rule.parts) > MOST_ROWS_BY_NAME and not rule.is_over_time else rule.parts
+    for part in parts:
         finding = part.finding
         row: dict[str, Cell | str] = {
             heading: Cell(named(finding["per"]), _definition(part)),
@@ -39,7 +41,7 @@ def _table(rule: Rule) -> Table:
             capital(first.terms.noun("person")): people(finding["rows"]["people"]),
         }
         row |= _each_group(part, groups) if is_wide else _pair(part)
-        if finding["applies"]:
+        if finding["applies"] and not (is_wide and first.only_lists):
             span = part.value_span(part.interval) if part.interval else ""
             row[value_name] = Cell(part.shown_value, span, part.status if part.status in UNMET else None)
         rows.append(row)
@@ -47,11 +49,12 @@ def _table(rule: Rule) -> Table:
     notes = [f"Each group's column has its {term}."] if is_wide else []
     if is_wide and first.form in ("gap", "ratio") and groups[2:]:
         notes.append(f"The {first.form_name} is that of the two groups marked “worst” and “compared with”.")
-    if any(part.interval for part in rule.parts):
+    if any(part.interval for part in rule.parts) and not (is_wide and first.only_lists):
         notes.append(f"Each range is a {first.interval_name}.")
-    plot = None if rule.is_over_time or (is_wide and groups[3:]) else _plot(rule)
+    plot = None if rule.is_over_time or (is_wide and (groups[3:] or first.only_lists)) else _plot(parts)
     text = ("Verdict", "Worst group", "Compared with")
-    return Table.of(f"By {heading.lower()}", rows, text=text, note=" ".join(notes), plot=plot)
+    table = Table.of(f"By {heading.lower()}", rows, text=text, note=" ".join(notes), plot=plot)
+    return replace(table, is_timeline=rule.is_over_time)
 
 
 def _definition(part: Reading) -> str:
@@ -61,7 +64,9 @@ def _definition(part: Reading) -> str:
 
 def _each_group(part: Reading, groups: Sequence[str]) -> dict[str, Cell]:
     pair = part.finding["pair"] or {}
-    roles = {pair.get("against"): "compared with", pair.get("group"): "worst"} if groups[2:] else {}
+    roles = (
+        {pair.get("against"): "compared with", pair.get("group"): "worst"} if groups[2:] and not part.only_lists else {}
+    )
     cells = dict.fromkeys(map(named, groups), Cell())
     for rate in part.rates:
         note = roles.get(rate["group"], "") if rate["compared"] or rate["rate"] is None else "not judged"
@@ -92,10 +97,10 @@ def _mark(part: Reading) -> Mark | None:
     return Mark(value, interval, part.status)
 
 
-def _plot(rule: Rule) -> Plot:
-    band = allowed(rule.worst)
+def _plot(parts: Sequence[Reading]) -> Plot:
+    band = allowed(parts[0])
     title = "Shaded: within the limit" if band else ""
-    return Plot(list(map(_mark, rule.parts)), rule.worst.finding["unit"], band, title=title)
+    return Plot(list(map(_mark, parts)), parts[0].finding["unit"], band, title=title)
 
 
 def _trend(rule: Rule) -> Iterator[Chart]:

@@ -19,6 +19,7 @@ _RATE = re.compile(r"rate of (?P<of>.*?)(?: among people with (?P<among>.*))?", 
 _STATISTICS = {"impact_ratio": "selection_rate", "selection_gap": "selection_rate", "smd": "mean"}
 _FORM_NAMES = {"impact_ratio": "impact ratio", "smd": "standardised mean difference"}
 _POSITIVE_LABELS = ("yes", "true", "1")
+_SIDES = {"above": "higher", "below": "lower"}
 _BOUNDS = {("<=", False): "at most", ("<=", True): "less than", (">=", False): "at least", (">=", True): "more than"}
 
 
@@ -104,6 +105,22 @@ class Reading:
             return False
         return all(self.is_selection(rates[0]) for rates in self.series)
 
+    @property
+    def better(self) -> int:
+        """1 if a higher value is the better, and -1 if a lower one is."""
+        finding = self.finding
+        if finding["direction"]:
+            return 1 if finding["direction"] == ">=" else -1
+        if self.form == "level" and self.worst and self.worst["rate"] is not None:
+            others = (rate["rate"] for rate in self.rates if rate["compared"] and rate["rate"] is not None)
+            return -1 if any(other < self.worst["rate"] for other in others) else 1
+        return 1 if self.form == "ratio" and finding["side"] != "above" else -1
+
+    @property
+    def only_lists(self) -> bool:
+        """Whether the rule is there for each group's own figure, so that none of them is the worst."""
+        return self.form == "level" and self.finding["severity"] == "report" and bool(self.finding["across"])
+
     def who(self, group: str) -> str:
         return self.terms.who(group, self.finding["across"])
 
@@ -115,7 +132,8 @@ class Reading:
         statistic = self._statistic
         term = self.terms.own("statistics", statistic) or finding["term"]
         if column := finding["arguments"].get("of"):
-            return term.replace(f"of {named(column)}", self.terms.own("columns", column) or named(column)) or statistic
+            words = self.terms.own("columns", column) or named(column)
+            return re.sub(r"^(mean|median) of ", r"\1 ", term).replace(named(column), words) or statistic
         if rate is None:
             return term or statistic.replace("_", " ")
         label = rate["label"]
@@ -201,15 +219,13 @@ class Reading:
         where = self.finding["where"]
         return "" if not where or re.fullmatch(r"\S+ != blank", where) else self.terms.condition(where)
 
-    @property
-    def title(self) -> str:
+    def title(self, *, has_other_groupings: bool) -> str:
         """Name the rule and its grouping, such as "Impact ratio by race, for each month"."""
         finding = self.finding
         own = self.terms.own("rules", finding["rule"])
-        groups = [self.terms.column(name) for name in finding["across"]]
-        by = f" in subgroups of {joined(groups)}" if finding["depth"] else f" by {joined(groups)}"
-        is_told = own and all(fold(group) in fold(own) for group in groups)
-        clauses = [(own or capital(self.measure)) + (by if groups and not is_told else "")]
+        groups = joined([self.terms.column(name) for name in finding["across"]])
+        by = f" in subgroups of {groups}" if finding["depth"] else f" by {groups}"
+        clauses = [(own or capital(self.measure)) + (by if groups and (has_other_groupings or not own) else "")]
         if self.is_adjusted and not own:
             clauses.append(f"adjusted for {self.controls}")
         if finding["per_name"] and not own:
@@ -305,7 +321,7 @@ class Reading:
 
     def written(self, limit: float, *, short: bool = False) -> str:
         """Word a limit, with no more digits than it has."""
-        text = as_written(1 - limit if self.is_relative_gap else limit, self.finding["unit"])
+        text = as_written(abs(1 - limit) if self.is_relative_gap else limit, self.finding["unit"])
         unit = self.value_unit(short=short)
         text = text.removesuffix("%") if unit else text
         return text + (unit.removesuffix("s") if text == "1" else unit)
@@ -315,10 +331,11 @@ class Reading:
         finding = self.finding
         if finding["limit"] is None:
             return ""
-        direction = finding["direction"]
+        direction = "<=" if self.is_relative_gap else finding["direction"]
+        bound = f"{_BOUNDS[direction, finding['strict']]} {self.written(finding['limit'], short=short)}"
         if self.is_relative_gap:
-            direction = "<=" if direction == ">=" else ">="
-        return f"{_BOUNDS[direction, finding['strict']]} {self.written(finding['limit'], short=short)}"
+            return f"{bound} {'lower' if finding['direction'] == '>=' else 'higher'}"
+        return f"{bound} {_SIDES[finding['side']]}" if self.form == "gap" and finding["side"] else bound
 
     def misses(self, amount: float) -> bool:
         """Whether a value is past the limit."""

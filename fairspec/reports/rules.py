@@ -1,5 +1,6 @@
 """A report's findings by rule: one section for each rule and grouping, however many findings `per` makes of it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,8 +22,8 @@ _COUNTED_AS: dict[Status, str] = {
     "undecided": "undecided",
     "warning": "with a warning",
     "pass": "passed",
-    "not applicable": "not applicable",
     "report": "with no limit",
+    "not applicable": "not applicable",
 }
 
 
@@ -43,7 +44,9 @@ class Rule:
     @cached_property
     def ranked(self) -> list[Reading]:
         """The worst verdict first. Among equals, the latest period, or else the worst value."""
-        order = self.parts[::-1] if self.is_over_time else sorted(self.parts, key=_badness, reverse=True)
+        if self.is_over_time:
+            return sorted(reversed(self.parts), key=_need)
+        order = self.parts if self.parts[0].only_lists else sorted(self.parts, key=_badness, reverse=True)
         return sorted(order, key=_need)
 
     @property
@@ -122,11 +125,8 @@ def _need(reading: Reading) -> tuple[int, bool, bool]:
 
 
 def _badness(reading: Reading) -> float:
-    finding = reading.finding
-    if finding["value"] is None:
-        return float("-inf")
-    direction = finding["direction"] or (">=" if reading.form == "ratio" else "<=")
-    return float(finding["value"] if direction == "<=" else -finding["value"])
+    value = reading.finding["value"]
+    return -math.inf if value is None else float(-reading.better * value)
 
 
 def rules_of(report: Json) -> list[Rule]:

@@ -8,6 +8,7 @@ from fairspec.language.vocabulary import NOT_TOLD, mentions
 from fairspec.reports.reading import Reading, ends, p_value
 from fairspec.reports.terms import EVERYONE, Json, joined
 
+MOST_GROUPS_LISTED = 3
 _MOST_SMALL_GROUPS_DESCRIBED = 3
 _SAME = 1e-9
 _TOLD_WITH_CHANCE = ("by-chance", "could-flip", "interval")
@@ -54,6 +55,9 @@ def _decision(decision: Json) -> str:
 
 def _event(reading: Reading) -> str:
     finding, rate = reading.finding, reading.worst
+    if reading.only_lists and 0 < len(reading.rates) <= MOST_GROUPS_LISTED:
+        figures = [f"{reading.own_figure(one)} for {reading.who(one['group'])}" for one in reading.rates]
+        return f"the {reading.term(reading.rates[0])} is {joined(figures)}"
     if reading.is_hidden:
         reason = f"it would give away a figure for fewer than {reading.terms.counted(finding['hide_below'])}"
         return f"the {reading.measure} is hidden, as {reason}"
@@ -117,10 +121,7 @@ def _level(reading: Reading, rate: Json) -> str:
     term = reading.term(rate)
     if not reading.finding["across"]:
         return f"the {term} is {_amount(reading)}"
-    direction = reading.finding["direction"]
-    others = [other["rate"] for other in reading.rates if other["compared"] and other["rate"] is not None]
-    is_highest = direction == "<=" if direction else any(other < rate["rate"] for other in others)
-    return f"the {'highest' if is_highest else 'lowest'} {term} is {_amount(reading)}, for {reading.who(rate['group'])}"
+    return f"the {'lowest' if reading.better > 0 else 'highest'} {term} is {_amount(reading)}, for {reading.who(rate['group'])}"
 
 
 def _comparison(reading: Reading, rate: Json) -> str:
@@ -170,10 +171,9 @@ def _limit(reading: Reading) -> str:
     bound = reading.bound()
     is_ceiling = bound.startswith(("at most", "less"))
     verb = "advises" if finding["severity"] == "warn" else "allows" if is_ceiling else "requires"
-    gap = "a gap of " if reading.form == "gap" or reading.is_relative_gap else ""
-    side = f" {finding['side']} the reference" if finding["side"] and gap else ""
+    gap = "a gap of " if reading.form == "gap" and not finding["side"] else ""
     is_moved = is_waived(finding) and finding["waiver"]["limit"] != finding["waiver"]["rule_limit"]
-    return f"{'Under a waiver, the' if is_moved else 'The'} rule {verb} {gap}{bound}{side}."
+    return f"{'Under a waiver, the' if is_moved else 'The'} rule {verb} {gap}{bound}."
 
 
 def how_sure(reading: Reading) -> str:
@@ -190,7 +190,7 @@ def how_sure(reading: Reading) -> str:
 
 def _chance(reading: Reading) -> str:
     finding = reading.finding
-    if finding["value"] is None or not finding["applies"]:
+    if finding["value"] is None or not finding["applies"] or (reading.only_lists and not finding["census"]):
         return ""
     if finding["census"]:
         return "The data covers everyone, so there is no sampling error."

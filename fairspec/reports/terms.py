@@ -57,6 +57,11 @@ class Terms:
         """Such as "1,200 applicants"."""
         return f"{people(count)} {self.noun(kind, count)}"
 
+    @property
+    def counts_only_rows(self) -> bool:
+        """Whether a row is known to be something other than a person, and no `id` says whose it is."""
+        return "row" in self.wording and "id" not in self.derivation
+
     def own(self, kind: str, name: str | None) -> str | None:
         """Return the policy's words for one of its `rules`, `statistics`, `labels` or `columns`, if it has any."""
         entries = self.wording.get(kind, {}).items()

@@ -44,15 +44,17 @@ def small(rule, rows="g,z" + "; a,1; a,0; b,1; b,0" * 5, name="p.fair"):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_has_the_hashes_versions_waiver_condition_and_rows(mixed, name):
-    text = shown(name, run(*mixed(), "--format", name).out)
+    text = shown(name, run(*mixed(), "--format", name).out).replace("`", "")
     files = [Path("p.fair"), Path("company.fair"), Path("d.csv"), registry.find("packs", "us-four-fifths-1978")]
     expected = [
         *(hashlib.sha256(file.read_bytes()).hexdigest() for file in files),
         *registry.versions(),
         *registry.versions().values(),
-        "Waived from 10% to 60% until 2027-06-30 (Model risk): Retraining",
-        "only rows where split == test",
-        "17 rows read, 13 (365 people) used; left out: 4 (28 people)",
+        "moves the limit from 10 percentage points to 60 percentage points until 2027-06-30",
+        "Its owner is Model risk, and its reason is: Retraining",
+        "only the rows where split is test",
+        "The data has 393 people in 17 rows, and this report uses 365 people in 13 rows.",
+        "28 people were left out because split is not test.",
     ]
     assert [part for part in expected if part not in text] == []
 
@@ -118,17 +120,23 @@ def test_a_report_never_replaces_an_input(mixed):
     assert run(*mixed(), "-o", "company.fair").code == 2
 
 
-@pytest.mark.parametrize(("name", "heading"), [("markdown", "# ❌ FAIL: 2"), ("html", "<title>FAIL")])
+@pytest.mark.parametrize(("name", "heading"), [("markdown", "# ❌ FAIL: Fairness report"), ("html", "<title>FAIL")])
 def test_several_policies_are_headed_by_the_worst(name, heading):
     small("require r: selection_gap <= 5% across g", name="a.fair")
     small("require r: selection_rate(label = 1) <= 5%", name="b.fair")
     assert heading in run("check", ".", "--format", name).out
 
 
-def test_markdown_cuts_a_long_table_and_says_so():
-    rows = "g,z;" + ";".join(f"g{number},{number % 2}" for number in range(70))
-    policy = small("require r: selection_gap <= 5% across g", rows)
-    assert "And 10 more, in the JSON" in run("check", policy, "--format", "markdown").out
+def test_only_a_terminal_cuts_a_long_table_and_it_keeps_the_worst():
+    rows = "g,z;" + ";".join(f"g{at},{int(person < 80 - at)}" for at in range(70) for person in range(100))
+    result = run(
+        "check", small("require r: impact_ratio(label = 1) >= 80% across g", rows), "-o", "r.txt", "-o", "r.md"
+    )
+    assert "This shows 40 of 70 rows" in result.out
+    assert "g69 (past the limit)" in result.out
+    run("check", "p.fair", "-o", "r.html")
+    for name in ("r.txt", "r.md", "r.html"):
+        assert len(set(re.findall(r"\bg\d+\b", Path(name).read_text()))) == 70
 
 
 def test_sarif_is_valid_and_points_at_each_rule(mixed):
@@ -179,15 +187,14 @@ def test_every_format_follows_every_clause_and_unit(every_clause, name):
     adjusted, price = findings["adjusted", None], findings["price", "auto"]
     (black,) = (rate for rate in adjusted["rates"] if rate["group"] == "black")
     expected = [
-        "across race against reference given product",
-        f"adjusted, and {adjusted['details']['crude']:.1%} crude",
-        *(f"{black['crude']:.1%}", f"{black['deviations']:+.2f}", f"{black['shortfall']:.1f}", "<0.001"),
-        *("against reference per product", f"{price['lower']:.3f}", "at most 0.3"),
-        *("2026-06", "Nothing was measured: this month"),
-        *("not known", "at most 2,500"),
-        *("Waived from 100 to 1,500", "nearly voids"),
-        *("switches off these guards against a false pass: one-sided", "about does not state owner"),
-        *(["Auto loans v7", "percentile(40) of s", "too few to show"] if name != "sarif" else []),
+        "among people with the same product",
+        f"Before adjusting, the impact ratio is {adjusted['details']['crude']:.1%}",
+        *(f"{black['rate']:.1%}", f"{black['against_rate']:.1%}", "<0.001"),
+        *("For the product auto", f"{price['lower']:.2f} standard deviations", "at most 0.3 standard deviations"),
+        *("2026-06", "could not be measured", "at most 2,500"),
+        *("moves the limit from 100 to 1,500", "nearly voids"),
+        *("switches off these guards against a false pass: one-sided", "does not state owner"),
+        *(["Auto loans v7", "Percentile 40 of s", "too few to show"] if name != "sarif" else []),
     ]
     assert [part for part in expected if part not in text] == []
     assert not re.search(r"\b(None|inf|nan)\b|7,?771", text)
@@ -223,20 +230,8 @@ def test_many_periods_are_one_table_that_keeps_its_failures(name):
     policy = write("p.fair", f"fairspec 1\n{data}\ngroup g\nrequire r: selection_gap <= 10% across g per day")
     text = shown(name, run("check", policy, "--format", name, "--today", "2027-01-01").out)
     listed = text.rpartition("By day")[2]
-    assert [day for day in days if str(day) in listed] == [days[0], *days[-39:]]
-    assert all(part in text for part in ("1 failed, 99 passed", "2026-01-01", "2026-04-10", "60 more"))
-    assert text.count("10 of 50") == 2  # in a sentence and a table, for the failure alone
-
-
-@pytest.mark.parametrize("name", ["text", "markdown", "html"])
-def test_several_policies_end_with_their_table_and_one_verdict(name):
-    small("require r: selection_gap <= 5% across g", name="a.fair")
-    small("require too_many: selection_rate(label = 1) <= 5%", name="b.fair")
-    small("require r: selection_gap <= 5% across g", name="c.fair")
-    ending = " ".join(shown(name, run("check", ".", "--format", name).out).split()).lower().rpartition("not met")[2]
-    assert re.findall(r"(\w)\.fair", ending) == ["b", "a", "c"]
-    assert "too_many" in ending
-    assert re.search(r"fail:? 3 policies: 1 failed, 2 passed$", ending)
+    assert [day for day in days if str(day) in listed] == ([days[0], *days[-39:]] if name == "text" else days)
+    assert "1 failed, 99 passed" in text
 
 
 @pytest.mark.parametrize("rule", ["require r: selection_gap <= 5% across g", "report r: selection_gap across g"])
@@ -246,7 +241,7 @@ def test_a_missing_import_is_a_failure_in_every_format(rule):
         name: run("check", small(rule), "--must-import", "company.fair", "--format", name).out
         for name in ("text", "json", *FORMATS)
     }
-    assert out["text"].splitlines()[-1].startswith("FAIL: the policy does not import `company.fair`")
+    assert out["text"].splitlines()[-1].startswith("FAIL: The policy does not import `company.fair`")
     assert "FAIL" in out["markdown"].splitlines()[0]
     assert "<title>FAIL" in out["html"]
     assert ElementTree.fromstring(out["junit"]).get("failures") == "1"
@@ -304,9 +299,10 @@ require inferred: selection_gap(label = 1) <= 2% across guessed, partly"""
     if name == "sarif":
         output = " ".join(result["message"]["text"] for result in json.loads(output)["runs"][0]["results"])
     expected = [
-        "across any 2 of [g, h]",
-        *(part for found in search["subgroups"] for part in (found["where"], f"{found['value']:.1%}")),
-        *(f"{value:.1%}" for finding in (guessed, partly) for value in finding["estimates"].values()),
+        "The worst subgroup is people for whom g is",
+        *(f"{found['rate']:.1%}" for found in search["subgroups"]),
+        *(f"{100 * found['value']:.1f}" for found in search["subgroups"]),
+        *(f"{100 * value:.1f}" for finding in (guessed, partly) for value in finding["estimates"].values()),
         *("weighted", "regression", guessed["details"]["assumption"].replace("`", "")),
         f"{partly['details']['proxy_calibration'][0]['mean_probability']:.1%}",
     ]

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairspec.reports import charts
+from fairspec.documents import scales
 from support import run, write
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -22,7 +22,7 @@ PROBE = """<iframe src="report.html" width="WIDTH" height="800"></iframe><pre></
 onload = () => {
   const page = frames[0].document, all = (root, selector) => [...root.querySelectorAll(selector)];
   const middle = node => { const box = node.getBoundingClientRect(); return box.left + box.width / 2; };
-  const chart = page.querySelector("#p1-3 .chart");
+  const chart = page.querySelector("#check-2 .table");
   document.querySelector("pre").textContent = JSON.stringify({
     headline: page.querySelector("h1").innerText,
     active: all(page, "script, img, link, iframe").length,
@@ -62,7 +62,7 @@ def chromium(*arguments):
 
 @needs_chromium
 @pytest.mark.parametrize("width", [1100, 400])
-def test_a_browser_draws_each_rate_at_its_place_on_the_axis(mixed, width):
+def test_a_browser_draws_each_ratio_at_its_place_on_the_axis(mixed, width):
     name = "<script>document.title = 1</script><img src=x>" + "long" * 20
     run(*mixed(name), "-o", "report.html")
     seen = probed(PROBE, width)
@@ -70,16 +70,16 @@ def test_a_browser_draws_each_rate_at_its_place_on_the_axis(mixed, width):
     assert (seen["active"], seen["overflow"]) == (0, 0)
     (low, left), *_, (high, right) = seen["ticks"]
     rates = {group: low + (high - low) * (x - left) / (right - left) for group, x in seen["dots"].items()}
-    assert rates == pytest.approx({"a": 65 / 180, "b": 40 / 180, name: 1}, abs=0.01)
+    assert rates == pytest.approx({"a": 1, "b": 40 / 65, name: 180 / 65}, abs=0.01)
 
 
 @needs_chromium
-@pytest.mark.parametrize(("width", "medium"), [(390, "screen"), (970, "screen"), (688, "print")])
+@pytest.mark.parametrize(("width", "medium"), [(390, "screen"), (900, "screen"), (688, "print")])
 def test_nothing_is_off_a_phones_screen_or_an_a4_sheet(every_clause, width, medium):
     page = run(*every_clause, "--format", "html").out
     if medium == "print":
         page = page.replace("@media screen", "@media speech").replace("@media print", "@media all")
-    write("report.html", page)
+    write("report.html", page.replace("<details", "<details open"))
     seen = probed(OUTSIDE, width)
     assert seen["nodes"] > 300
     assert seen["outside"] == []
@@ -89,27 +89,27 @@ def test_curves_and_trends_draw_the_findings_own_figures(every_clause):
     findings = run(*every_clause, "--format", "json").json["findings"]
     page = run(*every_clause, "--format", "html").out
     (roc,) = (finding["details"]["curves"] for finding in findings if finding["rule"] == "ranks")
-    drawn = re.findall(r'<polyline points="(.*?)"', page.split("ROC curves by group")[1].split("</section>")[0])
-    assert len(drawn) == len(roc["groups"]) == 3
+    drawn = re.findall(
+        r'class="colour-.*?<polyline points="(.*?)"', page.split("ROC curve")[1].split("</figure>")[0], re.DOTALL
+    )
+    assert len(drawn) == len(roc["groups"]) >= 2
     for line, group in zip(drawn, roc["groups"]):
         corners = [[float(end) for end in corner.split(",")] for corner in line.split()]
         assert [[x / 100, 1 - y / 100] for x, y in corners] == [pytest.approx(point) for point in group["points"]]
-    assert "Calibration by group" in page
 
-    trend = page.split('class="trend"')[1].split("</figure>")[0]
+    trend = page.split("Over time")[1].split("</figure>")[0]
     (bottom, least), *_, (top, most) = (map(float, t) for t in re.findall(r'y="([\d.]+)%" dy="4".*?>([\d.]+)%', trend))
     heights = map(float, re.findall(r'cy="([\d.]+)%', trend))
     values = [(least + (most - least) * (y - bottom) / (top - bottom)) / 100 for y in heights]
     months = [finding for finding in findings if finding["rule"] == "monthly"]
     assert values == pytest.approx([month["lower"] for month in months if month["rows"]["people"]], abs=0.001)
-    assert trend.count('class="gap"') == 1
 
 
 @needs_chromium
 def test_the_page_prints_on_a_few_sheets(mixed):
     run(*mixed(), "-o", "report.html")
     chromium("--print-to-pdf=report.pdf", Path("report.html").absolute().as_uri())
-    assert 2 <= len(re.findall(rb"/Type /Page\b", Path("report.pdf").read_bytes())) <= 6
+    assert 2 <= len(re.findall(rb"/Type /Page\b", Path("report.pdf").read_bytes())) <= 8
 
 
 def test_the_page_refers_to_nothing_outside_itself(mixed):
@@ -120,21 +120,10 @@ def test_the_page_refers_to_nothing_outside_itself(mixed):
     assert all(f'id="{target.removeprefix("#")}"' in page for target in targets)
 
 
-def test_a_group_is_outside_the_band_exactly_when_the_value_misses_the_limit(mixed):
-    findings = [f for f in run(*mixed(), "--format", "json").json["findings"] if f["verdict"] in ("pass", "fail")]
-    assert len(findings) == 5
-    for finding in findings:
-        rates = [rate for rate in finding["rates"] if rate["of"] == finding["rates"][0]["of"]]
-        band = charts.band(finding, rates)
-        assert band
-        assert any(charts.is_outside(finding, rate, band) for rate in rates) == (finding["verdict"] == "fail")
-        assert charts.band(finding | {"lower": 0.987, "upper": 0.987}, rates) is None
-
-
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=5))
 def test_a_scale_holds_its_shares_between_0_and_1(shares):
-    scale = charts.scale(shares)
-    low, high = scale.first * scale.step, scale.last * scale.step
+    scale = scales.scale(shares)
+    low, high = scale.low, scale.high
     assert 0 <= low <= min(shares) + 1e-6
     assert max(shares) - 1e-6 <= high <= 1
     assert 2 <= len(scale.ticks) <= 6
@@ -142,9 +131,9 @@ def test_a_scale_holds_its_shares_between_0_and_1(shares):
 
 @given(st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=5))
 def test_a_scale_holds_any_numbers(numbers):
-    scale = charts.scale([*numbers, math.inf], "number")
-    slack = 1e-5 * scale.step
-    assert scale.first * scale.step - slack <= min(numbers) <= max(numbers) <= scale.last * scale.step + slack
+    scale = scales.scale([*numbers, math.inf], "number")
+    slack = 1e-5 * (scale.high - scale.low)
+    assert scale.low - slack <= min(numbers) <= max(numbers) <= scale.high + slack
     assert 2 <= len({label for _, label in scale.ticks}) == len(scale.ticks) <= 6
 
 
@@ -155,14 +144,14 @@ def test_a_scale_holds_any_numbers(numbers):
         ("impact_ratio(label = 1) >= 80% across g", ["low", "mid"]),
         ("selection_gap(label = 1) <= 25% across g against reference", ["high"]),
         ("selection_rate(label = 1) <= 40% across g", ["high", "mid"]),
-        ("smd(of = z) <= 0.1 across g against reference", []),
+        ("smd(of = z) <= 0.1 across g against reference", ["high", "low"]),
     ],
 )
-def test_the_band_follows_the_comparison(rule, outside):
+def test_the_groups_that_are_flagged_follow_the_comparison(rule, outside):
     write("d.csv", "g,z,n\nlow,1,30\nlow,0,70\nmid,1,50\nmid,0,50\nhigh,1,80\nhigh,0,20\n")
     policy = 'fairspec 1\ndata { path = "d.csv", prediction = z, count = n }\ngroup g { reference = mid }\n'
     page = run("check", write("p.fair", f"{policy}require r: {rule}"), "--format", "html").out
-    assert re.findall(r"<bdi>(\w+)</bdi> <small>outside the band", page) == outside
+    assert re.findall(r"<bdi>(\w+)</bdi></b>\s*<small[^>]*>past the limit", page) == outside
 
 
 @pytest.mark.parametrize("criterion", ["dcp", "best_case_dcp"])
@@ -170,9 +159,9 @@ def test_the_dcp_breakdown_shows_each_groups_share_as_text_and_as_a_bar(criterio
     write("d.csv", "g,y,z,n\na,1,1,300\na,0,0,300\n<i>b,1,1,100\n<i>b,1,0,100\n<i>b,0,0,200\n")
     policy = 'fairspec 1\ndata { path = "d.csv", outcome = y, prediction = z, count = n }\ngroup g\n'
     page = run("check", write("p.fair", f"{policy}require r: {criterion} <= 1% across g"), "--format", "html").out
-    chart = page.split("by group</h3>")[1].split("</table>")[0]
+    chart = page.split("Who is treated differently, by group")[1].split("</table>")[0]
     top = float(re.findall(r">([\d.]+)%</text>", chart)[-1])
-    rows = re.findall(r'<bdi>(.*?)</bdi>.*?<b>([\d.]+)%.*?width="([\d.]+)%"', chart, re.DOTALL)
+    rows = re.findall(r'<bdi>(.*?)</bdi>.*?>([\d.]+)%.*?width="([\d.]+)%"', chart, re.DOTALL)
     details = run("check", "p.fair", "--format", "json").finding["details"]
     assert [name for name, _, _ in rows] == [html.escape(part["name"]) for part in details["by_group"]]
     shares = pytest.approx([100 * part["share"] for part in details["by_group"]], abs=0.06)

@@ -63,7 +63,13 @@ def test_a_gap_tabulates_the_favourable_label_and_flags_the_group_that_gets_less
 
 
 def test_an_excess_is_not_called_a_negative_shortfall():
-    text = report(LOANS, f"{RACE}report r: selection_rate_ratio(label = no) across race above reference", COUNTS, "--format", "markdown")
+    text = report(
+        LOANS,
+        f"{RACE}report r: selection_rate_ratio(label = no) across race above reference",
+        COUNTS,
+        "--format",
+        "markdown",
+    )
     assert "169 more" in text
     assert "-169" not in text
 
@@ -86,7 +92,7 @@ def test_a_policy_supplies_titles_and_terms():
     text = report(LOANS, f"{wording}\n{RACE}require r: impact_ratio >= 80% across race")
     expected = [
         "FAIL: Bias audit",
-        "Four-fifths rule by race [r]",
+        "Four-fifths rule [r]",
         "Approval rate",
         "Adverse impact ratio",
         "Applicants",
@@ -166,7 +172,7 @@ def test_a_ratio_of_pay_can_be_worded_as_a_gap():
     rows = "sex,pay;" + ";".join(f"women,{91 + 2 * (at % 2)};men,{99 + 2 * (at % 2)}" for at in range(20))
     policy = "wording { ratios_as_gaps = true }\ngroup sex { reference = men }\nevidence { census = true }"
     text = report(rows, f"{policy}\nrequire r: mean_ratio(of = pay) > 95% across sex below reference", "")
-    assert "for women is 8.0% lower than for men (92.0 against 100.0). The rule allows a gap of less than 5%" in text
+    assert "for women is 8.0% lower than for men (92.0 against 100.0). The rule allows less than 5% lower" in text
     assert "interval" not in text
 
 
