@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from fairspec.core.wording import capital
+from fairspec.core.wording import capital, named
+from fairspec.diagnostics import listing
 from fairspec.reports.terms import Json, Terms
 
 _NO_TERMS = Terms({}, {})
+_UNKNOWN = "unknown "
 _UNMET = re.compile(r"not (`+) ?(.*?) ?\1", re.DOTALL)
 
 
@@ -18,6 +20,35 @@ def rows_sentences(account: Json, terms: Terms = _NO_TERMS) -> list[str]:
         return [f"The data has {whole}."]
     used = amount(account["used"], account["people"], terms)
     return [f"The data has {whole}, and this report uses {used}.", *left_out_sentences(account["left_out"], terms)]
+
+
+def source_sentences(data: Json, terms: Terms) -> Iterator[str]:
+    """Say which rows of its table a policy reads, and which of them a join found no match for."""
+    if data.get("where"):
+        others = f" Other rows, which were not read: {data['other_rows']:,}." if data.get("other_rows") else ""
+        yield f"The data is the rows of {named(data['name'])} where {terms.condition(data['where'])}.{others}"
+    for join in data.get("joins", ()):
+        count = join["unmatched"]
+        place = f"match in {named(join['table'])}, by {listing(join['keys'])}"
+        if count:
+            yield f"{terms.counted(count, 'row')} {'has' if count == 1 else 'have'} no {place}, and so its columns are blank."
+        else:
+            yield f"Every {terms.noun('row', 1)} has a {place}."
+
+
+def known_groups(findings: Sequence[Json], terms: Terms) -> Iterator[str]:
+    """Some audits must state how many people's group is unknown, even if that is none."""
+    reported = [finding for finding in findings if finding["severity"] == "report" and not finding["estimates"]]
+    unknown = {
+        name
+        for finding in findings
+        for part in finding["rows"]["left_out"]
+        if part["reason"].startswith(_UNKNOWN) and len(finding["across"]) == 1
+        for name in finding["across"]
+    }
+    alone = [finding["across"][0] for finding in reported if len(finding["across"]) == 1 and not finding["where"]]
+    if known := [terms.column(name) for name in dict.fromkeys(alone) if name not in unknown]:
+        yield f"Nobody is left out for an unknown {' or '.join(known)}."
 
 
 def amount(rows: int, people: float, terms: Terms) -> str:
@@ -61,7 +92,7 @@ def left_out_by_rule(findings: Sequence[Json], report: Json) -> list[Json]:
 def _why(reason: str, terms: Terms) -> str:
     if found := _UNMET.fullmatch(reason):
         return terms.unmet_condition(found[2])
-    if reason.startswith("unknown "):
-        names = reason.removeprefix("unknown ").split(" or ")
+    if reason.startswith(_UNKNOWN):
+        names = reason.removeprefix(_UNKNOWN).split(" or ")
         return f"their {' or '.join(map(terms.column, names))} is unknown"
     return f"of this: {reason}"

@@ -266,10 +266,8 @@ def about_the_data(report: Json) -> Iterator[str]:
     """Yield the sentences that qualify every verdict: the rows used, what is assumed, and the guards lifted."""
     terms = Terms.of(report)
     yield from accounts.rows_sentences(report["rows"], terms)
-    for join in report["data"].get("joins", ()):
-        count = join["unmatched"]
-        who = "Every row has a" if not count else f"{terms.counted(count, 'row')} {'has' if count == 1 else 'have'} no"
-        yield f"{who} match in {named(join['name'])}."
+    yield from accounts.source_sentences(report["data"], terms)
+    yield from accounts.known_groups(report["findings"], terms)
     for key, value in report["medians"].items():
         column, mark, rest = key.rpartition(", percentile(")
         kind = f"Percentile {rest.removesuffix(')')}" if mark else "The median"

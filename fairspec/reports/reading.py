@@ -239,7 +239,7 @@ class Reading:
     @cached_property
     def _decimals(self) -> int:
         """Enough that the two figures which set the value give it again, as a reader would work it out."""
-        rate = self.worst or next(iter(self.rates), None)
+        rate = self.worst or next((rate for rate in self.rates if rate["rate"] is not None), None)
         if rate is None:
             return 1 if self.finding["unit"] == "share" else 3
         is_share = rate["unit"] == "share"

@@ -35,7 +35,6 @@ def hashes(page: Json) -> list[tuple[str, str]]:
         (f"policy {policy['name']}", policy["sha256"]),
         *((f"import {file['name']}", file["sha256"]) for file in policy.get("imports", ())),
         (f"data {data.get('name')}", data.get("sha256")),
-        *((f"joined {join['name']}", join.get("sha256")) for join in data.get("joins", ())),
         ("repair", (page.get("repair") or {}).get("sha256")),
     ]
     return [(what, digest) for what, digest in entries if digest]

@@ -121,7 +121,8 @@ def _level(reading: Reading, rate: Json) -> str:
     term = reading.term(rate)
     if not reading.finding["across"]:
         return f"the {term} is {_amount(reading)}"
-    return f"the {'lowest' if reading.better > 0 else 'highest'} {term} is {_amount(reading)}, for {reading.who(rate['group'])}"
+    extreme = "lowest" if reading.better > 0 else "highest"
+    return f"the {extreme} {term} is {_amount(reading)}, for {reading.who(rate['group'])}"
 
 
 def _comparison(reading: Reading, rate: Json) -> str:
@@ -171,7 +172,7 @@ def _limit(reading: Reading) -> str:
     bound = reading.bound()
     is_ceiling = bound.startswith(("at most", "less"))
     verb = "advises" if finding["severity"] == "warn" else "allows" if is_ceiling else "requires"
-    gap = "a gap of " if reading.form == "gap" and not finding["side"] else ""
+    gap = "a figure that is " if bound.endswith(("lower", "higher")) else "a gap of " if reading.form == "gap" else ""
     is_moved = is_waived(finding) and finding["waiver"]["limit"] != finding["waiver"]["rule_limit"]
     return f"{'Under a waiver, the' if is_moved else 'The'} rule {verb} {gap}{bound}."
 
@@ -216,15 +217,34 @@ def is_significant(finding: Json) -> bool:
 
 
 def _significance(reading: Reading) -> str:
-    """The p-value is a bound that allows for every comparison, and so is no frequency."""
+    """The finding's p-value is the surest pair's, as a bound that allows for every comparison. It is no frequency."""
     finding = reading.finding
     if finding["p_value"] is None:
         return ""
     if not is_significant(finding):
-        return "The difference between the groups is not statistically significant: it could be chance."
-    chance = p_value(finding["p_value"]).removeprefix("<")
-    is_bound = reading.is_rounded or "<" in p_value(finding["p_value"])
-    return f"The difference between the groups is statistically significant (p {'<' if is_bound else '='} {chance})."
+        return "The difference is not statistically significant: it could be chance."
+    if sum(rate["compared"] for rate in reading.rates) <= 2 and (reading.is_binary or not reading.series[1:]):
+        chance = p_value(finding["p_value"])
+        is_bound = reading.is_rounded or chance.startswith("<")
+        return f"The difference is statistically significant (p {'<' if is_bound else '='} {chance.removeprefix('<')})."
+    groups = _significant_groups(reading)
+    if not groups:
+        return "Some of the groups differ by more than chance would explain."
+    clause = f"statistically significant for {joined([reading.who(group) for group in groups])}"
+    worst = reading.worst
+    if worst and worst["p_value"] is not None and worst["group"] not in groups:
+        return f"That group's difference could be chance, but the difference is {clause}."
+    return f"The difference is {clause}."
+
+
+def _significant_groups(reading: Reading) -> list[str]:
+    """Return the groups that differ by more than chance, allowing for every pair and label."""
+    finding = reading.finding
+    others = sum(rate["compared"] for rate in reading.rates) - 1
+    pairs = others if finding["reference"] else others * (others + 1) / 2
+    tests = pairs * (1 if reading.is_binary else len(reading.series))
+    tested = (rate for rate in finding["rates"] if rate["p_value"] is not None)
+    return list(dict.fromkeys(r["group"] for r in tested if r["p_value"] * tests < 1 - finding["interval_level"]))
 
 
 def obstacles(reading: Reading) -> Iterator[str]:

@@ -120,6 +120,17 @@ def test_a_bound_on_a_p_value_is_never_worded_as_a_frequency():
     assert "of samples" not in text
 
 
+def test_significance_is_told_of_the_group_that_has_it():
+    rows = counts(white=(3000, 5000), Black=(2650, 5000), Native=(6, 12))
+    text = report(rows, f"{APPLICANTS}\n{RACE}require r: impact_ratio >= 80% across race")
+    assert text.splitlines()[4].strip().startswith("Native applicants")
+    assert "could be chance, but the difference is statistically significant for Black applicants." in text
+
+
+def test_a_report_states_that_nobodys_group_is_unknown():
+    assert "Nobody is left out for an unknown race." in report(LOANS, f"{RACE}report r: impact_ratio across race")
+
+
 def test_people_and_rows_are_counted_separately():
     rows = "id,race,z;" + ";".join(f"{at},{'ab'[at % 2]},{at % 3 % 2}" for at in range(60) for _ in range(3))
     wording = "wording { person = patient, people = patients, row = stay, rows = stays }"
@@ -172,7 +183,10 @@ def test_a_ratio_of_pay_can_be_worded_as_a_gap():
     rows = "sex,pay;" + ";".join(f"women,{91 + 2 * (at % 2)};men,{99 + 2 * (at % 2)}" for at in range(20))
     policy = "wording { ratios_as_gaps = true }\ngroup sex { reference = men }\nevidence { census = true }"
     text = report(rows, f"{policy}\nrequire r: mean_ratio(of = pay) > 95% across sex below reference", "")
-    assert "for women is 8.0% lower than for men (92.0 against 100.0). The rule allows less than 5% lower" in text
+    assert (
+        "for women is 8.0% lower than for men (92.0 against 100.0). The rule allows a figure that is less than 5% lower"
+        in text
+    )
     assert "interval" not in text
 
 

@@ -61,7 +61,7 @@ def recoverable(report, frame):
                 hidden[finding.rule, finding.per, rate.group] = members(kinds, finding, rate.group)
             elif rate.rate is not None and not rate.rounded_to:
                 known.append(members(kinds, finding, rate.group))
-        if finding.pair and finding.value in (finding.lower, finding.upper) and not finding.comparison == "ratio":
+        if finding.pair and finding.value in (finding.lower, finding.upper) and finding.comparison != "ratio":
             one, other = (members(kinds, finding, group) for group in (finding.pair.group, finding.pair.against))
             is_rounded = any(rate.rounded_to for rate in finding.rates if rate.group in vars(finding.pair).values())
             if not is_rounded:
