@@ -104,8 +104,8 @@ def _beside(rate: GroupRate, base: GroupRate, deviation: float) -> GroupRate:
         return rate
     untested = replace(rate, p_value=None, deviations=None, shortfall=None, odds_ratio=None, odds_ratio_interval=None)
     if base.hidden:
-        unknown = dict.fromkeys(["against", "against_rate", "expected", "ratio", "difference", "comparison_interval"])
-        return replace(untested, **unknown)
+        alone = replace(untested, against=None, against_rate=None, expected=None)
+        return replace(alone, ratio=None, difference=None, comparison_interval=None)
     theirs = _nearest(rate.against_rate, base.rounded_to) if base.rounded_to else rate.against_rate
     step = _step_of_value(rate, base, deviation)
     return replace(

@@ -31,7 +31,8 @@ def source_sentences(data: Json, terms: Terms) -> Iterator[str]:
         count = join["unmatched"]
         place = f"match in {named(join['table'])}, by {listing(join['keys'])}"
         if count:
-            yield f"{terms.counted(count, 'row')} {'has' if count == 1 else 'have'} no {place}, and so its columns are blank."
+            rows = terms.counted(count, "row")
+            yield f"{rows} {'has' if count == 1 else 'have'} no {place}. There, the columns of that table are blank."
         else:
             yield f"Every {terms.noun('row', 1)} has a {place}."
 

@@ -33,8 +33,8 @@ def document(reports: Sequence[Json], *, brief: bool = False) -> Document:
 
 def _of_one(report: Json, brief: bool) -> Document:
     found = rules_of(report)
-    overview = [_overview(found, "check")] if found[1:] and not brief else []
-    blocks = [*overview, *_checks(found, report, "check", brief), *_context(report, found)]
+    overview: list[Block] = [_overview(found, "check")] if found[1:] and not brief else []
+    blocks: list[Block] = [*overview, *_checks(found, report, "check", brief), *_context(report, found)]
     summary = [] if brief else list(_summary(report, found))
     return Document(_title(report), [*blocks, glossary(found)], standing(report), subtitle(report), summary)
 
@@ -247,7 +247,7 @@ def _context(report: Json, found: Sequence[Rule]) -> Iterator[Section]:
     yield Section("The data", [Bullets(list(about_the_data(report)))])
     written = [(title, _syntax(rule)) for title, rule in zip(_titles(found), found)]
     reading = Paragraph("These are the columns and conditions that give the decisions, outcomes and groups.", "note")
-    blocks = [Facts(written, code=True), reading, Facts(list(report["derivation"].items()), code=True)]
+    blocks: list[Block] = [Facts(written, code=True), reading, Facts(list(report["derivation"].items()), code=True)]
     yield Section("The policy as it is written", blocks, appendix=True)
     yield record_section(report)
 

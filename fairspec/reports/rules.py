@@ -45,8 +45,9 @@ class Rule:
     def ranked(self) -> list[Reading]:
         """The worst verdict first. Among equals, the latest period, or else the worst value."""
         if self.is_over_time:
-            return sorted(self.parts[::-1], key=_need)
-        order = self.parts if self.parts[0].only_lists else sorted(self.parts, key=_badness, reverse=True)
+            order = self.parts[::-1]
+        else:
+            order = self.parts if self.parts[0].only_lists else sorted(self.parts, key=_badness, reverse=True)
         return sorted(order, key=_need)
 
     @property

@@ -53,8 +53,8 @@ def test_every_format_has_the_hashes_versions_waiver_condition_and_rows(mixed, n
         "moves the limit from 10 percentage points to 60 percentage points until 2027-06-30",
         "Its owner is Model risk, and its reason is: Retraining",
         "only the rows where split is test",
-        "The data has 393 people in 17 rows, and this report uses 365 people in 13 rows.",
-        "28 people were left out because split is not test.",
+        "The data has 393 applicants in 17 rows, and this report uses 365 applicants in 13 rows.",
+        "28 applicants were left out because split is not test.",
     ]
     assert [part for part in expected if part not in text] == []
 
