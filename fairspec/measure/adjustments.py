@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
-from fairspec.core.wording import figure
 from fairspec.measure.estimates import crude
-from fairspec.measure.measurement import Unit, WhyNot
+from fairspec.measure.measurement import WhyNot
 from fairspec.measure.pairing import Listed, Pairs, every_pair
 from fairspec.measure.series import Series
 from fairspec.measure.significance import Tests, mean_test, rate_test
@@ -29,8 +28,8 @@ if TYPE_CHECKING:
 class Adjustment(ABC):
     """`crude` has each group's own figure in each series, and `estimates` are what is compared."""
 
-    preface: ClassVar[str] = ""
-    """How a sentence says that the figures are adjusted. It is empty if they are not."""
+    adjusts: ClassVar[bool] = False
+    """Whether what is compared differs from the crude figures."""
     has_tests: ClassVar[bool] = True
 
     def __init__(self, every: Sequence[Series], min_size: int, reference: int | None) -> None:
@@ -98,11 +97,6 @@ class Adjustment(ABC):
     def test(self, pairs: Listed) -> Tests:
         test = rate_test if self.is_rate else mean_test
         return test(self.estimates.take(pairs.high_p), self.estimates.take(pairs.low_p))
-
-    def basis(self, e: int, unit: Unit) -> str:
-        """Return the words that tell an adjusted estimate from the group's own figure."""
-        own = self.estimates.series[e] * self.shape[1] + self.estimates.group[e]
-        return f"crude: {figure(self.crude.value[own], unit)}"
 
     def remarks(self) -> Iterator[str]:
         """Yield sentences on how the figures were adjusted."""

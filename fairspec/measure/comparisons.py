@@ -18,7 +18,6 @@ import numpy as np
 from fairspec.core.brackets import Number
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import FIRST, Sum, Tally
-from fairspec.core.wording import number
 from fairspec.measure.adjustments import Adjustment
 from fairspec.measure.estimates import CANCELLED, RESOLVED, Estimates, crude, power_sum
 from fairspec.measure.measurement import Side
@@ -188,7 +187,7 @@ class StandardisedDifference(Comparison):
     def remarks(self) -> list[str]:
         if not self.deviation:
             return ["The number is the same for everyone, so there is no standard deviation to divide by."]
-        return [f"Everyone's standard deviation is {number(self.deviation)}."]
+        return []
 
     def details(self) -> dict[str, Any]:
         return {"deviation": self.deviation}

@@ -143,7 +143,7 @@ def _beside(r: int, series: Series, sample: Sample, strata: Strata, partner: int
 class Stratified(Adjustment):
     """Each group has an estimate for each partner, from the strata that they share."""
 
-    preface = "Comparing like with like"
+    adjusts = True
 
     def __init__(self, every: Sequence[Series], min_size: int, reference: int | None) -> None:
         super().__init__(every, min_size, reference)

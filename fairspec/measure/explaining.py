@@ -1,27 +1,26 @@
-"""A measurement's sentences: what sets the value, and what was not measured. Axes: r is a series and g a group."""
+"""A measurement's sentences: what was not measured, and why an interval is wide. Axes: r is a series and g a group."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fairspec.core.tables import BoolArray, Counts
-from fairspec.core.wording import figure, named, people
+from fairspec.core.wording import named, people
 from fairspec.diagnostics import listing
 from fairspec.guards.table import HEAVY_WEIGHTS
 from fairspec.measure.cells import Rate
 from fairspec.measure.intervals import too_skewed
-from fairspec.measure.measurement import Unit
 from fairspec.measure.pairing import ORIGIN
-from fairspec.measure.series import Series, masks
+from fairspec.measure.series import masks
 from fairspec.measure.spreads import Spreads, Worst
 
 _MOST_GAPS_NAMED = 5
 _HEAVY = 0.05  # from where one heavy person would be this share of a group, a reader is told
 
 
-def explain(spreads: Spreads, unit: Unit) -> Iterator[str]:
-    if spreads.worst:
-        yield from _cause(spreads, spreads.worst, unit)
+def explain(spreads: Spreads) -> Iterator[str]:
+    if spreads.worst and not spreads.context.census:
+        yield from _widening(spreads, spreads.worst)
     yield from spreads.comparison.remarks()
     yield from _no_ratio(spreads)
     yield from spreads.adjustment.remarks()
@@ -31,35 +30,11 @@ def explain(spreads: Spreads, unit: Unit) -> Iterator[str]:
         yield f"{len(gaps) - _MOST_GAPS_NAMED:,} more rates are not measured for some group."
 
 
-def _cause(spreads: Spreads, worst: Worst, unit: Unit) -> Iterator[str]:
-    adjustment = spreads.adjustment
-    estimates = adjustment.estimates
-    ends = [e for e in (worst.low, worst.high) if e != ORIGIN]
-    r = int(estimates.series[ends[0]])
-    series = adjustment.every[r]
-    hidden_e = estimates.hidden(spreads.context.hide_below)
-
-    def phrase(e: int) -> str:
-        group = estimates.group[e]
-        name = "everyone" if list(series.groups) == ["everyone"] else named(series.groups[group])
-        if hidden_e[e]:
-            return f"hidden for {name} (fewer than {spreads.context.hide_below:,} people)"
-        if adjustment.preface:
-            basis = adjustment.basis(e, unit)
-        elif series.is_rate:
-            basis = f"{people(estimates.total[e])} of {people(estimates.among[e])}"
-        else:
-            basis = f"among {people(estimates.among[e])}"
-        return f"{figure(estimates.value[e], unit)} for {name} ({basis})"
-
-    opening = f"{adjustment.preface}, the" if adjustment.preface else "The"
-    yield f"{opening} {series.name} is {' and '.join(map(phrase, ends))}."
-    if not spreads.context.census:
-        yield from _widening(spreads, [e for e in ends if not hidden_e[e]], series)
-
-
-def _widening(spreads: Spreads, ends: list[int], series: Series) -> Iterator[str]:
+def _widening(spreads: Spreads, worst: Worst) -> Iterator[str]:
     """Say why the worst pair's bracket or interval is wider than its size would suggest."""
+    series = spreads.adjustment.every[spreads.series_of(worst)]
+    hidden_e = spreads.adjustment.estimates.hidden(spreads.context.hide_below)
+    ends = [e for e in (worst.low, worst.high) if e != ORIGIN and not hidden_e[e]]
     estimates = spreads.adjustment.estimates.take(np.array(ends, int))
     heaviness = spreads.uncertainty.heaviness
 
@@ -93,7 +68,7 @@ def _no_ratio(spreads: Spreads) -> Iterator[str]:
         where = (
             "" if adjustment.reference is None else f" for the reference, {named(series.groups[adjustment.reference])}"
         )
-        if not where and adjustment.preface:
+        if not where and adjustment.adjusts:
             where = " for two groups in the strata that they share"
         if (
             not where

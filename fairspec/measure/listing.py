@@ -58,7 +58,7 @@ def group_rates(spreads: Spreads, unit: Unit) -> Iterator[GroupRate]:
         "people": where(~hidden, crude.heads[plain]),
         "rate": where(known, value),
         "interval": intervals(known & sampled, *(end_e[own] for end_e in spreads.bounds(spreads.uncertainty))),
-        "crude": where(~hidden & (among > 0) & bool(adjustment.preface), crude.value[plain]),
+        "crude": where(~hidden & (among > 0) & adjustment.adjusts, crude.value[plain]),
         "hidden": hidden.tolist(),
         "compared": adjustment.measured_rg[r, group].tolist(),
         "why_not": adjustment.why_not_rg[r, group].tolist(),

@@ -68,7 +68,7 @@ def measure(subject: Subject, comparison: Comparison, unknown: Measurement, cont
         return found
     found = replace(
         found,
-        explanation=tuple(explain(spreads, subject.unit)),
+        explanation=tuple(explain(spreads)),
         rates=tuple(group_rates(spreads, subject.unit)),
         details=_details(spreads, unknown),
     )
@@ -111,7 +111,7 @@ def _pair(spreads: Spreads, worst: Worst, unknown: Measurement) -> Pair:
 def _details(spreads: Spreads, unknown: Measurement) -> dict[str, Any]:
     adjustment = spreads.adjustment
     details = curves(spreads) | spreads.comparison.details() | adjustment.details(spreads)
-    if adjustment.preface:
+    if adjustment.adjusts:
         unadjusted = Unadjusted(adjustment.every, spreads.context.min_size, adjustment.reference)
         crude = replace(spreads, adjustment=unadjusted).worst
         details["crude"] = float(_within(crude.value, unknown)) if crude else None

@@ -12,7 +12,6 @@ import numpy as np
 from scipy import special
 
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
-from fairspec.core.wording import named
 from fairspec.diagnostics import listing
 from fairspec.guards import Concern
 from fairspec.guards.table import COPIED_RESULT
@@ -20,7 +19,7 @@ from fairspec.measure.adjustments import Adjustment
 from fairspec.measure.estimates import Estimates
 from fairspec.measure.intervals import number_reaches
 from fairspec.measure.listing import intervals, where, worst_series
-from fairspec.measure.measurement import Effect, Regression, Unit
+from fairspec.measure.measurement import Effect, Regression
 from fairspec.measure.pairing import Listed
 from fairspec.measure.series import Series, quotient
 from fairspec.measure.significance import Tests
@@ -39,7 +38,7 @@ _LACKS = {
 
 
 class Regressed(Adjustment):
-    preface = "With the controls held equal"
+    adjusts = True
 
     def __init__(
         self, every: Sequence[Series], min_size: int, reference: int | None, regressions: Mapping[str, Regression]
@@ -134,11 +133,6 @@ class Regressed(Adjustment):
             columns["odds_ratio"] = where(compared, np.exp(log_odds))
             columns["odds_ratio_interval"] = intervals(compared & (not spreads.context.census), *ends)
         return columns
-
-    def basis(self, e: int, unit: Unit) -> str:
-        block, effect = divmod(e, len(self._effects))
-        group = named(self.every[0].groups[effect % self.shape[1]])
-        return f"expected of people like those in {group}" if block == _EXPECTED else "actual"
 
     def remarks(self) -> Iterator[str]:
         regression = self._regressions[0]

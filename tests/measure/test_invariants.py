@@ -57,7 +57,7 @@ def check_well_formed(criterion, tally, context):
     assert found.p_value is None or 0 <= found.p_value <= 1
     brief = criterion.measure_tally(tally, replace(context, brief=True))
     assert (brief.lower, brief.upper) == (found.lower, found.upper)
-    assert found.explanation or len(found.rates) < 2
+    assert found.explanation or found.pair or len(found.rates) < 2
     for rate in found.rates:
         assert all(math.isfinite(field) for field in astuple(rate) if isinstance(field, float))
         if rate.comparison_interval:
