@@ -25,7 +25,7 @@ from fairspec.core import limits, numbers
 from fairspec.core.expressions import ONE, Expr, case, first_of, leaves, log, total
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
-from fairspec.core.tallies import Axis, Sum, combine
+from fairspec.core.tallies import Axis, combine
 from fairspec.core.text import fold
 from fairspec.diagnostics import error
 from fairspec.language.conditions import Control
@@ -136,8 +136,6 @@ class _Study:
         # Everything that a regression must know of a cell of the whole count: its part, its groups and its results.
         whole = first.scope.whole.cells.tally
         places = Places(whole)
-        weight, people = (whole.sums[question.terms[name]].sum() for name in (Sum.WEIGHT, Sum.PEOPLE))
-        self._mean_weight = float(weight / people)
         group_places = {name: g for g, name in enumerate(self._groups)}
         self._part_c = np.full(len(whole), -1)
         self._level_ct = np.zeros((len(whole), len(_memberships(question))), np.intp)
@@ -160,13 +158,12 @@ class _Study:
         if _family(question) == "logarithmic" and question.quantity:
             checks.append((question.quantity.numbers[0], True))
         categories = [key for one in readers.values() if isinstance(one, Variable) for key in one.keys]
-        key_sets = [categories, *([*one.keys, _sign(one)] if logged else one.keys for one, logged in checks)]
-        cells, *checked = binder.cells(
-            [Query.of([*self._places.keys, *keys], [binder.amounts.people]) for keys in key_sets]
-        )
-        for (one, logged), own in zip(checks, checked):
-            _validate(one, logged, own, self._part_c[self._places.of(own.tally)] >= 0)
+        doubts = [
+            case([(one.doubtful | (one.number <= 0) if logged else one.doubtful, 1)], 0) for one, logged in checks
+        ]
+        (cells,) = binder.cells([Query.of([*self._places.keys, *categories], [binder.amounts.people, *doubts])])
         among_d = self._part_c[self._places.of(cells.tally)] >= 0
+        self._validate([check for check, doubt in zip(checks, doubts) if cells.sum(doubt)[among_d].any()])
         terms = [
             Term(str(control), _transformed(one, control), np.zeros(len(cells), np.intp))
             if isinstance(one, Numbers)
@@ -174,6 +171,20 @@ class _Study:
             for control, one in readers.items()
         ]
         return cells, terms
+
+    def _validate(self, checks: Sequence[tuple[Numbers, bool]]) -> None:
+        """Refuse the flaws of some columns; and what is not above 0, in those whose logarithm is taken."""
+        binder = self._question.binder
+        signs = [first_of(column.number <= 0) for column, _ in checks]
+        key_sets = [[*self._places.keys, *column.keys, sign] for (column, _), sign in zip(checks, signs)]
+        answers = binder.cells([Query.of(keys, [binder.amounts.people]) for keys in key_sets]) if checks else []
+        for (column, logged), sign, cells in zip(checks, signs, answers):
+            among_c = self._part_c[self._places.of(cells.tally)] >= 0
+            column.validate(cells, among_c)
+            own = column.field.column
+            hint = f"leave such rows out with `where {spell(own.name)} > 0`, or use no ratio or `log` of it"
+            problem = "is not above 0, and this rule's regression takes its logarithm"
+            cells.refuse(among_c & (cells.codes(sign) == 0) & logged, "bad-value", own, problem, hint)
 
     def regress(self, name: str) -> Iterator[tuple[int, Regression]]:
         """Yield each part that has people in a series, with its regression."""
@@ -194,7 +205,6 @@ class _Study:
             binder.amounts.people,
             binder.amounts.each,
             binder.person,
-            self._mean_weight,
         )
         if question.quantity:
             result = question.quantity.value
@@ -250,16 +260,3 @@ def _holds_numbers(binder: Binder, name: str) -> bool:
 def _transformed(column: Numbers, control: Control) -> Expr:
     number = column.number
     return log(number) if control.transform == "log" else number * number if control.transform else number
-
-
-def _sign(column: Numbers) -> Expr:
-    return first_of(column.number <= 0)
-
-
-def _validate(column: Numbers, logged: bool, cells: Cells, among_c: BoolArray) -> None:
-    column.validate(cells, among_c)
-    if logged:
-        own = column.field.column
-        hint = f"leave such rows out with `where {spell(own.name)} > 0`, or use no ratio or `log` of it"
-        problem = "is not above 0, and this rule's regression takes its logarithm"
-        cells.refuse(among_c & (cells.codes(_sign(column)) == 0), "bad-value", own, problem, hint)

@@ -50,7 +50,6 @@ class Rows:
     people: Expr
     each: Expr
     person: Expr | None
-    mean_weight: float
 
     @cached_property
     def terms(self) -> list[Term]:

@@ -123,7 +123,7 @@ def estimate(r: int, series: Series, sample: Sample, scaled_c: FloatArray | None
         people=people_g if series.size_g is None else np.minimum(people_g, series.size_g),
         rows=rows_g,
         variance=np.maximum(variance_g, noise.variance_g) if noise else variance_g,
-        skewness=_skewness(series, sample, value_g, scale_c) * np.sqrt(rows_g),
+        skewness=skewness_of_rows(_skewness(series, sample, value_g, scale_c), rows_g),
         slack=none_g if series.slack_g is None else series.slack_g,
         noise=noise.mean_g if noise else none_g,
         noise_variance=noise.variance_g if noise else none_g,
@@ -141,6 +141,11 @@ def _skewness(series: Series, sample: Sample, value_g: FloatArray, scale_c: Floa
     third_g = sample.total(power_sum(offset_c, slope_c, [sums[name] for name in THIRD]))
     resolved_g = second_g > RESOLVED * sample.total(offset_c**2 * sums[Sum.SQUARE])
     return np.where(resolved_g, quotient(third_g, np.abs(second_g) ** 1.5), np.nan)
+
+
+def skewness_of_rows(of_mean: FloatArray, rows: FloatArray) -> FloatArray:
+    """Return the rows' skewness, given that of their mean, with Fisher's correction for a small sample."""
+    return of_mean * rows * np.sqrt(np.maximum(rows - 1, 0)) / np.maximum(rows - 2, 1)
 
 
 def power_sum(offset: FloatArray | float, slope: FloatArray | float, sums: Sequence[FloatArray]) -> FloatArray:

@@ -16,7 +16,7 @@ from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.measure.series import quotient
 
 _COCHRAN = 25
-_SKEW_ALLOWANCE = 1.5  # a sample tends to show less skewness than its population has
+_SKEW_ALLOWANCE = 2  # a sample tends to show less skewness than its population has
 _ASSUMED_SKEWNESS = 5  # on both sides, where sums do not tell it. This much is enough for incomes and absolute errors
 _NOBODY = 1e-9  # of a person: what rounding leaves of none
 _LEAST_TAIL = 1e-30  # SciPy's inverses fail far below this, where a confidence sequence on a few people can reach
@@ -38,9 +38,8 @@ def share_bounds(
 
     def upper(share: FloatArray) -> FloatArray:
         size = plain_size(share, variance, people, rows)
-        with_one_more = size * (share + 1 / np.minimum(people, size))
-        others = size + 1 - with_one_more
-        return np.where(others > _NOBODY, special.betainccinv(with_one_more, others, _tail(z)), 1.0)
+        others = size * (1 - share)
+        return np.where(others > _NOBODY, special.betainccinv(size * share + 1, others, _tail(z)), 1.0)
 
     share = share.clip(0, 1)
     return 1 - upper(1 - share), upper(share)

@@ -43,8 +43,9 @@ def group_rates(spreads: Spreads, unit: Unit) -> Iterator[GroupRate]:
     value, their_value = estimates.value[own], estimates.value[theirs]
     divisible = (their_value > 0) | (not comparison.is_ratio)
     sampled = not context.census
+    pairs = Listed(adjustment.index(r, group, base), theirs)
     least, most, deviations, p_value = contrasts = np.full((4, len(own)), np.nan)
-    contrasts[:, apart] = spreads.contrasts(Listed(own, theirs).take(apart), spreads.uncertainty)
+    contrasts[:, apart] = spreads.contrasts(pairs.take(apart), spreads.uncertainty)
     widest = np.inf if comparison.is_ratio else spreads.span[1] - spreads.span[0]
     low, high = (comparison.signed(end.clip(-widest, widest)) for end in (least, most))
     names = adjustment.every[0].groups

@@ -15,7 +15,7 @@ from fairspec.core.tables import FloatArray
 from fairspec.measure.design import Design, Rows, inverse
 
 _MOST_STEPS = 40
-_SETTLED = 1e-5  # the square of a last step, in standard errors. The error that it leaves is far smaller still
+_SETTLED = 1e-7  # the mean square of a last step in people's log odds, which is about the error that it leaves
 _LONGEST_STEP = 3  # in a level's log odds. Newton's method overshoots where a level's rate is far from the others'
 _CERTAIN = 20  # the log odds that stand for certainty
 _ONE_SIDED = 1e-12  # what rounding leaves of a level's rate, if it is 0 or 1
@@ -89,8 +89,8 @@ class _Search:
         """The first step, from one chance for everyone, is that of least squares."""
         self._design = design
         total_j = linear.gram_jk[0]
-        self._each = design.rows.mean_weight
         share = np.clip(moment_j[0] / total_j[0], special.expit(-_CERTAIN), special.expit(_CERTAIN))
+        self._tolerance_j = _SETTLED * share * (1 - share) * total_j
         self._best_j = special.logit(share) * (design.term_j == 0)
         self._loss = total_j[0] * (special.entr(share) + special.entr(1 - share))
         step_j = linear.inverse_jk @ (moment_j - share * total_j) / (share * (1 - share))
@@ -105,11 +105,13 @@ class _Search:
 
     def step(self, gram_jk: FloatArray, score_j: FloatArray, loss: float) -> None:
         coefficient_j = self.fit.coefficient_j
-        if not (loss <= self._loss + _SETTLED * self._each and gram_jk[0, 0] > 0):
+        if not (loss <= self._loss + self._tolerance_j[0] and gram_jk[0, 0] > 0):
             self.fit = replace(self.fit, coefficient_j=(coefficient_j + self._best_j) / 2)
             return
         self._best_j, self._loss = coefficient_j, loss
         inverse_jk, rank = inverse(gram_jk)
         step_j = inverse_jk @ score_j
-        settled = bool(step_j @ score_j < _SETTLED * self._each)
+        # A small group's coefficient can still be moving when everyone's mean step is small.
+        moving_j = self._design.is_group_j & (step_j**2 * gram_jk.diagonal() > self._tolerance_j)
+        settled = bool(step_j @ score_j < self._tolerance_j[0] and not moving_j.any())
         self.fit = Fit(coefficient_j + self._shortened(step_j), gram_jk, inverse_jk, rank, settled)

@@ -16,7 +16,7 @@ from fairspec.diagnostics import listing
 from fairspec.guards import Concern
 from fairspec.guards.table import COPIED_RESULT
 from fairspec.measure.adjustments import Adjustment
-from fairspec.measure.estimates import Estimates
+from fairspec.measure.estimates import Estimates, skewness_of_rows
 from fairspec.measure.intervals import number_reaches
 from fairspec.measure.listing import intervals, where, worst_series
 from fairspec.measure.measurement import Effect, Regression
@@ -28,6 +28,7 @@ from fairspec.measure.uncertainty import Uncertainty
 
 _CRUDE, _ACTUAL, _EXPECTED = range(3)
 _INFINITE = 12  # log odds past this come from a group in which everyone has one result
+_LARGEST_SHARE = 2  # past this the parts mostly cancel, and their shares of what is left say nothing
 _LACKS = {
     "copy": "the controls tell {} from the reference, so their effects cannot be told apart; drop the control that "
     "copies the group, or merge its rare values",
@@ -54,6 +55,7 @@ class Regressed(Adjustment):
         self.set_aside(np.isnan(self._each("gap")).reshape(self.shape) & is_other_g, "no-estimate")
         self._base_e = np.repeat(np.arange(self.shape[0]) * self.shape[1] + reference, self.shape[1])
         self._people_e = np.maximum(np.minimum(self.crude.people, self.crude.people[self._base_e]), 1)
+        self._variance_e = np.nan_to_num(self._each("variance"))
         self.estimates = Estimates.join([self.crude, *self._actual_and_expected()])
 
     def _each(self, field: str) -> np.ndarray:
@@ -69,17 +71,18 @@ class Regressed(Adjustment):
         gap_e = np.nan_to_num(self._each("gap"))
         expected_e = crude.value * np.exp(-gap_e) if self._logarithmic else crude.value - gap_e
         among_e = crude.among * ~np.isnan(self._each("gap"))
+        expected = replace(crude.take(self._base_e), total=expected_e * among_e, among=among_e)
+        if not self.is_rate:  # the whole error is the coefficient's, and is put on the actual figure
+            rows_e = np.minimum(crude.rows, crude.rows[self._base_e])
+            skewness_e = skewness_of_rows(self._each("skewness"), rows_e)
+            actual = replace(crude, variance=self._variance_e, skewness=skewness_e, people=self._people_e)
+            return actual, replace(expected, skewness=np.zeros(len(gap_e)))
         own_e, other_e = self._each("variances").T
-        unbounded_e = np.full(len(gap_e), np.inf)  # the controls can make a figure surer than its rows alone would
-        actual = replace(crude, variance=own_e, rows=unbounded_e)
-        expected = replace(
-            crude.take(self._base_e),
-            total=(expected_e.clip(0, 1) if self.is_rate else expected_e) * among_e,
-            among=among_e,
-            variance=other_e,
-            rows=unbounded_e,
+        unbounded_e = np.full(len(gap_e), np.inf)  # the controls can make a rate surer than its rows alone would
+        return (
+            replace(crude, variance=own_e, rows=unbounded_e),
+            replace(expected, total=expected.total.clip(0, among_e), variance=other_e, rows=unbounded_e),
         )
-        return actual, expected
 
     def _block(self, block: int, r: int | IntArray, group: int | IntArray) -> IntArray:
         return np.asarray((block * self.shape[0] + r) * self.shape[1] + group)
@@ -97,14 +100,12 @@ class Regressed(Adjustment):
 
     def _reaches(self, skewness_e: FloatArray, uncertainty: Uncertainty) -> tuple[FloatArray, FloatArray]:
         """Return how far the bounds of each coefficient lie below and above it."""
-        variance_e = np.nan_to_num(self._each("variance"))
-        return number_reaches(variance_e, skewness_e, self._people_e, uncertainty.deviates(self._people_e))
+        return number_reaches(self._variance_e, skewness_e, self._people_e, uncertainty.deviates(self._people_e))
 
     def reaches(self, pairs: Listed, relative: bool, uncertainty: Uncertainty) -> tuple[FloatArray, FloatArray] | None:
         if self.is_rate:
             return None
-        rows_e = np.minimum(self.crude.rows, self.crude.rows[self._base_e])
-        below_e, above_e = self._reaches(self._each("skewness") * np.sqrt(rows_e), uncertainty)
+        below_e, above_e = self._reaches(self.estimates.skewness.reshape(3, -1)[_ACTUAL], uncertainty)
         effect_p, is_high_p = self._signed(pairs)
         below_p, above_p = below_e[effect_p], above_e[effect_p]
         return np.where(is_high_p, below_p, above_p), np.where(is_high_p, above_p, below_p)
@@ -113,7 +114,7 @@ class Regressed(Adjustment):
         """Wald's test of the coefficient, with the degrees of freedom of the smaller group."""
         effect_p, is_high_p = self._signed(pairs)
         coefficient_p = self._coefficient_e[effect_p] * np.where(is_high_p, 1, -1)
-        variance_p, people_p = self._each("variance")[effect_p], self._people_e[effect_p]
+        variance_p, people_p = self._variance_e[effect_p], self._people_e[effect_p]
         known_p = (variance_p > 0) & (people_p >= 2)
         deviations_p = np.where(known_p, coefficient_p, np.nan) / np.sqrt(np.where(known_p, variance_p, 1))
         return Tests(deviations_p, 2 * special.stdtr(people_p - 1, -np.abs(deviations_p) * np.sqrt(1 - 1 / people_p)))
@@ -176,8 +177,10 @@ class Regressed(Adjustment):
             part_k += left_over * quotient(np.abs(part_k), np.abs(part_k).sum())
         whole = float(part_k.sum() + effect.gap)
         parts = sorted(zip(effect.explained, part_k.tolist()), key=lambda part: -round(abs(part[1]), 9))
-        for name, part in [*parts, ("Left unexplained", effect.gap), ("Crude gap", whole)]:
-            yield name, part, part / whole if round(whole, 9) else None
+        parts += [("Left unexplained", effect.gap), ("Crude gap", whole)]
+        has_shares = all(abs(part) < _LARGEST_SHARE * abs(whole) for _, part in parts)
+        for name, part in parts:
+            yield name, part, part / whole if has_shares else None
 
     def _table(self, rows: list[list[Any]]) -> dict[str, Any]:
         note = "A control's part is its effect, times how far the group differs from the reference in it."

@@ -96,6 +96,13 @@ def test_the_logistic_model_agrees_with_statsmodels(design):
         assert rate.ratio == pytest.approx(rate.rate / rate.expected)
 
 
+@pytest.mark.parametrize("criterion", ["mean_ratio(of = pay)", "impact_ratio"])
+def test_one_groups_interval_is_the_findings(criterion):
+    found = finding(f"report r: {criterion} across g against reference adjusting for x", people().query("g != 'b'"))
+    assert found.interval == pytest.approx(found.rates[1].comparison_interval)
+    assert "vary" not in said(found)
+
+
 def test_a_rate_among_some_people_is_fitted_on_them_alone():
     frame = people(2)
     fitted = smf.logit("z ~ g + x", frame[frame.y == 1]).fit(disp=0)

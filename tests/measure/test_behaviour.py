@@ -82,6 +82,73 @@ def test_a_group_with_few_counterparts_is_not_measured():
     assert "not compared: 30" in said(found)
 
 
+def test_one_counterpart_cannot_vouch_for_a_stratum():
+    tally = decisions(("a", 80, 100, "x"), ("a", 0, 1, "y"), ("b", 40, 50, "x"), ("b", 0, 300, "y"))
+    for reference in (None, "a"):
+        found = measure("impact_ratio", tally, reference=reference)
+        assert (found.lower, found.unmeasured, found.rates[1].why_not) == (0, ("b",), "no-counterpart")
+
+
+def test_spare_people_of_the_reference_do_not_matter():
+    tally = decisions(("a", 90, 100, "x"), ("a", 135, 150, "y"), ("b", 25, 50, "x"))
+    assert measure("impact_ratio", tally, reference="a").lower == pytest.approx(5 / 9)
+
+
+def test_a_stratum_that_is_surely_past_the_limit_is_a_concern():
+    def concerns(size, **context):
+        rows = [
+            (group, size * (3 if (group == "a") == (job == "x") else 6), 10 * size, job)
+            for group in "ab"
+            for job in "xy"
+        ]
+        return [concern.guard.name for concern in measure("impact_ratio", decisions(*rows), **context).concerns]
+
+    assert concerns(20, limit=0.8) == concerns(20, limit=0.8, reference="a", brief=True) == ["strata-disagree"]
+    assert concerns(2, limit=0.8) == concerns(20, limit=0.5) == concerns(20) == []
+
+
+def test_each_ratio_is_of_two_listed_figures():
+    rows = [
+        ("a", 90, 100, "x"),
+        ("a", 50, 100, "y"),
+        ("b", 80, 100, "x"),
+        ("b", 4, 10, "y"),
+        ("c", 7, 10, "x"),
+        ("c", 30, 100, "y"),
+    ]
+    _, *others = measure("impact_ratio", decisions(*rows), reference="a").rates
+    assert others[0].against_rate > 0.8 > 0.6 > others[1].against_rate
+    assert [rate.ratio for rate in others] == [rate.rate / rate.against_rate for rate in others]
+
+
+@pytest.mark.parametrize(
+    ("name", "context", "value", "group"),
+    [
+        ("selection_gap", {"side": "above"}, Fraction(1, 10), "high"),
+        ("selection_gap", {"side": "below"}, Fraction(1, 5), "low"),
+        ("selection_gap", {"side": "above", "reference": "high"}, 0, "base"),
+        ("impact_ratio", {"direction": "<="}, Fraction(5, 4), "high"),
+        ("impact_ratio", {"side": "above"}, Fraction(5, 4), "high"),
+        ("impact_ratio", {"side": "below"}, Fraction(1, 2), "low"),
+    ],
+)
+def test_a_limit_faces_one_side_of_the_reference(name, context, value, group):
+    tally = decisions(("base", 40, 100), ("high", 50, 100), ("low", 20, 100), ("tiny", 1, 3))
+    found = measure(name, tally, **{"reference": "base", **context})
+    is_floor = name == "impact_ratio" and context.get("side") == "below"
+    assert (found.upper if is_floor else found.lower, found.pair.group) == (value, group)
+    assert found.lower < found.upper  # the tiny group could be on that side
+    assert found.pair.interval[0] <= value <= found.pair.interval[1]
+
+
+@pytest.mark.parametrize("favourable", ["0", "1"])
+def test_of_two_labels_the_favourable_one_is_listed_first(favourable):
+    weight = np.random.default_rng(0).random(200)
+    tally = tally_of(np.arange(200) % 2, decision=(np.arange(200) % 6 > 2) * 1, weight=weight)
+    found = measure("selection_gap", tally, {}, favourable=(favourable,))
+    assert (found.rates[0].label, found.pair.of) == (favourable, found.rates[0].of)
+
+
 def test_two_groups_that_share_no_stratum_leave_the_gap_open():
     tally = decisions(("a", 5, 50, "x"), ("b", 5, 50, "x"), ("b", 45, 50, "y"), ("c", 45, 50, "y"))
     found = measure("selection_gap", tally)

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import astuple, replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from fairspec import registry
 from fairspec.core.brackets import ROUNDING
+from fairspec.sdk.tables import Axis, Coded
 from fairspec.testing.tallies import tally_of
 from surveys import CONTEXT
 
@@ -36,6 +38,9 @@ def awkward(random, criterion):
         person=perhaps(column(range(rows))),
         quantiles=needs.quantiles,
     )
+    if needs.column and needs.edges:
+        ranges = list(pairwise([-math.inf, *needs.edges, math.inf]))
+        tally = replace(tally, axes={**tally.axes, Axis.SCORE: Coded(np.arange(len(tally)) % len(ranges), ranges)})
     reference = perhaps("1") if criterion.supports("against reference") else None
     return tally, replace(
         CONTEXT,
