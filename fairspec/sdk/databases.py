@@ -60,6 +60,10 @@ class Database(Catalog):
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Return a query's rows."""
 
+    def cells(self, sql: str) -> list[tuple[Any, ...]]:
+        """Like `rows`, for a query that sums the rows into few groups, however many its planner expects."""
+        return self.rows(sql)
+
     @abstractmethod
     def batches(self, sql: str, rows: int) -> Iterator[Any]:
         """Yield a query's rows as Arrow batches of about `rows`. There is one at least, which may be empty."""

@@ -11,6 +11,7 @@ from fairspec.core.streams import Stream
 from fairspec.diagnostics import error
 from fairspec.sdk.databases import Database, Table
 from fairspec.sources.engine import Extension, SqlSource
+from fairspec.sources.grouping import Values
 from fairspec.sources.local import LocalStream
 
 if TYPE_CHECKING:
@@ -59,6 +60,10 @@ class DatabaseSource(SqlSource):
     def fetch(self, sql: str, columns: Collection[int]) -> list[tuple[Any, ...]]:
         with self._reading():
             return self.database.rows(self._bound(sql, columns))
+
+    def fetch_cells(self, sql: str, columns: Collection[int], width: int) -> list[Values]:
+        with self._reading():
+            return Values.columns(self.database.cells(self._bound(sql, columns)), width)
 
     def _batches(self, sql: str, rows: int, columns: Collection[int]) -> Iterator[RecordBatch]:
         with self._reading():

@@ -20,7 +20,7 @@ from fairspec.core.queries import Query, Source
 from fairspec.core.saving import ScratchFile, Stamps
 from fairspec.core.streams import Stream
 from fairspec.core.tallies import Persons, Tally
-from fairspec.diagnostics import error
+from fairspec.diagnostics import InputError, error
 from fairspec.sdk.databases import Catalog
 from fairspec.sources.grouping import Grouping, KeySet, Values, pack
 from fairspec.sources.persons import Census, Profiles
@@ -35,7 +35,7 @@ Extension = Callable[["RecordBatch"], "RecordBatch"]
 
 SEPARATOR_NOTE = b"fairspec.separator"  # on an Arrow table of a delimited file's text
 _CELLS_SEARCHED = 5_000
-_PROBED_ROWS = 40_000  # from which keys are packed: that changes a pass's speed, and never its tallies
+_PROBED_ROWS = 40_000  # which choose how to make a pass: that changes its speed, and never its result
 _FEW_ROWS = 10_000  # which have few cells, whatever keys are crossed
 
 
@@ -87,6 +87,10 @@ class SqlSource(Source):
     def fetch_columns(self, sql: str, columns: Collection[int], width: int) -> list[Values]:
         """Like `fetch`, for each of the statement's `width` columns."""
         return Values.columns(self.fetch(sql, columns), width)
+
+    def fetch_cells(self, sql: str, columns: Collection[int], width: int) -> list[Values]:
+        """Like `fetch_columns`, for a statement that sums the rows into few groups."""
+        return self.fetch_columns(sql, columns, width)
 
     def close(self) -> None:
         if self.catalog:
@@ -140,7 +144,7 @@ class SqlSource(Source):
         return self._censuses[person]
 
     def repeats(self, person: Expr) -> bool:
-        return self._census(person).most_rows > 1
+        return self._census(person).repeats > 0
 
     @property
     def is_small(self) -> bool:
@@ -172,17 +176,31 @@ class SqlSource(Source):
         If they are `signed`, each has the `Signature` of its keys as one more axis.
         """
         sets = [_plain(query.by) for query in queries]
+        self._refuse_endless([key for keys in sets for key in keys if isinstance(key, Text)])
         asked = [key for query in queries for key in query.by if isinstance(key, Signature)]
         # The first rows of a sorted table can hide how many cells the crossed keys have.
         for packed in dict.fromkeys([self._crossed(sets), pack(sets, None)]):
             grouping = Grouping(packed, sums, [*asked, *(map(Signature, packed) if signed else ())])
             sql = self.statement(grouping.expressions)
-            found = self.fetch_columns(grouping.sql(sql), sql.columns, grouping.width)
+            found = self.fetch_cells(grouping.sql(sql), sql.columns, grouping.width)
             if len(found[0].value_r) <= limits.COMBINATIONS:
                 return dict(zip(packed, grouping.tallies(found)))
+        raise self._too_large(grouping.widest(found))
+
+    def _refuse_endless(self, keys: Sequence[Text]) -> None:
+        """Refuse a key such as an id before its values fill the memory, if the first rows alone have too many."""
+        variety = {} if self.is_small else self._variety(tuple(dict.fromkeys(keys)))
+        for key in keys:
+            if variety.get(key, 0) > _PROBED_ROWS / 2:
+                sql = self.statement([key])
+                counted = f"SELECT count(DISTINCT {sql(key)}) FROM {sql.rows(limit=2 * limits.COMBINATIONS)}"
+                if self.fetch(counted, sql.columns)[0][0] > limits.COMBINATIONS:
+                    raise self._too_large(key.column.name)
+
+    def _too_large(self, widest: str) -> InputError:
         message = f"{self.name}: the columns that the policy reads have over {limits.COMBINATIONS:,} combinations"
-        hint = f"`{grouping.widest(found)}` has the most values: give it `bins`, or split the policy"
-        raise error("too-large", message, hint=hint)
+        hint = f"`{widest}` has too many values to be a group or a label: give it `bins`, or read another column"
+        return error("too-large", message, hint=hint)
 
     def _crossed(self, sets: Sequence[KeySet]) -> tuple[KeySet, ...]:
         keys = tuple(dict.fromkeys(key for keys in sets for key in keys))

@@ -63,7 +63,7 @@ class Grouping:
             which, by = "0", ", ".join(members[0]) or marks[0]
         totals = ["count(*) AS t0", *(f"sum(t{at}) AS t{at}" for at in range(1, len(self.sums)))]
         outputs = [f"{which} AS part", *self.names.values(), *totals]
-        keyed = f"SELECT {', '.join(fields)} FROM {sql.rows()}"
+        keyed = f"SELECT {', '.join(fields)} FROM {sql.rows()} {sql.dialect.barrier}"
         grouped = f"SELECT {', '.join(outputs)} FROM ({keyed}) AS keyed GROUP BY {by}"
         hashes = [sql.dialect.signature([self.names[key] for key in one.keys] or ["0"]) for one in self.signatures]
         signed = ", ".join(["*", *(f"{one} AS h{at}" for at, one in enumerate(hashes))])

@@ -25,16 +25,15 @@ _LINKED_CELLS = 8
 class Census:
     """What a count of the ids found."""
 
-    most_rows: int
-    """Of one person."""
+    repeats: int
+    """The rows that are not their person's first."""
     nameless: bool
     """Whether some row has no id."""
 
     @staticmethod
     def sql(sql: Statement, person: Expr) -> str:
-        by_person = f"SELECT {sql.identity(person)} AS p, count(*) AS n FROM {sql.rows()} GROUP BY 1"
-        most_rows = "coalesce(max(CASE WHEN p IS NOT NULL THEN n END), 0)"
-        return f"SELECT {most_rows}, count(*) > count(p) FROM ({by_person}) AS ids"
+        ids = f"SELECT {sql.identity(person)} AS p FROM {sql.rows()}"
+        return f"SELECT count(p) - count(DISTINCT p), count(*) > count(p) FROM ({ids}) AS ids"
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Profiles:
     @property
     def _reach(self) -> int:
         """How many cells of a profile are linked."""
-        return min(_LINKED_CELLS, self.census.most_rows, len(self.signatures.values))
+        return min(_LINKED_CELLS, 1 + self.census.repeats, len(self.signatures.values))
 
     @property
     def _products(self) -> list[tuple[int, int, int]]:

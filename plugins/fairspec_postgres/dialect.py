@@ -13,7 +13,7 @@ _TINY = "CAST(1e-120 AS float8)"
 class PostgresDialect(Dialect):
     text_type = "text"
     real_type = "float8"
-    barrier = "OFFSET 0"
+    barrier = "OFFSET CAST('0' AS bigint)"  # a plain 0 would keep the query from running in parallel
 
     def text(self, value: str) -> str:
         escaped = "".join(one if one.isascii() and one.isalnum() else f"\\U{ord(one):08x}" for one in value)

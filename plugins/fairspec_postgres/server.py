@@ -27,6 +27,7 @@ _SETTINGS = {
     "standard_conforming_strings": "on",
     "TimeZone": "UTC",
     "DateStyle": "ISO, YMD",
+    "jit": "off",  # compiling a long query takes seconds, more than it saves
     "extra_float_digits": "3",  # the shortest digits that give the same float
 }
 _TABLES = """
@@ -91,6 +92,12 @@ class Server(Database):
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         with _reported(), self.connection.transaction():  # a savepoint, so that the snapshot outlives an error
+            return self.connection.execute(sql.encode()).fetchall()
+
+    def cells(self, sql: str) -> list[tuple[Any, ...]]:
+        """The planner takes a bin of a number to have as many values as the number, and so would sort every row."""
+        with _reported(), self.connection.transaction(force_rollback=True):
+            self.connection.execute("SET LOCAL enable_sort = off")
             return self.connection.execute(sql.encode()).fetchall()
 
     def batches(self, sql: str, rows: int) -> Iterator[Any]:

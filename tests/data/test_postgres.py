@@ -28,6 +28,7 @@ from support import run, write
 VARIABLE = "FAIRSPEC_CONNECTION_WAREHOUSE"
 PLACE = "connection = warehouse, " + joined("table", "risk.{}")
 SIMPLE = "group sex\nreport r: selection_gap across sex"
+SCORE_STATISTICS = ["auc_gap", "calibration_error(label = yes)", "calibration_slope(label = yes)"]
 SESSIONS = "FROM pg_stat_activity WHERE application_name = 'fairspec'"
 
 
@@ -53,6 +54,8 @@ def fetched(monkeypatch):
 
     sizes, streamed, rows, batches = [], [], Server.rows, Server.batches
     monkeypatch.setattr(Server, "rows", lambda self, sql: sizes.append(len(found := rows(self, sql))) or found)
+    cells = Server.cells
+    monkeypatch.setattr(Server, "cells", lambda self, sql: sizes.append(len(found := cells(self, sql))) or found)
     monkeypatch.setattr(Server, "batches", lambda self, sql, size: streamed.append(sql) or batches(self, sql, size))
     return sizes, streamed
 
@@ -86,13 +89,13 @@ def test_three_tables_give_the_report_of_one_merged_by_hand(server):
 
 
 def test_only_tallies_leave_the_server(server, fetched):
-    for name, table in lender.tables(40_000).items():
+    for name, table in lender.tables(20_000).items():
         server.load(f"large.{name}", table.reset_index(drop=True))
     rules = lender.RULES.replace("report monthly", "# ")
     check("connection = warehouse, " + joined("table", "large.{}"), rules=rules)
     sizes, streamed = fetched
     assert not streamed
-    assert max(sizes) < 5_000  # of 20,000 rows
+    assert max(sizes) < 3_000  # of 10,000 rows
 
 
 def test_a_fit_fetches_its_own_columns_once(fetched):
@@ -103,6 +106,34 @@ def test_a_fit_fetches_its_own_columns_once(fetched):
     (sql,) = fetched[1]
     assert '"score"' in sql
     assert not any(unread in sql for unread in ('"apr"', '"age"', "outcomes"))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "mean_gap(of = apr) across sex against reference adjusting for score, log(age), repaid where repaid != blank",
+        "selection_gap across sex against reference adjusting for apr, square(age)",
+        "median_ratio(of = apr) across sex against reference per month",
+        "flip_rate across sex paired by age",
+        "selection_gap across band",
+    ],
+)
+def test_regressions_quantiles_and_pairs_are_counted_in_the_server(rule, fetched):
+    rules = f"group sex {{ reference = male }}\ngroup band {{ column = apr, quantiles = 4 }}\nreport r: {rule}"
+    assert_as_by_hand(check(PLACE, rules=rules), rules)
+    assert not fetched[1]
+
+
+def test_the_statistics_of_scores_are_counted_in_the_server(fetched):
+    rules = "".join(f"report r{at}: {name} across sex\n" for at, name in enumerate(SCORE_STATISTICS))
+    head = "fairspec 1\nlabels = [no, yes]\ngroup sex\n" + rules
+    data = "outcome = repaid, scores = { yes = score }, id = applicant"
+    there, here = (
+        fairspec.check(fairspec.parse(f"{head}data {{ {data}\n{place} }}"), given, where="repaid != blank").to_dict()
+        for place, given in ((PLACE, None), ("", merged()))
+    )
+    assert figures(there["findings"]) == figures(here["findings"])
+    assert not fetched[1]
 
 
 def test_a_search_for_subgroups_is_as_on_a_frame():
