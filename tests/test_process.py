@@ -38,7 +38,7 @@ def start(*arguments, limit=None, stdout=subprocess.PIPE, **environment):
 
 @pytest.mark.parametrize(
     ("data", "group", "words"),
-    [("prediction = z", "id", "too many groups"), ("prediction = id", "z", "too many labels")],
+    [("prediction = z", "id", "`id` has too many values"), ("prediction = id", "z", "`id` has too many values")],
 )
 def test_an_id_named_as_a_group_or_label_is_refused_under_a_memory_cap(data, group, words):
     duckdb.sql("COPY (SELECT range AS id, range % 2 AS z FROM range(20000000)) TO 'big.parquet'")
