@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
@@ -79,18 +80,23 @@ def find_cases(
     policy, today = policy_of(policy), day_of(today)
     chosen = _rule_named(policy, rule)
     binder = bind(policy, data, where)
-    questions = [one for one in plan(policy, binder, today=today) if one.rule.name == chosen.name and one.applies]
-    for question in questions:
-        _refuse_without_cases(question)
-    counted = count(questions, Context(registry.find("backends", policy.repair.backend)), today)
-    found = [(scope, finding) for scope, finding in zip(counted.scopes, evaluate(counted)) if scope.groups]
-    found = _wanted(found, group)
-    tables = [table for _, same in groupby(found, lambda one: one[0].whole) for table in _tables(list(same), group)]
+    with closing(binder.source):
+        questions = [one for one in plan(policy, binder, today=today) if one.rule.name == chosen.name and one.applies]
+        found = _wanted(_judged(policy, questions, today), group)
+        by_question = (list(same) for _, same in groupby(found, lambda one: one[0].whole))
+        tables = [table for parts in by_question for table in _tables(parts, group)]
     if not tables:
         raise error("no-cases", f"`{chosen.name}` compares no groups in {binder.source.name}, so it has no cases")
     table = pa.concat_tables(tables, promote_options="default")
     inputs = *binder.source.files, *(file.path for file in policy.files)
     return Cases(table, _summary(chosen, table), inputs)
+
+
+def _judged(policy: Policy, questions: Sequence[Question], today: date) -> list[tuple[Scope, Finding]]:
+    for question in questions:
+        _refuse_without_cases(question)
+    counted = count(questions, Context(registry.find("backends", policy.repair.backend)), today)
+    return [(scope, finding) for scope, finding in zip(counted.scopes, evaluate(counted)) if scope.groups]
 
 
 def _rule_named(policy: Policy, name: str) -> Rule:

@@ -146,9 +146,11 @@ class Review:
         for stratum, place in _by_stratum(stratum_i[own_n]):
             if stratum in candidates:
                 alike = other_n[candidates[stratum]]
-                point_mj, first_m = np.unique(point_ij[alike], axis=0, return_index=True)
+                alike = alike[np.lexsort(point_ij[alike].T[::-1])]
+                point_mj, first_m, tied_m = np.unique(point_ij[alike], axis=0, return_index=True, return_counts=True)
                 distance_n[place], nearest = KDTree(point_mj).query(point_ij[own_n[place]])
-                match_n[place] = alike[first_m[nearest]]
+                turn = np.arange(len(place)) % tied_m[nearest]  # people who are equally near take turns
+                match_n[place] = alike[first_m[nearest] + turn]
         return match_n, distance_n
 
     def flips(self) -> Columns:

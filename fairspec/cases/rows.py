@@ -63,8 +63,10 @@ def read_rows(scopes: Sequence[Scope], decisions: Observed | None, series: str |
     cell = whole.cells.tally.take(counted_c).lookup(np.flatnonzero(counted_c))
 
     identifiers = [name for name in (question.rule.paired_by, binder.data.id) if name and binder.has(name)]
-    if not (identifiers or binder.source.ordered):
-        raise error("no-id", f"the rows of {binder.source.name} have no numbers", hint="name an `id` in `data`")
+    is_numbered = binder.source.ordered and binder.data.where is None  # that `where` drops rows before they are read
+    if not (identifiers or is_numbered):
+        message = f"the cases from {binder.source.name} need an id, as its rows cannot be told by their numbers"
+        raise error("no-id", message, hint="name the column of ids as `id` in `data`")
     numbers, variables, expected = _controls(scopes, decisions, series)
     categories = {name: _Looked.up(binder, variable) for name, variable in variables.items()}
     texts = {str(name): Text(binder.column(name)) for name in identifiers}
@@ -73,7 +75,7 @@ def read_rows(scopes: Sequence[Scope], decisions: Observed | None, series: str |
     codes = [category.code for category in categories.values()]
     place_i, found = _fetch(binder, cell, [*texts.values(), *numbers.values(), *codes, value, expected])
     names = {name: _words(found[text]) for name, text in texts.items()}
-    if binder.source.ordered:
+    if is_numbered:
         names[_unused("row", names)] = place_i + 1
     rows = Rows(
         _floats(found[cell]).astype(np.intp),

@@ -43,9 +43,9 @@ def count_column(
             return False
         if rows >= _NEARLY_FULL * size:
             return True
-        # Each row that shares its other categories with an earlier row could have shared its results too.
-        sharing = rows - combinations(*(column for column in grid if column not in results))
-        return sharing / combinations(*results) >= _TELLING_REPEATS
+        # A row that shares its results with an earlier row could have shared its other categories too, and conversely.
+        kinds = combinations(*results), combinations(*(column for column in grid if column not in results))
+        return (rows - max(kinds)) / min(kinds) >= _TELLING_REPEATS
 
     few_valued = [column for column in unread if 1 < values[column] <= rows / 2]
     # Words are the likeliest categories, and fractions the least likely.

@@ -83,6 +83,17 @@ def test_a_table_of_counts_is_told_by_its_shape_whatever_the_count_is_called(cou
     assert finding(table, "prediction = z, accept = [undeclared-count]", RATIO).rows.people == len(table)
 
 
+def test_counts_by_score_and_long_tables_of_counts_are_told_too():
+    scored = people(900).assign(points=RANDOM.integers(300, 800, 900))
+    by_score = scored.groupby(["g", "points"]).size().reset_index(name="qty")
+    daily = people(40_000).assign(day=RANDOM.integers(0, 1000, 40_000))
+    long = daily.groupby(["day", "region", "g", "z"]).size().reset_index(name="qty")
+    for table, prediction in (by_score, "yes if points >= 500 else no"), (long, "z"):
+        with pytest.raises(fairspec.InputError, match="add `count = qty`"):
+            finding(table, f"prediction = {prediction}", RATIO)
+    assert finding(scored, "prediction = yes if points >= 500 else no", RATIO).rows.people == 900
+
+
 @pytest.mark.parametrize("count", [20, 50, 150, 400, 3000])
 def test_people_are_not_taken_for_counts_whatever_a_column_is_called(count):
     for _ in range(3):

@@ -82,6 +82,7 @@ def test_the_cases_do_not_depend_on_the_order_of_the_rows():
     first, second = (cases(rule, rows).drop(columns=["row", "match_row"]) for rows in (LOANS, LOANS[::-1]))
     assert first.equals(second)
     assert (first["product"] == first.match_product).all()
+    assert first.match_loan.is_unique
 
 
 def test_another_group_can_be_chosen_and_only_the_parts_that_did_not_pass_are_listed():
@@ -126,6 +127,7 @@ def test_the_command_writes_ids_as_text_and_no_formula():
     ("rule", "data", "said"),
     [
         ("impact_ratio >= 80% across race", "prediction = deny, count = n", "holds counts"),
+        ("impact_ratio >= 80% across race", "prediction = deny, where = product == auto", "need an id"),
         ("auc >= 0.7 across race", "outcome = deny, scores = { yes = ltv }", "no rate and no amount"),
     ],
 )

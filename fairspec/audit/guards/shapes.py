@@ -1,5 +1,6 @@
 """A table of counts that is read as one row for each person."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from weakref import WeakKeyDictionary
@@ -15,10 +16,10 @@ from fairspec.guards.counts import count_column
 from fairspec.guards.table import UNDECLARED_COUNT
 from fairspec.language.words import spell
 
-# Looking takes further passes, over columns that the policy does not read. A table of counts is narrow, and is either
-# short or has the same number of rows in every cell.
+# Looking takes further passes, over columns that the policy does not read. A table of counts is narrow, and the longer
+# it is, the more nearly it has the same number of rows in every cell of a rule.
 _MOST_COLUMNS = 20
-_FEW_ROWS = 10_000
+_LEAST_EVENNESS = {10_000: 0, 200_000: 0.6, math.inf: 1}  # up to so many rows: the emptiest cell over the fullest
 
 _cleared: WeakKeyDictionary[Binder, set[frozenset[Column]]] = WeakKeyDictionary()
 """For each check, the columns of results with which its table has been looked at, and is one of people."""
@@ -30,8 +31,8 @@ def undeclared_count(case: Case) -> Iterator[Concern]:
     if binder.data.count or binder.data.is_totals or binder.person or question.rule.paired_by:
         return
     rows = int(cells.rows_c.sum())
-    is_even = cells.rows_c.min() == cells.rows_c.max()
-    if len(source.columns) > _MOST_COLUMNS or not (rows <= _FEW_ROWS or is_even):
+    least = next(evenness for most, evenness in _LEAST_EVENNESS.items() if rows <= most)
+    if len(source.columns) > _MOST_COLUMNS or cells.rows_c.min() < least * cells.rows_c.max():
         return
     results = _result_columns(case)
     if not UNDECLARED_COUNT.is_on(cells.accepted) or results in _cleared.setdefault(binder, set()):
