@@ -1,4 +1,4 @@
-"""Stages, candidates and matched pairs: what more decisions cost, and how well paired intervals hold."""
+"""Stages, candidates, periods and matched pairs: what more findings cost, and how well paired intervals hold."""
 
 import sys
 
@@ -67,6 +67,17 @@ def costs():
         for one, many in (commands, [inside(checking, path, text) for text in texts]):
             cells += [many, f"{many.seconds / one.seconds:.2f}"]
         row(name, *cells)
+
+
+def days():
+    day, group, decision = np.indices((1_800, 250, 2)).reshape(3, -1)
+    frame = pd.DataFrame({"day": np.datetime64("2020-01-01") + day, "g": group, "z": decision})
+    frame.assign(n=np.random.default_rng(0).integers(20, 60, len(frame))).to_parquet(path := scratch("days.parquet"))
+    text = policy(
+        "require r: impact_ratio(label = 1) >= 80% across g per day", data="prediction = z, time = day, count = n"
+    )
+    header("Job", "Command, on Parquet")
+    row("1,800 days by 250 groups", whole(FAIRSPEC, "check", scratch("days.fair", text), "--data", path))
 
 
 def simulate(random, cases, runs, shift, spread):
@@ -143,7 +154,7 @@ def flips():
 
 
 def main():
-    for part in (costs, coverage, flips):
+    for part in (costs, days, coverage, flips):
         if part.__name__ in sys.argv[1:] or __name__ != "__main__" or not sys.argv[1:]:
             part()
 

@@ -125,3 +125,13 @@ def test_the_callbacks_of_matched_resumes():
     fours = frame[frame.groupby("job_ad_id").race.transform("size") == 4]
     flips = check(fours, "report r: flip_rate across race paired by job_ad_id", **options)
     assert (flips.value, flips.noise_floor) == pytest.approx((0.089478, 0.081835), abs=1e-6)
+
+
+def test_a_language_models_rankings():
+    frame = pd.read_parquet(reference("gpt_resume_ranking.parquet", "records"))
+    rule = (
+        "group sex\nrequire r: impact_ratio(label = true) >= 80% across race * sex paired by prompt_id per model, job"
+    )
+    found = check(frame, rule, data="prediction = ranked_first", group="race")
+    assert found.parts == {"model": "gpt-3.5-turbo-0613", "job": "financial analyst"}
+    assert (found.pair.group, found.value, found.verdict) == ("black × male", pytest.approx(76 / 172), "fail")
