@@ -6,9 +6,9 @@ from typing import Any
 
 from fairspec.audit.report import Finding, plain
 from fairspec.language.policy import Policy
-from fairspec.reports.reading import Reading
 from fairspec.reports.sentences import opening
 from fairspec.reports.terms import Terms
+from fairspec.reports.views import View
 
 
 def wording_of(policy: Policy) -> dict[str, Any]:
@@ -18,7 +18,7 @@ def wording_of(policy: Policy) -> dict[str, Any]:
 
 
 def summarised(finding: Finding, wording: Mapping[str, Any], derivation: Mapping[str, str]) -> Finding:
-    summary = opening(Reading(plain(_essentials(finding)), Terms(wording, derivation)))
+    summary = opening(View(plain(_essentials(finding)), Terms(wording, derivation)))
     return replace(finding, summary=summary, explanation=(summary, *finding.explanation))
 
 

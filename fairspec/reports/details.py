@@ -5,62 +5,62 @@ from typing import Any
 
 from fairspec.core.wording import capital, figure, named, people, percent
 from fairspec.documents.model import Axis, Block, Cell, Chart, Charts, Column, Line, Mark, Plot, Point, Section, Table
-from fairspec.reports.reading import Reading
 from fairspec.reports.sentences import subgroup_unit, subgroup_words
 from fairspec.reports.terms import Json, Terms
+from fairspec.reports.views import View
 
 _MOST_GROUP_COLUMNS = 6
 _MOST_CURVES_TOGETHER = 6  # each has a colour of its own
 _MOST_CURVES_IN_CONTEXT = 8
 
 
-def details(reading: Reading) -> Iterator[Block]:
-    finding = reading.finding
+def details(view: View) -> Iterator[Block]:
+    finding = view.finding
     if finding["subgroups"]:
-        yield _subgroups(reading)
+        yield _subgroups(view)
     if finding["estimates"]:
-        yield _estimates(reading)
-    yield from (_own_table(table, reading.terms) for table in finding["details"].get("tables", ()))
+        yield _estimates(view)
+    yield from (_own_table(table, view.terms) for table in finding["details"].get("tables", ()))
     if "breakdown" in finding["details"].get("charts", ()):
         yield from _breakdown(finding["details"])
     if finding["details"].get("curves", {}).get("groups"):
-        yield _curves(reading, finding["details"]["curves"])
+        yield _curves(view, finding["details"]["curves"])
 
 
-def _subgroups(reading: Reading) -> Table:
-    finding = reading.finding
-    unit = subgroup_unit(reading)
+def _subgroups(view: View) -> Table:
+    finding = view.finding
+    unit = subgroup_unit(view)
     worst = finding["details"].get("sets_value")
     listed = [*([worst] if worst and worst not in finding["subgroups"] else []), *finding["subgroups"]]
     has_several_kinds = len({found["of"] for found in listed}) > 1
     rows = []
     for found in listed:
-        value = "not known" if found["value"] is None else reading.value(found["value"])
+        value = "not known" if found["value"] is None else view.value(found["value"])
         note = "sets the value" if found == worst else ""
         row: dict[str, Cell | str] = {
-            "Subgroup": Cell(subgroup_words(reading, found), note),
-            capital(reading.terms.noun("person")): people(found["people"]),
-            "Figure": (reading.defined({**found, "label": None}) or found["of"]) if has_several_kinds else "",
-            capital(reading.term()): figure(found["rate"], unit),
+            "Subgroup": Cell(subgroup_words(view, found), note),
+            capital(view.terms.noun("person")): people(found["people"]),
+            "Figure": (view.defined({**found, "label": None}) or found["of"]) if has_several_kinds else "",
+            capital(view.term()): figure(found["rate"], unit),
             "Everyone": figure(found["everyone"], unit),
             "Direction": "lower" if found["rate"] < found["everyone"] else "higher",
-            capital(reading.form_name): Cell(value, reading.value_span(found["interval"])),
+            capital(view.form_name): Cell(value, view.value_span(found["interval"])),
         }
         rows.append(row)
-    note = f"Each range is a {reading.interval_name}, and they hold for all the subgroups at once."
+    note = f"Each range is a {view.interval_name}, and they hold for all the subgroups at once."
     return Table.of("The worst subgroups, each against everyone", rows, text=("Figure", "Direction"), note=note)
 
 
-def _estimates(reading: Reading) -> Table:
-    finding = reading.finding
-    shown = {(rate["of"], rate["group"]): rate["unit"] for rate in reading.rates if not rate["hidden"]}
+def _estimates(view: View) -> Table:
+    finding = view.finding
+    shown = {(rate["of"], rate["group"]): rate["unit"] for rate in view.rates if not rate["hidden"]}
     rows = []
     for name, value in finding["estimates"].items():
-        row = {"Estimate": name, capital(reading.form_name): "not known" if value is None else reading.value(value)}
+        row = {"Estimate": name, capital(view.form_name): "not known" if value is None else view.value(value)}
         for rate in finding["details"].get("by_estimator", {}).get(name, ()):
             unit = shown.get((rate["of"], rate["group"]))
             if unit and rate["rate"] is not None and len(shown) <= _MOST_GROUP_COLUMNS:
-                row[named(rate["group"])] = reading.figure(rate["rate"], unit)
+                row[named(rate["group"])] = view.figure(rate["rate"], unit)
         rows.append(row)
     return Table.of("Estimates from the probabilities", rows)
 
@@ -119,7 +119,7 @@ def _shares(kind: str, parts: Sequence[Json], note: str) -> Table:
     return Table(f"Who is treated differently, by {kind}", [capital(kind), Column("Share")], rows, note, plot)
 
 
-def _curves(reading: Reading, curves: Json) -> Charts:
+def _curves(view: View, curves: Json) -> Charts:
     """Curves with intervals get a chart each, with the other groups in grey. Those without share one."""
     unit = curves.get("unit", "share")
     x, y = Axis(capital(curves.get("x", ""))), Axis(capital(curves.get("y", "")), unit)
@@ -128,7 +128,7 @@ def _curves(reading: Reading, curves: Json) -> Charts:
     has_intervals = any(len(point) > 2 for group in groups for point in group["points"])
 
     def label(group: Json) -> str:
-        size = f" ({reading.terms.counted(round(group['people']))})" if "people" in group else ""
+        size = f" ({view.terms.counted(round(group['people']))})" if "people" in group else ""
         return f"{group['group']}{size}"
 
     if len(groups) <= _MOST_CURVES_TOGETHER and not has_intervals and not any(group.get("guides") for group in groups):

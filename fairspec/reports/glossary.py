@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fairspec.core.wording import capital
 from fairspec.documents.model import Facts, Section, Status
-from fairspec.reports.rules import Rule
+from fairspec.reports.checks import Check
 
 _STATUSES: dict[Status, str] = {
     "fail": "The value does not meet the limit that the policy sets.",
@@ -41,12 +41,12 @@ _BY_FIELD = {
 _SEQUENTIAL = ("Sequential interval", "An interval that holds however often the growing data is checked. It is wider.")
 
 
-def glossary(rules: Sequence[Rule]) -> Section:
-    statuses = {part.status for rule in rules for part in rule.parts}
-    rates = [rate for rule in rules for rate in rule.worst.rates]
+def glossary(checks: Sequence[Check]) -> Section:
+    statuses = {part.status for check in checks for part in check.parts}
+    rates = [rate for check in checks for rate in check.worst.rates]
     entries = [(status.capitalize(), meaning) for status, meaning in _STATUSES.items() if status in statuses]
     entries += [entry for key, entry in _BY_FIELD.items() if any(rate[key] for rate in rates)]
-    if any(rule.worst.finding["sequential"] for rule in rules):
+    if any(check.worst.finding["sequential"] for check in checks):
         entries.append(_SEQUENTIAL)
-    entries += {capital(rule.worst.term()): meaning for rule in rules if (meaning := rule.worst.meaning)}.items()
+    entries += {capital(check.worst.term()): meaning for check in checks if (meaning := check.worst.meaning)}.items()
     return Section("How to read this report", [Facts(entries)], appendix=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from fairspec.core.wording import capital, named, number, people
 from fairspec.documents.model import Cell, Mark, Plot, Range, Status, Table
-from fairspec.reports.reading import Reading, ends, p_value
 from fairspec.reports.terms import Json
+from fairspec.reports.views import View, ends, p_value
 
 MOST_ROWS_BY_NAME = 20
 """A longer table starts with its worst row, so that nobody has to search for that."""
@@ -41,118 +41,118 @@ class _Layout:
         return cls(next((rate for rate in rates if rate["group"] == against), None), counts_rows, narrow)
 
 
-def table_of_groups(reading: Reading, rates: Sequence[Json], *, narrow: bool = False) -> Table:
+def table_of_groups(view: View, rates: Sequence[Json], *, narrow: bool = False) -> Table:
     """A `narrow` table, for a terminal, has only what gives each gap or ratio, with its interval and its test."""
     if len(rates) > MOST_ROWS_BY_NAME:
-        rates = sorted(rates, key=lambda rate: _order(reading, rate))
+        rates = sorted(rates, key=lambda rate: _order(view, rate))
     layout = _Layout.of(rates, narrow)
-    rows = [_row(reading, rate, layout) for rate in rates]
-    title = f"{capital(reading.term(rates[0]))} by group" if reading.finding["across"] else ""
-    return Table.of(title, rows, note=" ".join(_notes(reading, rates)), plot=_plot(reading, rates))
+    rows = [_row(view, rate, layout) for rate in rates]
+    title = f"{capital(view.term(rates[0]))} by group" if view.finding["across"] else ""
+    return Table.of(title, rows, note=" ".join(_notes(view, rates)), plot=_plot(view, rates))
 
 
-def _order(reading: Reading, rate: Json) -> tuple[bool, float]:
+def _order(view: View, rate: Json) -> tuple[bool, float]:
     """The group that the others are compared with leads, and then come the worst."""
-    value = compared_value(reading, rate)
+    value = compared_value(view, rate)
     if value is None or not rate["compared"]:
         return True, math.inf
-    is_base = reading.form in ("gap", "ratio") and rate["against"] is None
-    return not is_base, -abs(value) if reading.form == "gap" else value * reading.better
+    is_base = view.form in ("gap", "ratio") and rate["against"] is None
+    return not is_base, -abs(value) if view.form == "gap" else value * view.better
 
 
-def compared_value(reading: Reading, rate: Json) -> float | None:
+def compared_value(view: View, rate: Json) -> float | None:
     """Return the group's own gap, which has a sign, or its ratio; for a level, its figure."""
-    value: float | None = rate[{"gap": "difference", "ratio": "ratio"}.get(reading.form or "", "rate")]
+    value: float | None = rate[{"gap": "difference", "ratio": "ratio"}.get(view.form or "", "rate")]
     return value
 
 
-def flag(reading: Reading, rate: Json) -> Status | None:
+def flag(view: View, rate: Json) -> Status | None:
     """Return the status of a group that is itself past the limit."""
-    finding = reading.finding
-    value = compared_value(reading, rate)
-    if value is None or not rate["compared"] or reading.status not in ("fail", "warning", "undecided"):
+    finding = view.finding
+    value = compared_value(view, rate)
+    if value is None or not rate["compared"] or view.status not in ("fail", "warning", "undecided"):
         return None
-    if reading.form in ("gap", "ratio") and rate["against"] is None:
+    if view.form in ("gap", "ratio") and rate["against"] is None:
         return None
-    if reading.form == "gap":
+    if view.form == "gap":
         value = {"above": value, "below": -value}.get(finding["side"], abs(value))
-    sets_value = rate is reading.worst and finding["observed"] == "fail"
-    return reading.status if reading.form and (sets_value or reading.misses(value)) else None
+    sets_value = rate is view.worst and finding["observed"] == "fail"
+    return view.status if view.form and (sets_value or view.misses(value)) else None
 
 
-def _row(reading: Reading, rate: Json, layout: _Layout) -> dict[str, Cell | str]:
-    status = flag(reading, rate)
-    is_level = reading.form not in ("gap", "ratio")
-    span = "" if layout.narrow and not is_level else reading.figure_span(rate)
-    own = Cell(reading.own_figure(rate), span, status if is_level else None)
-    row: dict[str, Cell | str] = {"Group": Cell(named(rate["group"]), _role(reading, rate, layout), status)}
-    row |= _sizes(reading, rate, layout)
-    if reading.finding["adjusting"]:
-        row |= {"Actual": own, "Expected": _against(reading, rate)}
-    elif reading.finding["given"]:
-        crude = "" if rate["crude"] is None else reading.figure(rate["crude"], rate["unit"])
+def _row(view: View, rate: Json, layout: _Layout) -> dict[str, Cell | str]:
+    status = flag(view, rate)
+    is_level = view.form not in ("gap", "ratio")
+    span = "" if layout.narrow and not is_level else view.figure_span(rate)
+    own = Cell(view.own_figure(rate), span, status if is_level else None)
+    row: dict[str, Cell | str] = {"Group": Cell(named(rate["group"]), _role(view, rate, layout), status)}
+    row |= _sizes(view, rate, layout)
+    if view.finding["adjusting"]:
+        row |= {"Actual": own, "Expected": _against(view, rate)}
+    elif view.finding["given"]:
+        crude = "" if rate["crude"] is None else view.figure(rate["crude"], rate["unit"])
         adjusted = "" if rate is layout.base else own
-        row |= {_UNADJUSTED: crude, "Adjusted": adjusted, "Compared with": _against(reading, rate)}
+        row |= {_UNADJUSTED: crude, "Adjusted": adjusted, "Compared with": _against(view, rate)}
     else:
-        term = reading.term(rate)
-        row["Rate" if term == reading.defined(rate) else capital(term)] = own
+        term = view.term(rate)
+        row["Rate" if term == view.defined(rate) else capital(term)] = own
     if not is_level:
-        row |= _comparison(reading, rate, layout) | _tests(reading, rate, layout)
+        row |= _comparison(view, rate, layout) | _tests(view, rate, layout)
     return {name: cell for name, cell in row.items() if not (layout.narrow and name in (_SHORTFALL, _UNADJUSTED))}
 
 
-def _role(reading: Reading, rate: Json, layout: _Layout) -> str:
+def _role(view: View, rate: Json, layout: _Layout) -> str:
     if rate["hidden"]:
         return "too few to show"
     if not rate["compared"]:
         return _WHY_NOT.get(rate["why_not"], "not compared")
-    if rate["group"] == reading.finding["reference"]:
+    if rate["group"] == view.finding["reference"]:
         return "reference"
     if rate is layout.base:
-        return "compared with" if reading.is_adjusted else "highest"
-    return "past the limit" if flag(reading, rate) else ""
+        return "compared with" if view.is_adjusted else "highest"
+    return "past the limit" if flag(view, rate) else ""
 
 
-def _sizes(reading: Reading, rate: Json, layout: _Layout) -> dict[str, str]:
+def _sizes(view: View, rate: Json, layout: _Layout) -> dict[str, str]:
     """People and rows are counted separately wherever they differ."""
-    terms = reading.terms
-    counted, among = reading.counts(rate) or ("counted", "")
-    heads = "cases" if reading.finding["paired_by"] else terms.noun("person")
+    terms = view.terms
+    counted, among = view.counts(rate) or ("counted", "")
+    heads = "cases" if view.finding["paired_by"] else terms.noun("person")
     rows = "weighted total" if "weight" in terms.derivation else terms.noun("row")
     if layout.counts_rows:
         sizes = {heads: rate["people"], rows: rate["among"]}
     else:
         sizes = {rows if terms.counts_only_rows else heads: rate["among"]}
     counts = {f"{noun} {among}".rstrip(): size for noun, size in sizes.items()}
-    if not (layout.narrow and reading.is_adjusted):
+    if not (layout.narrow and view.is_adjusted):
         counts[counted.removeprefix("who ")] = rate["count"]
     about = "about " if rate["rounded_to"] else ""
     return {capital(name): "" if count is None else about + people(count) for name, count in counts.items()}
 
 
-def _against(reading: Reading, rate: Json) -> str:
+def _against(view: View, rate: Json) -> str:
     if rate["against"] is None or rate["against_rate"] is None:
         return ""
-    return reading.figure(rate["against_rate"], rate["unit"])
+    return view.figure(rate["against_rate"], rate["unit"])
 
 
-def _comparison(reading: Reading, rate: Json, layout: _Layout) -> dict[str, Cell]:
-    value = compared_value(reading, rate)
-    name = capital(reading.form_name)
-    if reading.is_standardised:
+def _comparison(view: View, rate: Json, layout: _Layout) -> dict[str, Cell]:
+    value = compared_value(view, rate)
+    name = capital(view.form_name)
+    if view.is_standardised:
         name = "Gap"
-    if unit := reading.value_unit(short=True).strip():
+    if unit := view.value_unit(short=True).strip():
         name += f" ({unit})"
-    if value is None or (rate["against"] is None and (reading.form == "gap" or reading.is_relative_gap)):
+    if value is None or (rate["against"] is None and (view.form == "gap" or view.is_relative_gap)):
         return {name: Cell()}
     is_rough = rate["against"] and (rate["rounded_to"] or (layout.base and layout.base["rounded_to"]))
-    sign = "+" if reading.form == "gap" and value > 0 else ""
-    text = f"{'about ' if is_rough else ''}{sign}{reading.value(value)}"
-    span = reading.value_span(rate["comparison_interval"]) if rate["comparison_interval"] else ""
-    return {name: Cell(text, span, flag(reading, rate))}
+    sign = "+" if view.form == "gap" and value > 0 else ""
+    text = f"{'about ' if is_rough else ''}{sign}{view.value(value)}"
+    span = view.value_span(rate["comparison_interval"]) if rate["comparison_interval"] else ""
+    return {name: Cell(text, span, flag(view, rate))}
 
 
-def _tests(reading: Reading, rate: Json, layout: _Layout) -> dict[str, Cell]:
+def _tests(view: View, rate: Json, layout: _Layout) -> dict[str, Cell]:
     """Every row has each of these columns, so that they keep their order."""
     odds, test, shortfall = Cell(), Cell(), Cell()
     if rate["odds_ratio"] is not None:
@@ -161,7 +161,7 @@ def _tests(reading: Reading, rate: Json, layout: _Layout) -> dict[str, Cell]:
     if rate["p_value"] is not None:
         is_told = rate["deviations"] is not None and not layout.narrow
         test = Cell(p_value(rate["p_value"]), f"{abs(rate['deviations']):.2f} SE" if is_told else "")
-    if rate["shortfall"] is not None and reading.is_selection(rate):
+    if rate["shortfall"] is not None and view.is_selection(rate):
         shortfall = Cell(_shortfall(rate["shortfall"]))
     return {"Odds ratio": odds, "P-value": test, _SHORTFALL: shortfall}
 
@@ -170,56 +170,56 @@ def _shortfall(count: float) -> str:
     return "0" if round(count) == 0 else f"{abs(count):,.0f} {'fewer' if count > 0 else 'more'}"
 
 
-def _notes(reading: Reading, rates: Sequence[Json]) -> Iterator[str]:
-    finding, first = reading.finding, rates[0]
+def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
+    finding, first = view.finding, rates[0]
     base = next((rate["against"] for rate in rates if rate["against"]), None)
-    definition = reading.defined(first)
-    if definition and not reading.is_selection(first) and reading.term(first) != definition:
-        yield f"The {reading.term(first)} is the {definition}."
+    definition = view.defined(first)
+    if definition and not view.is_selection(first) and view.term(first) != definition:
+        yield f"The {view.term(first)} is the {definition}."
     if base and finding["adjusting"]:
-        yield f"Expected is the figure for members of {named(base)} with the same {reading.controls}."
+        yield f"Expected is the figure for members of {named(base)} with the same {view.controls}."
     elif base and finding["given"]:
         yield (
-            f"Each group and {named(base)} are adjusted to the same mix of {reading.controls}, so the figure for "
+            f"Each group and {named(base)} are adjusted to the same mix of {view.controls}, so the figure for "
             f"{named(base)} that a group is compared with is its own."
         )
     elif base:
         yield f"Each group is compared with {named(base)}."
     if any(rate["interval"] for rate in rates):
-        many = sum(rate["compared"] for rate in finding["rates"]) > 2 and reading.interval
-        own = f"Each range is a {reading.interval_name}"
+        many = sum(rate["compared"] for rate in finding["rates"]) > 2 and view.interval
+        own = f"Each range is a {view.interval_name}"
         yield f"{own} for that group alone; the one above allows for picking the worst." if many else f"{own}."
 
 
-def _plot(reading: Reading, rates: Sequence[Json]) -> Plot:
+def _plot(view: View, rates: Sequence[Json]) -> Plot:
     """Draw what the rule limits, so that the band is the same for every group."""
-    finding = reading.finding
-    is_compared = reading.form in ("gap", "ratio")
+    finding = view.finding
+    is_compared = view.form in ("gap", "ratio")
     key = "comparison_interval" if is_compared else "interval"
 
     def placed(value: float) -> float:
-        return 1 - value if reading.is_relative_gap else value
+        return 1 - value if view.is_relative_gap else value
 
     def mark(rate: Json) -> Mark | None:
-        value = compared_value(reading, rate)
+        value = compared_value(view, rate)
         if value is None:
             return None
         low, high = sorted(map(placed, ends(rate[key]))) if rate[key] and rate["compared"] else (None, None)
         interval = None if low is None or high is None else (low, high)
-        return Mark(placed(value), interval, flag(reading, rate) or (None if rate["compared"] else "not applicable"))
+        return Mark(placed(value), interval, flag(view, rate) or (None if rate["compared"] else "not applicable"))
 
-    band = allowed(reading, signed=True) if reading.form else None
+    band = allowed(view, signed=True) if view.form else None
     unit = finding["unit"] if is_compared else rates[0]["unit"]
     return Plot(list(map(mark, rates)), unit, band, title="Shaded: within the limit" if band else "")
 
 
-def allowed(reading: Reading, *, signed: bool = False) -> Range | None:
+def allowed(view: View, *, signed: bool = False) -> Range | None:
     """Return the values that meet the limit, as they are worded. A group's own gap is `signed`."""
-    finding = reading.finding
+    finding = view.finding
     limit = finding["limit"]
     if limit is None:
         return None
-    if signed and reading.form == "gap":
+    if signed and view.form == "gap":
         return -math.inf if finding["side"] == "above" else -limit, math.inf if finding["side"] == "below" else limit
     low, high = (-math.inf, limit) if finding["direction"] == "<=" else (limit, math.inf)
-    return (1 - high, 1 - low) if reading.is_relative_gap else (low, high)
+    return (1 - high, 1 - low) if view.is_relative_gap else (low, high)

@@ -8,13 +8,13 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from fairspec.diagnostics import printable
 from fairspec.documents import text
+from fairspec.reports.checks import checks_of, identity
 from fairspec.reports.page import about_the_data, described, subtitle
-from fairspec.reports.reading import Reading
 from fairspec.reports.record import about, record
-from fairspec.reports.rules import identity, rules_of
 from fairspec.reports.sentences import is_waived, opening
 from fairspec.reports.standing import lacks, standing, tally
 from fairspec.reports.terms import Json, Terms
+from fairspec.reports.views import View
 
 _TAGS = {"fail": "failure", "undecided": "error", "not checked": "error"}
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error"}
@@ -37,23 +37,23 @@ def _suite(report: Json) -> Element:
     for lack in lacks(report):
         case = SubElement(suite, "testcase", name=lack.name, classname=printable(report["policy"]["name"]))
         SubElement(case, _TAGS.get(lack.status, "skipped"), type=lack.status, message=printable(lack.sentence))
-    suite.extend([_case(Reading(finding, Terms.of(report)), report) for finding in report["findings"]])
-    summary = f"{standing(report).upper()}: {tally(report, rules_of(report))}"
+    suite.extend([_case(View(finding, Terms.of(report)), report) for finding in report["findings"]])
+    summary = f"{standing(report).upper()}: {tally(report, checks_of(report))}"
     context = [] if "errors" in report else [subtitle(report), *about_the_data(report)]
     SubElement(suite, "system-out").text = _lines(summary, *context)
     _count(suite, _COUNTED | {"skipped": "skipped"})
     return suite
 
 
-def _case(reading: Reading, report: Json) -> Element:
-    finding, status = reading.finding, reading.status
+def _case(view: View, report: Json) -> Element:
+    finding, status = view.finding, view.status
     # Many viewers show nothing of a passed case but its name.
     waived = " (waived)" if is_waived(finding) else ""
     where = f" (only rows where {report['where']})" if report["where"] else ""
     name = printable(f"{identity(finding)}{waived}{where}")
     case = Element("testcase", name=name, classname=printable(report["policy"]["name"]))
-    message = f"{status.upper()}: {opening(reading)}"
-    details = _lines(*text.lines(list(described(reading, report, brief=True))))
+    message = f"{status.upper()}: {opening(view)}"
+    details = _lines(*text.lines(list(described(view, report, brief=True))))
     if status == "pass":
         SubElement(case, "system-out").text = details
     else:

@@ -9,16 +9,16 @@ from collections.abc import Iterator, Sequence
 from fairspec.core.wording import as_written, capital, named
 from fairspec.diagnostics import listing
 from fairspec.documents.model import Block, Bullets, Cell, Document, Facts, Paragraph, Section, Table
-from fairspec.reports import accounts, rules, sentences
+from fairspec.reports import accounts, checks, sentences
+from fairspec.reports.checks import UNMET, Check, checks_of
 from fairspec.reports.details import details
 from fairspec.reports.glossary import glossary
 from fairspec.reports.groups import table_of_groups
 from fairspec.reports.parts import overview_of_parts
-from fairspec.reports.reading import Reading
 from fairspec.reports.record import about_section, record_section
-from fairspec.reports.rules import UNMET, Rule, rules_of
 from fairspec.reports.standing import failures_first, lacks, standing, tally, tally_of_policies, worst_standing
 from fairspec.reports.terms import Json, Terms
+from fairspec.reports.views import View
 
 _MOST_LEADS = 3
 _MOST_PARTS_IN_BRIEF = 3
@@ -32,7 +32,7 @@ def document(reports: Sequence[Json], *, brief: bool = False) -> Document:
 
 
 def _of_one(report: Json, brief: bool) -> Document:
-    found = rules_of(report)
+    found = checks_of(report)
     overview: list[Block] = [_overview(found, "check")] if found[1:] and not brief else []
     blocks: list[Block] = [*overview, *_checks(found, report, "check", brief), *_context(report, found)]
     summary = [] if brief else list(_summary(report, found))
@@ -40,7 +40,7 @@ def _of_one(report: Json, brief: bool) -> Document:
 
 
 def _of_several(reports: Sequence[Json], brief: bool) -> Document:
-    by_report = [rules_of(report) for report in reports]
+    by_report = [checks_of(report) for report in reports]
     rows = []
     sections = []
     for number, (report, found) in enumerate(zip(reports, by_report), start=1):
@@ -48,23 +48,23 @@ def _of_several(reports: Sequence[Json], brief: bool) -> Document:
         model = report["about"].get("model", "").strip()
         name = Cell(named(model or report["policy"]["name"]), report["policy"]["name"] if model else "", link=anchor)
         result = Cell(_headline(report, found), tally(report, found) if found else "")
-        unmet = ", ".join(dict.fromkeys(rule.name for rule in found if rule.status in ("fail", "undecided")))
+        unmet = ", ".join(dict.fromkeys(check.name for check in found if check.status in ("fail", "undecided")))
         rows.append([Cell(status=standing(report)), name, unmet if brief else result])
         sections.append(_policy_section(report, found, anchor, brief))
     table = Table("", ["Verdict", "Model", "Not met" if brief else "What was found"], rows)
     summary = [tally_of_policies(reports)]
     overview = Section("Overview", [table], anchor=_OVERVIEW)
-    blocks = [overview, *sections, glossary([rule for found in by_report for rule in found])]
+    blocks = [overview, *sections, glossary([check for found in by_report for check in found])]
     return Document("Fairness report", blocks, worst_standing(reports), f"As of {reports[0]['today']}", summary)
 
 
-def _policy_section(report: Json, found: Sequence[Rule], anchor: str, brief: bool) -> Section:
+def _policy_section(report: Json, found: Sequence[Check], anchor: str, brief: bool) -> Section:
     """What did not pass is in view, and all the rest is folded away."""
     blocks: list[Block] = [Paragraph(tally(report, found), "lead" if not found else "body")]
     blocks.append(Bullets([capital(f"{fault['hint']}.") for fault in report.get("errors", ()) if fault["hint"]]))
     if found:
         checks = list(_checks(found, report, anchor, brief))
-        shown = len(checks) if brief else sum(rule.status in UNMET for rule in found)
+        shown = len(checks) if brief else sum(check.status in UNMET for check in found)
         rest = [*checks[shown:], *_context(report, found)]
         blocks += [Paragraph(subtitle(report), "note"), *([] if brief else [_overview(found, anchor)]), *checks[:shown]]
         blocks += (
@@ -89,7 +89,7 @@ def subtitle(report: Json) -> str:
     return f"{policy} on {data}{decided}: {covered}, as of {report['today']}."
 
 
-def _headline(report: Json, found: Sequence[Rule]) -> str:
+def _headline(report: Json, found: Sequence[Check]) -> str:
     """Return the one thing to know of a report."""
     if lack := next((lack for lack in lacks(report) if lack.status != "warning"), None):
         return lack.sentence
@@ -98,168 +98,171 @@ def _headline(report: Json, found: Sequence[Rule]) -> str:
     return " ".join([found[0].lead, *found[0].standing()]) if found[0].status == "undecided" else found[0].lead
 
 
-def _summary(report: Json, found: Sequence[Rule]) -> Iterator[str]:
+def _summary(report: Json, found: Sequence[Check]) -> Iterator[str]:
     """Yield the first screen: who is affected, by how much and how surely."""
     status = standing(report)
-    leading = [rule for rule in found if rule.status == status and rule.worst.finding["applies"]]
+    leading = [check for check in found if check.status == status and check.worst.finding["applies"]]
     if status == "report":
-        leading = [rule for rule in leading if rule.worst.form in ("gap", "ratio")] or leading
+        leading = [check for check in leading if check.worst.form in ("gap", "ratio")] or leading
     if status == "pass" or not leading:
         yield _headline(report, found)
         leading = []
     if status == "pass":
-        closest = min((rule for rule in found if rule.status == "pass"), key=_room)
+        closest = min((check for check in found if check.status == "pass"), key=_room)
         yield " ".join(["Closest to its limit:", closest.lead, *closest.standing()])
-    for rule in leading[:1]:
-        yield rule.lead
-        yield from filter(None, [" ".join(rule.standing())])
-    for rule in leading[1:_MOST_LEADS]:
-        yield " ".join([rule.lead, *rule.standing()])
+    for check in leading[:1]:
+        yield check.lead
+        yield from filter(None, [" ".join(check.standing())])
+    for check in leading[1:_MOST_LEADS]:
+        yield " ".join([check.lead, *check.standing()])
     yield tally(report, found)
 
 
-def _room(rule: Rule) -> float:
+def _room(check: Check) -> float:
     """How far a passing value is from its limit, where equal groups are 1 from it."""
-    finding = rule.worst.finding
-    equal = 1 if rule.worst.form == "ratio" else 0
+    finding = check.worst.finding
+    equal = 1 if check.worst.form == "ratio" else 0
     if finding["value"] is None or finding["limit"] == equal:
         return float("inf")
     return float(abs(finding["value"] - finding["limit"]) / abs(finding["limit"] - equal))
 
 
-def _titles(found: Sequence[Rule]) -> list[str]:
+def _titles(found: Sequence[Check]) -> list[str]:
     """Where two rules would have one title, their names tell them apart."""
-    groupings = Counter(rule.name for rule in found)
-    titles = [rule.worst.title(has_other_groupings=groupings[rule.name] > 1) for rule in found]
+    groupings = Counter(check.name for check in found)
+    titles = [check.worst.title(has_other_groupings=groupings[check.name] > 1) for check in found]
     uses = Counter(titles)
-    return [title if uses[title] == 1 else f"{title} ({named(rule.name)})" for title, rule in zip(titles, found)]
+    return [title if uses[title] == 1 else f"{title} ({named(check.name)})" for title, check in zip(titles, found)]
 
 
-def _overview(found: Sequence[Rule], prefix: str) -> Table:
+def _overview(found: Sequence[Check], prefix: str) -> Table:
     rows = []
-    for number, (rule, title) in enumerate(zip(found, _titles(found)), start=1):
-        finding = rule.worst.finding
-        row = {"Verdict": Cell(status=rule.status), "Check": Cell(title, _which_part(rule), link=f"{prefix}-{number}")}
-        limit = Cell(rule.worst.bound(short=True), "waived" if sentences.is_waived(finding) else "")
-        rows.append(row | _result(rule) | {"Limit": limit})
-    has_intervals = any(rule.worst.interval for rule in found)
+    for number, (check, title) in enumerate(zip(found, _titles(found)), start=1):
+        finding = check.worst.finding
+        row = {
+            "Verdict": Cell(status=check.status),
+            "Check": Cell(title, _which_part(check), link=f"{prefix}-{number}"),
+        }
+        limit = Cell(check.worst.bound(short=True), "waived" if sentences.is_waived(finding) else "")
+        rows.append(row | _result(check) | {"Limit": limit})
+    has_intervals = any(check.worst.interval for check in found)
     note = "The range under a value is its interval: where it could lie, allowing for chance." if has_intervals else ""
     return Table.of("", rows, text=("Check", "Group"), note=note)
 
 
-def _which_part(rule: Rule) -> str:
-    per = rule.worst.finding["per"]
-    if not rule.is_split or rule.worst.only_lists:
+def _which_part(check: Check) -> str:
+    per = check.worst.finding["per"]
+    if not check.is_split or check.worst.only_lists:
         return ""
-    return str(per) if rule.is_over_time else f"worst: {per}"
+    return str(per) if check.is_over_time else f"worst: {per}"
 
 
-def _result(rule: Rule) -> dict[str, Cell]:
-    reading = rule.worst
-    finding = reading.finding
+def _result(check: Check) -> dict[str, Cell]:
+    view = check.worst
+    finding = view.finding
     group, value = Cell(), Cell()
-    if reading.only_lists and (rule.is_split or len(reading.rates) > sentences.MOST_GROUPS_LISTED):
+    if view.only_lists and (check.is_split or len(view.rates) > sentences.MOST_GROUPS_LISTED):
         value = Cell(note="see its table")
-    elif reading.only_lists:
-        value = Cell(", ".join(f"{rate['group']} {reading.own_figure(rate)}" for rate in reading.rates))
+    elif view.only_lists:
+        value = Cell(", ".join(f"{rate['group']} {view.own_figure(rate)}" for rate in view.rates))
     elif finding["applies"]:
-        value = Cell(reading.shown_value, reading.value_span(reading.interval) if reading.interval else "")
+        value = Cell(view.shown_value, view.value_span(view.interval) if view.interval else "")
         if (pair := finding["pair"]) and finding["across"] and not finding["depth"]:
             group = Cell(named(pair["group"]), f"against {pair['against']}" if pair["against"] else "")
     return {"Group": group, "Value": value}
 
 
-def _checks(found: Sequence[Rule], report: Json, prefix: str, brief: bool) -> Iterator[Section]:
-    for number, (rule, title) in enumerate(zip(found, _titles(found)), start=1):
-        blocks = list(_split(rule, report, brief) if rule.is_split else described(rule.worst, report, brief))
-        yield Section(title, blocks, rule.status, f"{prefix}-{number}", tag=rule.name)
+def _checks(found: Sequence[Check], report: Json, prefix: str, brief: bool) -> Iterator[Section]:
+    for number, (check, title) in enumerate(zip(found, _titles(found)), start=1):
+        blocks = list(_split(check, report, brief) if check.is_split else described(check.worst, report, brief))
+        yield Section(title, blocks, check.status, f"{prefix}-{number}", tag=check.name)
 
 
-def described(reading: Reading, report: Json, brief: bool) -> Iterator[Block]:
+def described(view: View, report: Json, brief: bool) -> Iterator[Block]:
     """Yield all that is said of a finding."""
-    yield from _opening(reading)
-    yield from _particulars(reading, report, brief, list(sentences.waiver(reading)), sentences.advice(reading))
+    yield from _opening(view)
+    yield from _particulars(view, report, brief, list(sentences.waiver(view)), sentences.advice(view))
 
 
-def _opening(reading: Reading) -> Iterator[Paragraph]:
-    yield Paragraph(sentences.opening(reading), "lead")
-    if how_sure := sentences.how_sure(reading):
+def _opening(view: View) -> Iterator[Paragraph]:
+    yield Paragraph(sentences.opening(view), "lead")
+    if how_sure := sentences.how_sure(view):
         yield Paragraph(how_sure)
 
 
 def _particulars(
-    reading: Reading, report: Json, brief: bool, waiver: Sequence[str] = (), advice: str = ""
+    view: View, report: Json, brief: bool, waiver: Sequence[str] = (), advice: str = ""
 ) -> Iterator[Block]:
-    finding = reading.finding
-    left_out = accounts.left_out_sentences(accounts.left_out_by_rule([finding], report), reading.terms)
-    said = sentences.how_sure(reading)
-    notes = [*sentences.obstacles(reading), *waiver, *sentences.remarks(reading), *left_out]
+    finding = view.finding
+    left_out = accounts.left_out_sentences(accounts.left_out_by_rule([finding], report), view.terms)
+    said = sentences.how_sure(view)
+    notes = [*sentences.obstacles(view), *waiver, *sentences.remarks(view), *left_out]
     yield Bullets([note for note in notes if not said.endswith(note)])
-    if steps := " ".join([advice, *sentences.fixes(reading)]).strip():
+    if steps := " ".join([advice, *sentences.fixes(view)]).strip():
         yield Paragraph(f"What to do: {steps}")
-    if not (brief and reading.status in ("pass", "not applicable")):
-        yield from _figures(reading, brief)
+    if not (brief and view.status in ("pass", "not applicable")):
+        yield from _figures(view, brief)
 
 
-def _figures(reading: Reading, brief: bool) -> Iterator[Block]:
+def _figures(view: View, brief: bool) -> Iterator[Block]:
     """A `report` rule is there for its figures, so it shows every label's. Others show the worst label's."""
-    is_report = reading.finding["severity"] == "report"
-    shown = _MOST_LABELS_REPORTED if is_report and not reading.is_binary else 1
-    for rates in reading.series[:shown]:
-        yield table_of_groups(reading, rates, narrow=brief)
-    yield from details(reading)
-    if reading.series[shown:] and not reading.is_binary:
-        tables = [table_of_groups(reading, rates) for rates in reading.series[shown:]]
+    is_report = view.finding["severity"] == "report"
+    shown = _MOST_LABELS_REPORTED if is_report and not view.is_binary else 1
+    for rates in view.series[:shown]:
+        yield table_of_groups(view, rates, narrow=brief)
+    yield from details(view)
+    if view.series[shown:] and not view.is_binary:
+        tables = [table_of_groups(view, rates) for rates in view.series[shown:]]
         yield Section("The other figures that were compared", tables, appendix=True, folded=True)
 
 
-def _split(rule: Rule, report: Json, brief: bool) -> Iterator[Block]:
+def _split(check: Check, report: Json, brief: bool) -> Iterator[Block]:
     """Yield the section of a rule with `per`. Each part that did not pass is then described on its own."""
-    worst = rule.worst
-    yield Paragraph(rule.lead, "lead")
-    if said := " ".join(rule.standing()):
+    worst = check.worst
+    yield Paragraph(check.lead, "lead")
+    if said := " ".join(check.standing()):
         yield Paragraph(said)
-    left_out = accounts.left_out_by_rule([part.finding for part in rule.parts], report)
-    latest = rule.parts[-1].finding
+    left_out = accounts.left_out_by_rule([part.finding for part in check.parts], report)
+    latest = check.parts[-1].finding
     still_open = [f"{latest['per']}: {note['message']}" for note in latest["remarks"] if note["code"] == "open-period"]
     yield Bullets([*sentences.waiver(worst), *still_open, *accounts.left_out_sentences(left_out, worst.terms)])
     if advice := sentences.advice(worst):
         yield Paragraph(f"What to do: {advice}")
-    yield from overview_of_parts(rule)
+    yield from overview_of_parts(check)
 
-    def section(part: Reading) -> Section:
+    def section(part: View) -> Section:
         blocks = [*(() if part is worst else _opening(part)), *_particulars(part, report, brief)]
         return Section(named(part.finding["per"]), blocks, part.status)
 
-    unmet = rule.unmet
-    if rule.is_over_time:
+    unmet = check.unmet
+    if check.is_over_time:
         shown = list({part.finding["verdict"]: part for part in reversed(unmet)}.values())[::-1]  # the latest of each
     else:
         shown = unmet[: _MOST_PARTS_IN_BRIEF if brief else _MOST_PARTS_DESCRIBED]
     yield from map(section, shown)
-    rest = [part for part in rule.parts if part not in shown]
+    rest = [part for part in check.parts if part not in shown]
     if not brief and 0 < len(rest) <= _MOST_PARTS_DESCRIBED:
         yield Section("Each of the others in full", list(map(section, rest)), appendix=True, folded=True)
 
 
-def _context(report: Json, found: Sequence[Rule]) -> Iterator[Section]:
+def _context(report: Json, found: Sequence[Check]) -> Iterator[Section]:
     yield from about_section(report)
     yield Section("The data", [Bullets(list(about_the_data(report)))])
-    written = [(title, _syntax(rule)) for title, rule in zip(_titles(found), found)]
-    reading = Paragraph("These are the columns and conditions that give the decisions, outcomes and groups.", "note")
-    blocks: list[Block] = [Facts(written, code=True), reading, Facts(list(report["derivation"].items()), code=True)]
+    written = [(title, _syntax(check)) for title, check in zip(_titles(found), found)]
+    purpose = Paragraph("These are the columns and conditions that give the decisions, outcomes and groups.", "note")
+    blocks: list[Block] = [Facts(written, code=True), purpose, Facts(list(report["derivation"].items()), code=True)]
     yield Section("The policy as it is written", blocks, appendix=True)
     yield record_section(report)
 
 
-def _syntax(rule: Rule) -> str:
-    finding = rule.worst.finding
+def _syntax(check: Check) -> str:
+    finding = check.worst.finding
     limit = finding["waiver"]["rule_limit"] if finding["waiver"] and finding["direction"] else finding["limit"]
     bound = ""
     if limit is not None:
         bound = f" {finding['direction'][0] if finding['strict'] else finding['direction']} "
         bound += as_written(limit, finding["unit"])
-    return f"{finding['severity']} {rule.name}: {rules.as_written(finding, bound)}"
+    return f"{finding['severity']} {check.name}: {checks.as_written(finding, bound)}"
 
 
 def about_the_data(report: Json) -> Iterator[str]:

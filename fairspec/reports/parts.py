@@ -5,34 +5,34 @@ from dataclasses import replace
 
 from fairspec.core.wording import capital, named, people, percent
 from fairspec.documents.model import Axis, Block, Cell, Chart, Line, Mark, Plot, Point, Range, Table
+from fairspec.reports.checks import UNMET, Check, other_parts
 from fairspec.reports.groups import MOST_ROWS_BY_NAME, allowed
-from fairspec.reports.reading import Reading, ends
-from fairspec.reports.rules import UNMET, Rule, other_parts
+from fairspec.reports.views import View, ends
 
 _MOST_GROUP_COLUMNS = 6
 _MOST_FUNNEL_LINES = 6  # each has a colour of its own
 
 
-def overview_of_parts(rule: Rule) -> Iterator[Block]:
-    if rule.is_over_time:
-        yield from _trend(rule)
-    yield _table(rule)
-    if rule.worst.is_stage:
-        yield from _funnels(rule)
+def overview_of_parts(check: Check) -> Iterator[Block]:
+    if check.is_over_time:
+        yield from _trend(check)
+    yield _table(check)
+    if check.worst.is_stage:
+        yield from _funnels(check)
 
 
-def _table(rule: Rule) -> Table:
+def _table(check: Check) -> Table:
     """Where the groups are few, each has a column. Otherwise a row has the two that set its value."""
-    first = rule.worst
-    groups = list(dict.fromkeys(rate["group"] for part in rule.parts for rate in part.rates))
-    kinds = {part.rates[0]["of"] for part in rule.parts if part.rates}
+    first = check.worst
+    groups = list(dict.fromkeys(rate["group"] for part in check.parts for rate in part.rates))
+    kinds = {part.rates[0]["of"] for part in check.parts if part.rates}
     is_wide = len(kinds) == 1 and 1 < len(groups) <= _MOST_GROUP_COLUMNS and not first.is_adjusted
     heading = capital(" and ".join(first.terms.column(name) for name in first.finding["per_name"].split(" × ")))
     value_name = capital(
         first.form_name if first.form in ("gap", "ratio") else "worst value" if groups[1:] else "value"
     )
     rows = []
-    parts = rule.ranked if len(rule.parts) > MOST_ROWS_BY_NAME and not rule.is_over_time else rule.parts
+    parts = check.ranked if len(check.parts) > MOST_ROWS_BY_NAME and not check.is_over_time else check.parts
     for part in parts:
         finding = part.finding
         row: dict[str, Cell | str] = {
@@ -49,20 +49,20 @@ def _table(rule: Rule) -> Table:
     notes = [f"Each group's column has its {term}."] if is_wide else []
     if is_wide and first.form in ("gap", "ratio") and groups[2:]:
         notes.append(f"The {first.form_name} is that of the two groups marked “worst” and “compared with”.")
-    if any(part.interval for part in rule.parts) and not (is_wide and first.only_lists):
+    if any(part.interval for part in check.parts) and not (is_wide and first.only_lists):
         notes.append(f"Each range is a {first.interval_name}.")
-    plot = None if rule.is_over_time or (is_wide and (groups[3:] or first.only_lists)) else _plot(parts)
+    plot = None if check.is_over_time or (is_wide and (groups[3:] or first.only_lists)) else _plot(parts)
     text = ("Verdict", "Worst group", "Compared with")
     table = Table.of(f"By {heading.lower()}", rows, text=text, note=" ".join(notes), plot=plot)
-    return replace(table, is_timeline=rule.is_over_time)
+    return replace(table, is_timeline=check.is_over_time)
 
 
-def _definition(part: Reading) -> str:
+def _definition(part: View) -> str:
     decision = part.finding["decision"]
     return "all the stages" if decision and decision["overall"] else ""
 
 
-def _each_group(part: Reading, groups: Sequence[str]) -> dict[str, Cell]:
+def _each_group(part: View, groups: Sequence[str]) -> dict[str, Cell]:
     pair = part.finding["pair"] or {}
     roles = (
         {pair.get("against"): "compared with", pair.get("group"): "worst"} if groups[2:] and not part.only_lists else {}
@@ -74,7 +74,7 @@ def _each_group(part: Reading, groups: Sequence[str]) -> dict[str, Cell]:
     return cells
 
 
-def _pair(part: Reading) -> dict[str, Cell]:
+def _pair(part: View) -> dict[str, Cell]:
     cells = {"Worst group": Cell(), "Compared with": Cell()}
     rate = part.worst
     if rate and part.finding["across"]:
@@ -87,7 +87,7 @@ def _pair(part: Reading) -> dict[str, Cell]:
     return cells
 
 
-def _mark(part: Reading) -> Mark | None:
+def _mark(part: View) -> Mark | None:
     value = part.finding["value"]
     if value is None or not part.finding["applies"]:
         return None
@@ -97,19 +97,19 @@ def _mark(part: Reading) -> Mark | None:
     return Mark(value, interval, part.status)
 
 
-def _plot(parts: Sequence[Reading]) -> Plot:
+def _plot(parts: Sequence[View]) -> Plot:
     band = allowed(parts[0])
     title = "Shaded: within the limit" if band else ""
     return Plot(list(map(_mark, parts)), parts[0].finding["unit"], band, title=title)
 
 
-def _trend(rule: Rule) -> Iterator[Chart]:
-    first = rule.worst
-    marks = enumerate(map(_mark, rule.parts))
+def _trend(check: Check) -> Iterator[Chart]:
+    first = check.worst
+    marks = enumerate(map(_mark, check.parts))
     points = [Point(at, mark.value, mark.interval, status=mark.status) for at, mark in marks if mark]
     if not points:
         return
-    x = Axis(capital(first.finding["per_name"]), labels=[part.finding["per"] for part in rule.parts])
+    x = Axis(capital(first.finding["per_name"]), labels=[part.finding["per"] for part in check.parts])
     y = Axis(capital(first.measure), first.finding["unit"])
     band = allowed(first)
     note = f"Each dot is a value, and its line is the {first.interval_name}."
@@ -117,10 +117,10 @@ def _trend(rule: Rule) -> Iterator[Chart]:
     yield Chart("Over time", x, y, [Line("", points, joined=False)], y_band=band, note=note)
 
 
-def _funnels(rule: Rule) -> Iterator[Block]:
+def _funnels(check: Check) -> Iterator[Block]:
     """There is one funnel for each value of the other names after `per`."""
-    funnels: dict[tuple[str, ...], list[Reading]] = {}
-    for part in rule.parts:
+    funnels: dict[tuple[str, ...], list[View]] = {}
+    for part in check.parts:
         funnels.setdefault(other_parts(part), []).append(part)
     for others, parts in funnels.items():
         place = f", for {' and '.join(map(named, others))}" if others else ""
@@ -131,7 +131,7 @@ def _funnels(rule: Rule) -> Iterator[Block]:
             yield _stage_shares(parts, place)
 
 
-def _funnel_table(stages: Sequence[Reading], place: str) -> Table:
+def _funnel_table(stages: Sequence[View], place: str) -> Table:
     rows: dict[str, dict[str, Cell | str]] = {}
     for rate in stages[0].rates:
         size = "hidden" if rate["among"] is None else f"{'about ' if rate['rounded_to'] else ''}{people(rate['among'])}"
@@ -146,7 +146,7 @@ def _funnel_table(stages: Sequence[Reading], place: str) -> Table:
     return Table.of(f"The funnel by group{place}", list(rows.values()), note=note)
 
 
-def _funnel_chart(stages: Sequence[Reading], place: str) -> Iterator[Chart]:
+def _funnel_chart(stages: Sequence[View], place: str) -> Iterator[Chart]:
     lines = []
     for group in (rate["group"] for rate in stages[0].rates if rate["compared"]):
         points = [Point(0, 1)]
@@ -161,7 +161,7 @@ def _funnel_chart(stages: Sequence[Reading], place: str) -> Iterator[Chart]:
         yield Chart(f"Who is left after each stage{place}", x, Axis("Share of the group"), lines)
 
 
-def _stage_shares(parts: Sequence[Reading], place: str) -> Table:
+def _stage_shares(parts: Sequence[View], place: str) -> Table:
     rows: dict[str, dict[str, Cell | str]] = {}
     against = None
     overall = parts[-1]

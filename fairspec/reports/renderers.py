@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from fairspec.diagnostics import printable
 from fairspec.documents import markdown, text
+from fairspec.reports.checks import checks_of
 from fairspec.reports.page import document
 from fairspec.reports.record import hashes
-from fairspec.reports.rules import rules_of
 from fairspec.reports.standing import tally, tally_of_policies, worst_standing
 from fairspec.reports.terms import Json
 
@@ -35,5 +35,5 @@ def for_terminal(reports: Sequence[Json]) -> str:
 
 def _last_line(reports: Sequence[Json]) -> str:
     """A log ends with the verdict."""
-    sentence = tally_of_policies(reports) if reports[1:] else tally(reports[0], rules_of(reports[0]))
+    sentence = tally_of_policies(reports) if reports[1:] else tally(reports[0], checks_of(reports[0]))
     return printable(f"{worst_standing(reports).upper()}: {sentence}") + "\n"

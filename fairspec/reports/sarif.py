@@ -12,11 +12,11 @@ from urllib.parse import quote
 from fairspec.core.brackets import worst
 from fairspec.diagnostics import printable
 from fairspec.documents.model import Block, Bullets, Paragraph, Table
+from fairspec.reports.checks import checks_of, identity
 from fairspec.reports.page import about_the_data, described, subtitle
-from fairspec.reports.reading import Reading
-from fairspec.reports.rules import identity, rules_of
 from fairspec.reports.standing import lacks, tally
 from fairspec.reports.terms import Json, Terms
+from fairspec.reports.views import View
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"fail": "error", "undecided": "error", "not checked": "error", "warning": "warning"}
@@ -49,13 +49,13 @@ def _results(report: Json) -> Iterator[Json]:
         top = {"file": report["policy"]["name"], **_TOP}
         yield _result(report, lack.name, lack.name, lack.status, lack.sentence, top)
     # The same for each finding, and a rule with `per` may have thousands.
-    context = [f"Checked {subtitle(report)}", tally(report, rules_of(report)), *about_the_data(report)]
+    context = [f"Checked {subtitle(report)}", tally(report, checks_of(report)), *about_the_data(report)]
     for finding in report["findings"]:
         if finding["verdict"] not in ("pass", None) or finding["waiver"]:
-            reading = Reading(finding, Terms.of(report))
-            said = [sentence for block in described(reading, report, brief=True) for sentence in _sentences(block)]
-            text = " ".join([f"{reading.status.upper()}:", *said, *context])
-            result = _result(report, finding["rule"], identity(finding), reading.status, text, finding["source"])
+            view = View(finding, Terms.of(report))
+            said = [sentence for block in described(view, report, brief=True) for sentence in _sentences(block)]
+            text = " ".join([f"{view.status.upper()}:", *said, *context])
+            result = _result(report, finding["rule"], identity(finding), view.status, text, finding["source"])
             yield {**result, "properties": {"verdict": finding["verdict"], "across": finding["across"]}}
 
 

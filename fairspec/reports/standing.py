@@ -6,8 +6,8 @@ from typing import NamedTuple
 from fairspec.core.wording import capital
 from fairspec.diagnostics import listing
 from fairspec.documents.model import Status
+from fairspec.reports.checks import WORST_FIRST, Check, counted
 from fairspec.reports.record import unstated
-from fairspec.reports.rules import WORST_FIRST, Rule, counted
 from fairspec.reports.sentences import is_waived
 from fairspec.reports.terms import Json, Terms
 
@@ -49,20 +49,20 @@ def lacks(report: Json) -> Iterator[Lack]:
         yield Lack("warning", "incomplete-about", sentence)
 
 
-def tally(report: Json, rules: Sequence[Rule]) -> str:
+def tally(report: Json, checks: Sequence[Check]) -> str:
     """Count the checks, of which each is one rule across one grouping, and say what qualifies them all."""
-    required = [rule.status for rule in rules if rule.worst.finding["severity"] == "require"]
+    required = [check.status for check in checks if check.worst.finding["severity"] == "require"]
     sentences = [f"Required checks: {counted(required)}." if required else "No rule is required, so nothing can fail."]
-    if warnings := sum(rule.status == "warning" for rule in rules):
+    if warnings := sum(check.status == "warning" for check in checks):
         sentences.append(f"There {'is 1 warning' if warnings == 1 else f'are {warnings:,} warnings'}.")
-    sentences += _waivers(rules)
+    sentences += _waivers(checks)
     if report["where"]:
         sentences.append(f"This covers only the rows where {Terms.of(report).condition(report['where'])}.")
     return " ".join([*(lack.sentence for lack in lacks(report)), *(sentences if "errors" not in report else ())])
 
 
-def _waivers(rules: Sequence[Rule]) -> Iterator[str]:
-    findings = [rule.worst.finding for rule in rules]
+def _waivers(checks: Sequence[Check]) -> Iterator[str]:
+    findings = [check.worst.finding for check in checks]
     if waivers := [finding["waiver"] for finding in findings if is_waived(finding)]:
         ends = sorted({terms["until"] for terms in waivers})
         checks = "1 check is" if len(waivers) == 1 else f"{len(waivers):,} checks are"

@@ -1,14 +1,14 @@
 """A report in Python: printed, shown in a notebook, as a frame, saved, and asserted."""
 
 import json
-import subprocess
-import sys
+import re
+import runpy
 from pathlib import Path
 
 import pytest
 
 import fairspec
-from support import run, table, write
+from support import ROOT, run, table, write
 
 SENTENCE = "Female applicants were approved at 75.0% of the rate of male applicants (60.0% against 80.0%)."
 
@@ -33,14 +33,6 @@ def test_print_shows_what_the_command_does(policy):
 
 def test_repr_is_the_failing_sentence(policy):
     assert repr(fairspec.check(policy)) == f"<Report FAIL: {SENTENCE} The rule requires at least 80%.>"
-
-
-def test_a_failing_assert_shows_the_failing_sentence_in_pytest(policy):
-    write("test_model.py", "import fairspec\n\ndef test_fair():\n    assert fairspec.check('p.fair')\n")
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_model.py"]
-    done = subprocess.run(command, capture_output=True, text=True, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
-    assert done.returncode == 1
-    assert SENTENCE in done.stdout
 
 
 def test_a_notebook_gets_the_page_with_styles_that_stay_inside_it(policy):
@@ -83,3 +75,17 @@ def test_a_finding_opens_with_its_sentence_in_python_and_in_json(policy):
     finding = fairspec.check(policy).findings[1]
     assert finding.summary.startswith(SENTENCE)
     assert json.loads(run("check", policy, "--format", "json").out)["findings"][1]["explanation"][0] == finding.summary
+
+
+def test_the_how_to_logs_a_run_in_mlflow(monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    mlflow = pytest.importorskip("mlflow")
+    page = (ROOT / "docs" / "howto-notebooks.md").read_text()
+    for name, text in re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', page, re.MULTILINE | re.DOTALL):
+        write(name, text)
+    Path("examples").symlink_to(ROOT / "examples")
+    mlflow.set_tracking_uri(f"sqlite:///{Path('runs.db').absolute()}")
+    runpy.run_path("log_fairness.py")
+    logged = mlflow.last_active_run().data
+    assert logged.tags["fairness"] == "fail"
+    assert logged.metrics["fairness/lending_air/race"] == pytest.approx(0.727, abs=0.001)

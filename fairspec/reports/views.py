@@ -42,7 +42,7 @@ def status_of(finding: Json) -> Status:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class View:
     """`finding` is in its JSON form. A "figure" is one group's own; the "value" is what the rule limits."""
 
     finding: Json

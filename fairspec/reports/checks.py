@@ -1,4 +1,4 @@
-"""A report's findings by rule: one section for each rule and grouping, however many findings `per` makes of it."""
+"""A report's findings as checks: one for each rule and grouping, however many findings `per` makes of it."""
 
 import math
 from collections import Counter
@@ -11,8 +11,8 @@ from typing import get_args
 from fairspec.core.wording import named
 from fairspec.documents.model import Status
 from fairspec.reports import sentences
-from fairspec.reports.reading import Reading
 from fairspec.reports.terms import Json, Terms, joined
+from fairspec.reports.views import View
 
 WORST_FIRST: tuple[Status, ...] = get_args(Status)
 UNMET: tuple[Status, ...] = ("fail", "undecided", "warning")
@@ -28,10 +28,10 @@ _COUNTED_AS: dict[Status, str] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
-    """One rule across one grouping. `parts` has a reading for each value or period of `per`, or else just one."""
+class Check:
+    """One rule across one grouping. `parts` has a view for each value or period of `per`, or else just one."""
 
-    parts: Sequence[Reading]
+    parts: Sequence[View]
 
     @property
     def is_split(self) -> bool:
@@ -42,7 +42,7 @@ class Rule:
         return self.is_split and bool(self.parts[0].finding["per_period"])
 
     @cached_property
-    def ranked(self) -> list[Reading]:
+    def ranked(self) -> list[View]:
         """The worst verdict first. Among equals, the latest period, or else the worst value."""
         if self.is_over_time:
             order = self.parts[::-1]
@@ -51,7 +51,7 @@ class Rule:
         return sorted(order, key=_need)
 
     @property
-    def worst(self) -> Reading:
+    def worst(self) -> View:
         return self.ranked[0]
 
     @property
@@ -59,7 +59,7 @@ class Rule:
         return self.worst.status
 
     @property
-    def unmet(self) -> list[Reading]:
+    def unmet(self) -> list[View]:
         return [part for part in self.ranked if part.status in UNMET]
 
     @property
@@ -112,31 +112,31 @@ class Rule:
         return f"The {named(stage)} stage causes {shares[stage]:.0%} of that group's overall gap."
 
 
-def other_parts(reading: Reading) -> tuple[str, ...]:
+def other_parts(view: View) -> tuple[str, ...]:
     """Return a stage's values for the other names after `per`, which say which funnel it is in."""
-    return tuple(value for name, value in reading.finding["parts"].items() if name.lower() != "stage")
+    return tuple(value for name, value in view.finding["parts"].items() if name.lower() != "stage")
 
 
-def _fails(reading: Reading) -> bool:
-    return bool(reading.finding["verdict"] == "fail")
+def _fails(view: View) -> bool:
+    return bool(view.finding["verdict"] == "fail")
 
 
-def _need(reading: Reading) -> tuple[int, bool, bool]:
-    return WORST_FIRST.index(reading.status), not _fails(reading), reading.finding["value"] is None
+def _need(view: View) -> tuple[int, bool, bool]:
+    return WORST_FIRST.index(view.status), not _fails(view), view.finding["value"] is None
 
 
-def _badness(reading: Reading) -> float:
-    value = reading.finding["value"]
-    return -math.inf if value is None else float(-reading.better * value)
+def _badness(view: View) -> float:
+    value = view.finding["value"]
+    return -math.inf if value is None else float(-view.better * value)
 
 
-def rules_of(report: Json) -> list[Rule]:
-    """Return the report's rules, failures first, and otherwise in the policy's order."""
+def checks_of(report: Json) -> list[Check]:
+    """Return the report's checks, failures first, and otherwise in the policy's order."""
     terms = Terms.of(report)
-    found: dict[tuple[str, ...], list[Reading]] = {}
+    found: dict[tuple[str, ...], list[View]] = {}
     for finding in report["findings"]:
-        found.setdefault((finding["rule"], *finding["across"]), []).append(Reading(finding, terms))
-    return sorted(map(Rule, found.values()), key=lambda rule: WORST_FIRST.index(rule.status))
+        found.setdefault((finding["rule"], *finding["across"]), []).append(View(finding, terms))
+    return sorted(map(Check, found.values()), key=lambda check: WORST_FIRST.index(check.status))
 
 
 def counted(statuses: Iterable[Status]) -> str:

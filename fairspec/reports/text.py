@@ -1,5 +1,0 @@
-"""Tables for a terminal."""
-
-from fairspec.documents.text import columns
-
-__all__ = ["columns"]
