@@ -58,8 +58,3 @@ def roughly(count: float) -> int:
     whole = max(1, int(-(-count // 1)))
     unit = 10 ** max(0, len(str(whole)) - 2)
     return -(-whole // unit) * unit
-
-
-def way_past(guard: str) -> str:
-    """Return the words that tell how to switch a guard off."""
-    return f"add `accept = [{guard}]` to `data`"
