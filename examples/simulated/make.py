@@ -114,6 +114,30 @@ def payroll(random, count=600):
     )
 
 
+def mortgages(random, count=3_000):
+    """Decisions follow credit, which differs by race. Hispanic borrowers pay 0.2 points more at the same credit."""
+    race = random.choice(RACES, count, p=RACE_SHARES)
+    purpose = random.choice(["purchase", "refinance"], count)
+    fico = random.normal(725 - 35 * (race == "black") - 15 * (race == "hispanic"), 45).clip(550, 850).round()
+    ltv = random.normal(78 + 4 * (race == "black"), 10).clip(30, 100).round()
+    income = random.lognormal(4.5 - 0.15 * (race != "white"), 0.45, count).round()
+    approved = random.random(count) < chance(1.6 + 0.028 * (fico - 720) - 0.04 * (ltv - 80) + np.log(income / 90))
+    usual = 6.5 - 0.006 * (fico - 720) + 0.01 * (ltv - 80) + 0.25 * (purpose == "refinance")
+    apr = random.normal(usual + 0.2 * (race == "hispanic"), 0.25)
+    save(
+        "mortgages.csv",
+        application=[f"A{number:04}" for number in range(1, count + 1)],
+        sex=random.choice(SEXES, count),
+        race=race,
+        purpose=purpose,
+        fico=fico.astype(int),
+        ltv=ltv.astype(int),
+        income=income.astype(int),
+        decision=np.where(approved, "approve", "deny"),
+        apr=np.where(approved, apr.round(2).astype(str), ""),
+    )
+
+
 if __name__ == "__main__":
-    for write in (loans, patients, decisions, funnel, answers, payroll):
+    for write in (loans, patients, decisions, funnel, answers, payroll, mortgages):
         write(np.random.default_rng(0))
