@@ -90,6 +90,10 @@ class Counted:
         return {question: _compared(scopes(question, cells, self.today)) for question, (cells, *_) in self.answers}
 
 
+def _reads_the_rows_again(question: Question) -> bool:
+    return bool(question.searched or question.rule.adjusting or question.rule.criterion.needs.quantiles)
+
+
 def _compared(found: Sequence[Scope]) -> set[str]:
     return {group for scope in found for group, compared in zip(scope.groups, scope.compared_g) if compared}
 
@@ -111,9 +115,11 @@ class CountedOption:
             if question.rule.name not in rules:
                 continue
             some = replace(cells, tally=cells.tally.take(some_b[cells.codes(self.counted.block).astype(int)]))
-            if searched:  # a search reads the rows again
+            asked = replace(question, prediction=self.prediction)
+            if _reads_the_rows_again(question):
                 some = replace(some, source=self.option.panel.source_of(some_b))
-            own = scopes(replace(question, prediction=self.prediction), some, today, searched)
+                asked = replace(asked, binder=replace(question.binder, source=some.source))
+            own = scopes(asked, some, today, searched)
             found += evaluate(Plan(own, context, today), concerns=list(self._absent(question, own)))
         return found
 

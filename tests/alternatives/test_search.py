@@ -84,6 +84,8 @@ def test_a_fairer_challenger_is_measured_as_check_measures_it_on_the_second_half
         "group hint\nrequire a: selection_gap <= 5% across any 2 of [g, hint]",
         "group guess { probabilities = { a = r_a, b = r_b } }\nrequire a: selection_gap <= 8% across guess",
         "require a: impact_ratio >= 80% across g per hint\nwarn b: tpr_gap <= 5% across g given hint",
+        "group h { column = g, reference = a }\nwarn a: tpr_gap < 5% across h against reference adjusting for r_a",
+        "evidence { confidence = 95% }\nrequire a: tpr_ratio >= 90% across g\nreport b: median_gap(of = id) across g",
         "report a: auc_gap across g\nreport b: dcp across g",
     ],
 )
@@ -95,8 +97,21 @@ def test_every_kind_of_rule_is_judged_as_check_judges_the_second_half(rule):
         fairspec.parse(text(rule, f"{DATA}, prediction = argmax(scores)")), second.assign(p=second.q)
     )
     assert [one.finding.verdict for one in found] == [one.verdict for one in checked.findings]
-    assert [one.finding.lower for one in found] == pytest.approx([one.lower for one in checked.findings], abs=2e-3)
+    assert [one.finding.lower for one in found] == pytest.approx([one.lower for one in checked.findings], abs=1e-3)
     assert all(one.change for one in found)
+
+
+def test_rules_about_stages_or_set_aside_are_left_out_and_per_candidate_is_about_each_option():
+    rest = f"""{CHALLENGER}
+    stages {{ screen = hint == north, offer = p > 0.5 }}
+    require parity: selection_gap <= 8% across g per candidate
+    require funnel: impact_ratio >= 80% across g per stage
+    require later: tpr_gap <= 1% across g
+    waiver later {{ applies = false, until = 2027-06-30, owner = "Risk", reason = "No outcomes yet" }}"""
+    record = search(people(), rest, today="2027-01-04")
+    assert record.found == "challenger"
+    assert [one.finding.verdict for one in named(record, "challenger").findings] == ["pass", None]
+    assert "The search leaves out `funnel`" in str(record)
 
 
 def test_a_group_given_by_probabilities_is_compared_by_its_unbiased_estimate():
