@@ -74,7 +74,7 @@ def _ask(criterion: Criterion, table: Tally | Totals, context: Context, name: st
 def _with_excluded(compared: tuple[GroupRate, ...], every: tuple[GroupRate, ...]) -> tuple[GroupRate, ...]:
     """Add the rates of groups that are shown but not compared, each after the others of its kind."""
     shown = {(rate.of, rate.group) for rate in compared}
-    tops = {rate.of: rate.rate / rate.ratio for rate in compared if rate.rate and rate.ratio}
+    tops = {rate.of: rate.rate / rate.ratio for rate in compared if rate.rate and rate.ratio and rate.crude is None}
     order = {of: at for at, of in enumerate(dict.fromkeys(rate.of for rate in compared))}
     untested: dict[str, Any] = dict.fromkeys(["against", "p_value", "deviations", "shortfall", "difference"])
     untested |= dict.fromkeys(["comparison_interval", "expected", "odds_ratio", "odds_ratio_interval"])

@@ -15,6 +15,7 @@ from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
 from fairspec.core.text import fold
 from fairspec.diagnostics import error
+from fairspec.guards.table import SCORES_AS_LABELS
 from fairspec.language.words import spell
 
 _MOST_UNNAMED_CLASSES = 5  # more numerals than this, which no outcome has, are more likely the steps of a score
@@ -102,7 +103,7 @@ def read_decisions(binder: Binder, prediction: Variable | None, cells: Cells, am
             name = spell(prediction.column.name)
             hint = f"cut it with a chain, such as `yes if {name} > median else no`; "
             hint += f"if these are labels, list them in `column {name} {{ values = [...] }}`"
-            cells.refuse(among_c, "scores-as-labels", prediction.column, "seems to hold a score, not labels", hint)
+            cells.object_to(among_c, SCORES_AS_LABELS, prediction.column, "seems to hold a score, not labels", hint)
     return Observed(named, prediction)
 
 

@@ -9,6 +9,7 @@ from fairspec.binding.names import Named, index_of, unique
 from fairspec.binding.variables import Category
 from fairspec.core.text import fold
 from fairspec.diagnostics import InputError, error, listing
+from fairspec.guards.table import VOCABULARIES
 from fairspec.language.consistency import no_favourable
 from fairspec.language.words import span_of, spell
 from fairspec.measure.cells import members
@@ -83,4 +84,4 @@ def _refuse_two_vocabularies(
         )
         hint = "match them with a chain, such as `prediction = high if decision == approve else low`"
         hint += "; if a prediction is a label that nobody truly has, declare `labels`" * bool(true & predicted)
-        raise error("vocabularies", message, rule.criterion_name.span, hint)
+        raise InputError(VOCABULARIES.found(message, hint, rule.criterion_name.span).diagnostic)

@@ -20,6 +20,7 @@ from fairspec.core import limits
 from fairspec.core.tables import FloatArray, IntArray, Totals, sums_by
 from fairspec.core.tallies import Axis, Coded, Sum, Tally, combine
 from fairspec.diagnostics import listing
+from fairspec.guards.table import TOTALS_ROW
 from fairspec.measure.cells import members
 from fairspec.measure.forms import Statistic
 
@@ -151,6 +152,6 @@ def _refuse_sum_row(scope: Scope, table: FloatArray) -> None:
     enough = len(others_gx) >= _LEAST_GROUPS_SUMMED and others_gx.sum() >= _LEAST_PEOPLE_SUMMED
     if enough and (others_gx.sum(axis=0) == table_gx[largest]).all() and np.linalg.matrix_rank(others_gx) > 1:
         hint = f"delete it, or leave it out with `--where`; if it is a real group, list it in {variable.declare}"
-        scope.cells.refuse(
-            scope.group_c == largest, "totals-row", variable.column, "seems to have a row of totals", hint
+        scope.cells.object_to(
+            scope.group_c == largest, TOTALS_ROW, variable.column, "seems to have a row of totals", hint
         )
