@@ -86,7 +86,7 @@ class ScoreRanges:
         if not self.flipped:
             return (bin_of(self.number, self.edges, upper=True),)
         # The edges are flipped as decimals, and the column is left as it is: in floats, 1 - 0.7 is above 0.3.
-        mirrored = [1 - Fraction(repr(edge)) for edge in reversed(self.edges)]
+        mirrored = [1 - Fraction(str(edge)) for edge in reversed(self.edges)]
         return (lift(len(self.edges)) - bin_of(self.number, mirrored),)
 
     def read(self, cells: Cells, probabilities: bool) -> Coded:

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from fairspec.core.expressions import Blank, Column, Expr, Number, Text, call, case
+from fairspec.core.expressions import Column, Expr, Number, Shared, Text, call, case
 from fairspec.core.queries import Query, Source
 
 _NEARLY_FULL = 0.75  # of the grid; a decision that follows from the other columns fills half of it at most
@@ -68,22 +68,22 @@ def _growing(categories: Sequence[Column], others: Sequence[Column]) -> Iterator
 def _survey(source: Source, rows: int, columns: Sequence[Column]) -> tuple[dict[Column, float], set[Column]]:
     """Return the sum of each column that could count people, and the columns that hold fractions.
 
-    Counts are whole numbers from 0 up, and not only 0 and 1.
+    Counts are whole numbers from 0 up, and not only 0 and 1. Some may be blank, or withheld as in `<5`.
     """
-    numbers = {column: Number(column, None) for column in columns if column.kind not in ("date", "instant")}
     terms = {}
-    for column, number in numbers.items():
-        is_whole = call("%", number, 1).equals(0)
-        could_count = (is_whole & (number >= 0)) | Blank(column)
-        terms[column] = number, _rows_where(could_count), _rows_where(number > 1), _rows_where(~is_whole)
+    for column in columns:
+        if column.kind not in ("date", "instant"):
+            number = Shared(Number(column, None).otherwise(Number(column, ".")))  # the second reads `1,234`
+            tests = number >= 0, number < 0, number > 1, ~call("%", number, 1).equals(0)
+            terms[column] = number, *map(_rows_where, tests)
     (tally,) = source.run([Query.of([], [term for own in terms.values() for term in own])])
     counts, fractions = {}, set()
     for column, own in terms.items():
-        total, countable, above_one, fractional = (float(tally.sums[term].sum()) for term in own)
-        if countable == rows and above_one:
-            counts[column] = total
+        total, from_zero, negative, above_one, fractional = (float(tally.sums[term].sum()) for term in own)
         if fractional:
             fractions.add(column)
+        elif from_zero > rows / 2 and above_one and not negative:
+            counts[column] = total
     return counts, fractions
 
 

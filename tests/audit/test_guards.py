@@ -83,6 +83,12 @@ def test_a_table_of_counts_is_told_by_its_shape_whatever_the_count_is_called(cou
     assert finding(table, "prediction = z, accept = [undeclared-count]", RATIO).rows.people == len(table)
 
 
+@pytest.mark.parametrize("counts", [["1,200", "3,400", "4,100", "1,900"], ["120", "<5", "410", "190"]])
+def test_counts_are_told_as_people_write_them(counts):
+    with pytest.raises(fairspec.InputError, match="add `count = qty`"):
+        finding(pd.DataFrame({"g": list("aabb"), "z": ["yes", "no"] * 2, "qty": counts}), "prediction = z", RATIO)
+
+
 def test_counts_by_score_and_long_tables_of_counts_are_told_too():
     scored = people(900).assign(points=RANDOM.integers(300, 800, 900))
     by_score = scored.groupby(["g", "points"]).size().reset_index(name="qty")
