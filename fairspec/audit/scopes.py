@@ -78,8 +78,8 @@ class Scope:
 
     @property
     def _witness(self) -> "Scope":
-        """The scope in which every group must have somebody. In a census, a part may truly lack one."""
-        return self.whole if self.evidence.census else self
+        """The scope in which every group must have somebody. In a census, a grade or a site may truly lack one."""
+        return self.whole if self.evidence.census and self.question.split_by else self
 
     def narrowed(self, kept_c: BoolArray) -> "Scope":
         cell_n = self.part.cell_n

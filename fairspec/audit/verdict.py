@@ -55,15 +55,14 @@ def queries_of(question: Question, decision_keys: Sequence[Expr]) -> list[Query]
     return search_queries(question, keys) if question.searched else [question.query(*keys)]
 
 
-def count(questions: Sequence[Question], context: Context, today: date, keys: Sequence[Expr] = ()) -> Plan:
-    """Answer the questions, and their observed decisions, in one pass. The cells are told apart by `keys` too."""
+def count(questions: Sequence[Question], context: Context, today: date) -> Plan:
+    """Answer the questions, and their observed decisions, in one pass."""
     asked = []
     for question in questions:
         prediction = _prediction(question) if question.needs_decisions else None
-        own_keys = [*keys, *(prediction.keys if prediction else ())]
-        asked.append(search_queries(question, own_keys) if question.searched else [question.query(*own_keys)])
+        asked.append(queries_of(question, prediction.keys if prediction else ()))
     queries = list(dict.fromkeys(chain(*asked)))
-    answers = dict(zip(queries, questions[0].binder.cells(queries))) if queries else {}
+    answers = dict(zip(queries, questions[0].binder.cells(queries)))
     return plan_of(questions, [[answers[query] for query in own] for own in asked], context, today)
 
 

@@ -139,6 +139,15 @@ def test_a_census_in_which_no_part_has_two_groups_does_not_pass():
     assert check(frame, *CENSUS, data="").verdict == "undecided"
 
 
+def test_a_census_does_not_excuse_a_group_that_is_missing_from_a_period():
+    frame = pd.concat(
+        [selected(a=50, b=50, c=50).assign(day="2026-01-05"), selected(a=50, b=50).assign(day="2026-02-05")]
+    )
+    lines = "group g", "evidence { census = true }", "require r: selection_gap <= 5% across g per month"
+    findings = check(frame, *lines, data="prediction = z, time = day").findings
+    assert [found.verdict for found in findings] == ["pass", "undecided"]
+
+
 def loans():
     """Forty a day through 2026. Outcomes take 90 days, and until then are recorded as `no`."""
     days = pd.date_range("2026-01-01", "2026-12-31")
