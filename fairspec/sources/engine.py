@@ -144,7 +144,7 @@ class SqlSource(Source):
         return self._censuses[person]
 
     def repeats(self, person: Expr) -> bool:
-        return self._census(person).repeats > 0
+        return self._census(person).repeats
 
     @property
     def is_small(self) -> bool:

@@ -108,7 +108,7 @@ class Values:
         return [cls.of(column) for column in list(zip(*rows)) or [()] * width]
 
     def numbers(self, chosen_r: np.ndarray) -> FloatArray:
-        return np.nan_to_num(np.where(self.known_r, self.value_r, 0)[chosen_r].astype(float))
+        return np.nan_to_num(np.where(self.known_r[chosen_r], self.value_r[chosen_r], 0).astype(float), copy=False)
 
     def coded(self, chosen_r: BoolArray) -> Coded:
         value_c, known_c = self.value_r[chosen_r], self.known_r[chosen_r]
