@@ -12,6 +12,7 @@ from typing import Literal, Self
 
 Status = Literal["not checked", "fail", "undecided", "warning", "pass", "report", "not applicable"]
 """From the status that most needs a reader's attention to the one that needs it least."""
+Role = Literal["main", "context", "guide", "extent"]
 Range = tuple[float, float]
 """Either end may be infinite."""
 
@@ -155,7 +156,7 @@ class Line:
     name: str
     points: Sequence[Point]
     joined: bool = True
-    role: Literal["main", "context", "guide", "extent"] = "main"
+    role: Role = "main"
 
 
 @dataclass(frozen=True)

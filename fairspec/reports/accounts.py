@@ -56,7 +56,7 @@ def amount(rows: int, people: float, terms: Terms) -> str:
     """Such as "60 patients in 180 stays". Rows are not mentioned where each is one person."""
     if rows != people:
         return f"{terms.counted(people)} in {terms.counted(rows, 'row')}"
-    return terms.counted(rows, "row" if terms.counts_only_rows else "person")
+    return terms.counted(rows, terms.head)
 
 
 def left_out_sentences(parts: Iterable[Json], terms: Terms) -> Iterator[str]:

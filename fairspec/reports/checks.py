@@ -47,7 +47,7 @@ class Check:
         if self.is_over_time:
             order = self.parts[::-1]
         else:
-            order = self.parts if self.parts[0].only_lists else sorted(self.parts, key=_badness, reverse=True)
+            order = self.parts if self.parts[0].only_lists else sorted(self.parts, key=badness, reverse=True)
         return sorted(order, key=_need)
 
     @property
@@ -73,6 +73,7 @@ class Check:
     def standing(self) -> Iterator[str]:
         """Yield what must be read with the lead: how sure it is, what else keeps a pass back, and the other parts."""
         yield from filter(None, [sentences.how_sure(self.worst)])
+        yield from sentences.also_affected(self.worst)
         if self.is_split and self.status != "report":
             yield self.spread()
         if (waiver := self.worst.finding["waiver"]) and waiver["expired"] and self.status in UNMET:
@@ -125,7 +126,7 @@ def _need(view: View) -> tuple[int, bool, bool]:
     return WORST_FIRST.index(view.status), not _fails(view), view.finding["value"] is None
 
 
-def _badness(view: View) -> float:
+def badness(view: View) -> float:
     value = view.finding["value"]
     return -math.inf if value is None else float(-view.better * value)
 

@@ -1,13 +1,28 @@
 """The tables and charts that a finding has beside its groups: subgroups, estimates, and a criterion's own details."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
-from fairspec.core.wording import capital, figure, named, people, percent
-from fairspec.documents.model import Axis, Block, Cell, Chart, Charts, Column, Line, Mark, Plot, Point, Section, Table
+from fairspec.core.wording import capital, figure, named, number, people, percent
+from fairspec.documents.model import (
+    Axis,
+    Block,
+    Cell,
+    Chart,
+    Charts,
+    Column,
+    Line,
+    Mark,
+    Plot,
+    Point,
+    Role,
+    Section,
+    Table,
+)
 from fairspec.reports.sentences import subgroup_unit, subgroup_words
 from fairspec.reports.terms import Json, Terms
-from fairspec.reports.views import View
+from fairspec.reports.views import View, ends
 
 _MOST_GROUP_COLUMNS = 6
 _MOST_CURVES_TOGETHER = 6  # each has a colour of its own
@@ -67,21 +82,29 @@ def _estimates(view: View) -> Table:
 
 def _own_table(table: Json, terms: Terms) -> Table:
     """Draw one of a criterion's `details["tables"]`."""
-    units = [column["unit"] for column in table["columns"]]
-    nouns = {"People": "person", "Rows": "row", "Events": "event"}
-    nouns = {name: capital(terms.noun(kind)) for name, kind in nouns.items()}
-    columns = [
-        Column(nouns.get(column["name"], column["name"]), numeric=column["unit"] != "text")
-        for column in table["columns"]
-    ]
-    rows = [[_worded(value, unit) for value, unit in zip(row, units)] for row in table["rows"]]
-    return Table(table["title"], columns, rows, table.get("note", ""))
+    kinds = {"People": terms.head, "Rows": "row", "Events": "event"}
+    columns, cells = [], []
+    for at, column in enumerate(table["columns"]):
+        name, unit = column["name"], column["unit"]
+        columns.append(Column(capital(terms.noun(kinds[name])) if name in kinds else name, numeric=unit != "text"))
+        values = [row[at] for row in table["rows"]]
+        cells.append([_worded(value, unit, terms) for value in values] if unit != "number" else _aligned(values))
+    return Table(table["title"], columns, list(zip(*cells)), table.get("note", ""))
 
 
-def _worded(value: Any, unit: str) -> str:
+def _worded(value: Any, unit: str, terms: Terms) -> str:
     if value is None:
         return ""
-    return str(value) if unit == "text" else people(value) if unit == "count" else figure(value, unit)
+    if unit == "text":
+        return terms.own("columns", str(value)) or str(value)
+    return people(value) if unit == "count" else percent(value)
+
+
+def _aligned(values: Sequence[float | None]) -> list[str]:
+    """Give every number the decimals of the largest, so that a reader can add them up."""
+    largest = max((abs(value) for value in values if value is not None), default=0)
+    decimals = len(number(largest).partition(".")[2])
+    return ["" if value is None else f"{value:z,.{decimals}f}" for value in values]
 
 
 def _breakdown(found: Json) -> Iterator[Block]:
@@ -125,10 +148,10 @@ def _curves(view: View, curves: Json) -> Charts:
     x, y = Axis(capital(curves.get("x", ""))), Axis(capital(curves.get("y", "")), unit)
     groups = curves["groups"]
     guides = [_line(guide["name"], guide["points"], "guide") for guide in curves.get("guides", ())]
-    has_intervals = any(len(point) > 2 for group in groups for point in group["points"])
+    has_intervals = any("intervals" in group for group in groups)
 
     def label(group: Json) -> str:
-        size = f" ({view.terms.counted(round(group['people']))})" if "people" in group else ""
+        size = f" ({view.terms.counted(round(group['people']), view.terms.head)})" if "people" in group else ""
         return f"{group['group']}{size}"
 
     if len(groups) <= _MOST_CURVES_TOGETHER and not has_intervals and not any(group.get("guides") for group in groups):
@@ -137,8 +160,7 @@ def _curves(view: View, curves: Json) -> Charts:
         context = [_line("", group["points"], "context") for group in groups]
         context = context if len(groups) <= _MOST_CURVES_IN_CONTEXT else [_extent(groups)]
         charts = [
-            Chart(label(group), x, y, [*guides, *_own_guides(group), *context, _line("", group["points"], "main")])
-            for group in groups
+            Chart(label(group), x, y, [*guides, *_own_guides(group), *context, _measured(group)]) for group in groups
         ]
     note = curves.get("note", "")
     if len(charts) > 1 and len(groups) <= _MOST_CURVES_IN_CONTEXT:
@@ -157,6 +179,10 @@ def _extent(groups: Sequence[Json]) -> Line:
     return Line("", [Point(min(xs), min(ys)), Point(max(xs), max(ys))], role="extent")
 
 
-def _line(name: str, points: Sequence[Sequence[float]], role: Any) -> Line:
-    """A point is x and y, and may go on with the ends of y's interval."""
-    return Line(name, [Point(x, y, (rest[0], rest[1]) if rest else None) for x, y, *rest in points], role=role)
+def _measured(group: Json) -> Line:
+    intervals = [ends(pair) for pair in group["intervals"]] if "intervals" in group else repeat(None)
+    return Line("", [Point(x, y, interval) for (x, y), interval in zip(group["points"], intervals)])
+
+
+def _line(name: str, points: Sequence[Sequence[float]], role: Role) -> Line:
+    return Line(name, [Point(x, y) for x, y in points], role=role)

@@ -38,15 +38,24 @@ _BY_FIELD = {
     "odds_ratio": ("Odds ratio", "A group's odds over those of like members of the reference. Equal groups give 1."),
     "hidden": ("Hidden", "So few people are behind the figure that it could tell of one of them."),
 }
+_STANDARDISED = (
+    "Standard deviation (SD)",
+    "How far a typical person's amount is from the mean. A gap that is measured in these is a standardised mean "
+    "difference.",
+)
 _SEQUENTIAL = ("Sequential interval", "An interval that holds however often the growing data is checked. It is wider.")
 
 
 def glossary(checks: Sequence[Check]) -> Section:
     statuses = {part.status for check in checks for part in check.parts}
-    rates = [rate for check in checks for rate in check.worst.rates]
+    figures = [(rate, check.worst.is_selection(rate)) for check in checks for rate in check.worst.rates]
     entries = [(status.capitalize(), meaning) for status, meaning in _STATUSES.items() if status in statuses]
+    rates = [rate if selects else {**rate, "shortfall": None} for rate, selects in figures]
     entries += [entry for key, entry in _BY_FIELD.items() if any(rate[key] for rate in rates)]
     if any(check.worst.finding["sequential"] for check in checks):
         entries.append(_SEQUENTIAL)
-    entries += {capital(check.worst.term()): meaning for check in checks if (meaning := check.worst.meaning)}.items()
+    if any(check.worst.is_standardised for check in checks):
+        entries.append(_STANDARDISED)
+    entries += {capital(check.worst.term()): check.worst.meaning for check in checks if not check.worst.rates}.items()
+    entries = [(term, meaning) for term, meaning in entries if meaning]
     return Section("How to read this report", [Facts(entries)], appendix=True)

@@ -12,6 +12,7 @@ from fairspec.reports.views import View, ends, p_value
 MOST_ROWS_BY_NAME = 20
 """A longer table starts with its worst row, so that nobody has to search for that."""
 
+RELATIVE_GAP = "A gap is how much lower a group's figure is, as a share of the other's. It is negative if higher."
 _SHORTFALL = "Shortfall or excess"
 _SAME = 1e-6
 _UNADJUSTED = "Before adjusting"
@@ -117,12 +118,9 @@ def _sizes(view: View, rate: Json, layout: _Layout) -> dict[str, str]:
     """People and rows are counted separately wherever they differ."""
     terms = view.terms
     counted, among = view.counts(rate) or ("counted", "")
-    heads = "cases" if view.finding["paired_by"] else terms.noun("person")
+    heads = "cases" if view.finding["paired_by"] else terms.noun(terms.head)
     rows = "weighted total" if "weight" in terms.derivation else terms.noun("row")
-    if layout.counts_rows:
-        sizes = {heads: rate["people"], rows: rate["among"]}
-    else:
-        sizes = {rows if terms.counts_only_rows else heads: rate["among"]}
+    sizes = {heads: rate["people"], rows: rate["among"]} if layout.counts_rows else {heads: rate["among"]}
     counts = {f"{noun} {among}".rstrip(): size for noun, size in sizes.items()}
     if not (layout.narrow and view.is_adjusted):
         counts[counted.removeprefix("who ")] = rate["count"]
@@ -174,6 +172,8 @@ def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
     finding, first = view.finding, rates[0]
     base = next((rate["against"] for rate in rates if rate["against"]), None)
     definition = view.defined(first)
+    if view.meaning:
+        yield f"{capital(view.term())}: {view.meaning[0].lower()}{view.meaning[1:]}"
     if definition and not view.is_selection(first) and view.term(first) != definition:
         yield f"The {view.term(first)} is the {definition}."
     if base and finding["adjusting"]:
@@ -185,6 +185,8 @@ def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
         )
     elif base:
         yield f"Each group is compared with {named(base)}."
+    if base and view.is_relative_gap:
+        yield RELATIVE_GAP
     if any(rate["interval"] for rate in rates):
         many = sum(rate["compared"] for rate in finding["rates"]) > 2 and view.interval
         own = f"Each range is a {view.interval_name}"

@@ -10,13 +10,13 @@ from fairspec.core.wording import as_written, capital, named
 from fairspec.diagnostics import listing
 from fairspec.documents.model import Block, Bullets, Cell, Document, Facts, Paragraph, Section, Table
 from fairspec.reports import accounts, checks, sentences
-from fairspec.reports.checks import UNMET, Check, checks_of
+from fairspec.reports.checks import UNMET, Check, badness, checks_of
 from fairspec.reports.details import details
 from fairspec.reports.glossary import glossary
-from fairspec.reports.groups import table_of_groups
+from fairspec.reports.groups import RELATIVE_GAP, table_of_groups
 from fairspec.reports.parts import overview_of_parts
 from fairspec.reports.record import about_section, record_section
-from fairspec.reports.standing import failures_first, lacks, standing, tally, tally_of_policies, worst_standing
+from fairspec.reports.standing import failures_first, standing, tally, tally_of_policies, worst_standing
 from fairspec.reports.terms import Json, Terms
 from fairspec.reports.views import View
 
@@ -24,6 +24,7 @@ _MOST_LEADS = 3
 _MOST_PARTS_IN_BRIEF = 3
 _MOST_PARTS_DESCRIBED = 60
 _MOST_LABELS_REPORTED = 20
+_ALL_MET = "Every required rule is met."
 _OVERVIEW = "overview"
 
 
@@ -47,7 +48,8 @@ def _of_several(reports: Sequence[Json], brief: bool) -> Document:
         anchor = f"policy-{number}"
         model = report["about"].get("model", "").strip()
         name = Cell(named(model or report["policy"]["name"]), report["policy"]["name"] if model else "", link=anchor)
-        result = Cell(_headline(report, found), tally(report, found) if found else "")
+        headline, counts = _headline(report, found), tally(report, found)
+        result = Cell(headline, counts) if headline else Cell(counts)
         unmet = ", ".join(dict.fromkeys(check.name for check in found if check.status in ("fail", "undecided")))
         rows.append([Cell(status=standing(report)), name, unmet if brief else result])
         sections.append(_policy_section(report, found, anchor, brief))
@@ -78,44 +80,59 @@ def _policy_section(report: Json, found: Sequence[Check], anchor: str, brief: bo
 def _title(report: Json) -> str:
     title = Terms.of(report).wording.get("title") or "Fairness report"
     model = report["about"].get("model", "").strip()
-    return f"{title} for {model}" if model else title
+    return f"{title}: {model}" if model else title
 
 
 def subtitle(report: Json) -> str:
     rows = report["rows"]
     decided = ", as the repair would decide" if report["repair"] else ""
-    covered = accounts.amount(rows["used"], rows["people"], Terms.of(report))
+    covered = accounts.amount(max(rows["used"], rows["people"]), rows["people"], Terms.of(report))
     policy, data = named(report["policy"]["name"]), named(report["data"]["name"])
     return f"{policy} on {data}{decided}: {covered}, as of {report['today']}."
 
 
+def _leading(report: Json, found: Sequence[Check]) -> list[Check]:
+    """Return the checks that give the report its status, the one that a reader should meet first at their head."""
+    status = standing(report)
+    leading = [check for check in found if check.status == status]
+    if status == "pass":
+        return sorted(leading, key=_room)[:1]
+    if status == "report":
+        leading = [check for check in leading if check.worst.form in ("gap", "ratio")] or leading
+        if len({check.worst.finding["criterion"] for check in leading}) == 1:
+            leading.sort(key=lambda check: badness(check.worst), reverse=True)
+    return leading[:_MOST_LEADS]
+
+
+def _support(check: Check) -> str:
+    return " ".join([*_direction(check.worst), *check.standing()])
+
+
 def _headline(report: Json, found: Sequence[Check]) -> str:
     """Return the one thing to know of a report."""
-    if lack := next((lack for lack in lacks(report) if lack.status != "warning"), None):
-        return lack.sentence
+    leading = _leading(report, found)
     if standing(report) == "pass":
-        return "Every required rule is met."
-    return " ".join([found[0].lead, *found[0].standing()]) if found[0].status == "undecided" else found[0].lead
+        return _ALL_MET
+    return f"{leading[0].lead} {_support(leading[0])}".rstrip() if leading else ""
 
 
 def _summary(report: Json, found: Sequence[Check]) -> Iterator[str]:
     """Yield the first screen: who is affected, by how much and how surely."""
-    status = standing(report)
-    leading = [check for check in found if check.status == status and check.worst.finding["applies"]]
-    if status == "report":
-        leading = [check for check in leading if check.worst.form in ("gap", "ratio")] or leading
-    if status == "pass" or not leading:
-        yield _headline(report, found)
-        leading = []
-    if status == "pass":
-        closest = min((check for check in found if check.status == "pass"), key=_room)
-        yield " ".join(["Closest to its limit:", closest.lead, *closest.standing()])
-    for check in leading[:1]:
-        yield check.lead
-        yield from filter(None, [" ".join(check.standing())])
-    for check in leading[1:_MOST_LEADS]:
-        yield " ".join([check.lead, *check.standing()])
+    leading = _leading(report, found)
+    if standing(report) == "pass":
+        yield _ALL_MET
+        yield from (f"Closest to its limit: {check.lead} {_support(check)}".rstrip() for check in leading)
+    elif leading:
+        yield from filter(None, [leading[0].lead, _support(leading[0])])
+        yield from (f"{check.lead} {_support(check)}".rstrip() for check in leading[1:])
     yield tally(report, found)
+
+
+def _direction(view: View) -> list[str]:
+    """A level says only how far the worst group is off. The criterion's own sentence on it may say which way."""
+    if view.form != "level" or not view.worst or view.status != "fail":
+        return []
+    return [sentence for sentence in sentences.remarks(view) if named(view.worst["group"]) in sentence][:1]
 
 
 def _room(check: Check) -> float:
@@ -145,9 +162,10 @@ def _overview(found: Sequence[Check], prefix: str) -> Table:
         }
         limit = Cell(check.worst.bound(short=True), "waived" if sentences.is_waived(finding) else "")
         rows.append(row | _result(check) | {"Limit": limit})
-    has_intervals = any(check.worst.interval for check in found)
-    note = "The range under a value is its interval: where it could lie, allowing for chance." if has_intervals else ""
-    return Table.of("", rows, text=("Check", "Group"), note=note)
+    notes = [RELATIVE_GAP] if any(check.worst.is_relative_gap for check in found) else []
+    if any(check.worst.interval for check in found):
+        notes.append("The range with a value is its interval: where it could lie, allowing for chance.")
+    return Table.of("", rows, text=("Check", "Group"), note=" ".join(notes))
 
 
 def _which_part(check: Check) -> str:
@@ -186,8 +204,8 @@ def described(view: View, report: Json, brief: bool) -> Iterator[Block]:
 
 def _opening(view: View) -> Iterator[Paragraph]:
     yield Paragraph(sentences.opening(view), "lead")
-    if how_sure := sentences.how_sure(view):
-        yield Paragraph(how_sure)
+    if said := " ".join([sentences.how_sure(view), *sentences.also_affected(view)]).strip():
+        yield Paragraph(said)
 
 
 def _particulars(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fairspec.core.wording import capital, named, people, percent
 from fairspec.documents.model import Axis, Block, Cell, Chart, Line, Mark, Plot, Point, Range, Table
 from fairspec.reports.checks import UNMET, Check, other_parts
-from fairspec.reports.groups import MOST_ROWS_BY_NAME, allowed
+from fairspec.reports.groups import MOST_ROWS_BY_NAME, RELATIVE_GAP, allowed
 from fairspec.reports.views import View, ends
 
 _MOST_GROUP_COLUMNS = 6
@@ -31,6 +31,7 @@ def _table(check: Check) -> Table:
     value_name = capital(
         first.form_name if first.form in ("gap", "ratio") else "worst value" if groups[1:] else "value"
     )
+    heads = "Cases" if first.finding["paired_by"] else capital(first.terms.noun(first.terms.head))
     rows = []
     parts = check.ranked if len(check.parts) > MOST_ROWS_BY_NAME and not check.is_over_time else check.parts
     for part in parts:
@@ -38,7 +39,7 @@ def _table(check: Check) -> Table:
         row: dict[str, Cell | str] = {
             heading: Cell(named(finding["per"]), _definition(part)),
             "Verdict": "" if part.status == "report" else Cell(status=part.status),
-            capital(first.terms.noun("person")): people(finding["rows"]["people"]),
+            heads: people(finding["rows"]["people"]),
         }
         row |= _each_group(part, groups) if is_wide else _pair(part)
         if finding["applies"] and not (is_wide and first.only_lists):
@@ -51,6 +52,8 @@ def _table(check: Check) -> Table:
         notes.append(f"The {first.form_name} is that of the two groups marked “worst” and “compared with”.")
     if any(part.interval for part in check.parts) and not (is_wide and first.only_lists):
         notes.append(f"Each range is a {first.interval_name}.")
+    if first.is_relative_gap:
+        notes.append(RELATIVE_GAP)
     plot = None if check.is_over_time or (is_wide and (groups[3:] or first.only_lists)) else _plot(parts)
     text = ("Verdict", "Worst group", "Compared with")
     table = Table.of(f"By {heading.lower()}", rows, text=text, note=" ".join(notes), plot=plot)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fairspec.core.wording import as_written, capital, figure, named
 from fairspec.diagnostics import listing
 from fairspec.language.vocabulary import NOT_TOLD, mentions
+from fairspec.reports.groups import flag
 from fairspec.reports.terms import EVERYONE, Json, joined
 from fairspec.reports.views import View, ends, p_value
 
@@ -150,7 +151,7 @@ def _comparison(view: View, rate: Json) -> str:
 def _action(view: View, rate: Json, who: str) -> str:
     if view.is_stage:
         return "passed"
-    if verb := view.terms.own("labels", rate["label"]):
+    if verb := view.terms.verb(rate["label"]):
         return f"{'was' if who.startswith('the ') else 'were'} {verb}"
     return f"received the decision {rate['of'].removeprefix('rate of prediction ')}"
 
@@ -189,6 +190,13 @@ def how_sure(view: View) -> str:
     return _chance(view)
 
 
+def also_affected(view: View) -> Iterator[str]:
+    """Name the other groups that are past the limit."""
+    others = [rate["group"] for rate in view.rates if rate is not view.worst and flag(view, rate)]
+    if others and view.finding["verdict"] == "fail":
+        yield f"Also past the limit: {joined([view.who(group) for group in others], most=4)}."
+
+
 def _chance(view: View) -> str:
     finding = view.finding
     if finding["value"] is None or not finding["applies"] or (view.only_lists and not finding["census"]):
@@ -197,10 +205,11 @@ def _chance(view: View) -> str:
         return "The data covers everyone, so there is no sampling error."
     if (interval := view.interval) is None:
         return "The data does not show how far chance could have moved this."
-    span = f"{view.interval_name}, {view.value_span(interval)},"
+    ends_in_words = view.value_span(interval) + (view.value_unit() if None not in interval else "")
+    span = f"{view.interval_name}, {ends_in_words},"
     low, high = ends(interval)
     if finding["limit"] is None:
-        return f"The {view.interval_name} is {view.value_span(interval)}. {_significance(view)}".rstrip()
+        return f"The {view.interval_name} is {ends_in_words}. {_significance(view)}".rstrip()
     if view.misses(low) and view.misses(high):
         return f"Chance does not explain this: the whole {span} is past the limit."
     if not (view.misses(low) or view.misses(high)):
@@ -232,6 +241,8 @@ def _significance(view: View) -> str:
         return "Some of the groups differ by more than chance would explain."
     clause = f"statistically significant for {joined([view.who(group) for group in groups])}"
     worst = view.worst
+    if worst and groups == [worst["group"]]:
+        return "The difference is statistically significant."
     if worst and worst["p_value"] is not None and worst["group"] not in groups:
         return f"That group's difference could be chance, but the difference is {clause}."
     return f"The difference is {clause}."
@@ -292,7 +303,8 @@ def remarks(view: View) -> Iterator[str]:
     """Yield whatever else a reader should know."""
     finding = view.finding
     if (crude := finding["details"].get("crude")) is not None and view.is_adjusted:
-        yield f"Before adjusting, the {view.form_name} is {_amount(view, crude)}."
+        worst = "worst " if view.rates[2:] else ""  # it may be that of another group
+        yield f"Before adjusting, the {worst}{view.form_name} is {_amount(view, crude)}."
     notes = [*finding["concerns"], *finding["remarks"]]
     told = {finding.get("summary"), *(note[key] for note in notes for key in ("message", "fix"))}
     names_small = any(rate["why_not"] == "too-few" for rate in finding["rates"])

@@ -17,6 +17,12 @@ _ADJECTIVES = re.compile(
     r"\b(female|male|non-?binary|black|white|asian|hispanic|latin[aox]|native|indigenous|american|islander|mixed|"
     r"multiracial|married|unmarried|disabled|older|younger)\b"
 )
+_PARTICIPLES = {
+    **{verb: f"{verb}d" for verb in ("approve", "decline", "hire", "invite", "promote", "release")},
+    **{verb: f"{verb}ed" for verb in ("accept", "grant", "reject", "select")},
+    "admit": "admitted",
+    "deny": "denied",
+}
 _NOUNS = ("women", "men")
 _MEANINGLESS_ALONE = ("yes", "true", "false", "other", "none", "unknown", "high", "low")
 _WORDS = re.compile(r"[^\W\d_]{3}[^\W\d_]*([ -][^\W\d_]+)*")
@@ -58,14 +64,19 @@ class Terms:
         return f"{people(count)} {self.noun(kind, count)}"
 
     @property
-    def counts_only_rows(self) -> bool:
-        """Whether a row is known to be something other than a person, and no `id` says whose it is."""
-        return "row" in self.wording and "id" not in self.derivation
+    def head(self) -> str:
+        """What a count of heads is of: `person`, or `row` if a row is no person and no `id` says whose it is."""
+        return "row" if "row" in self.wording and "id" not in self.derivation else "person"
 
     def own(self, kind: str, name: str | None) -> str | None:
         """Return the policy's words for one of its `rules`, `statistics`, `labels` or `columns`, if it has any."""
         entries = self.wording.get(kind, {}).items()
         return next((words for known, words in entries if name is not None and fold(known) == fold(name)), None)
+
+    def verb(self, label: str | None) -> str | None:
+        """Return a decision as it completes "applicants were …". A label such as `hired` needs no wording."""
+        word = fold(label or "")
+        return self.own("labels", label) or (word if re.fullmatch(r"[a-z]{3,}ed", word) else _PARTICIPLES.get(word))
 
     def column(self, name: str) -> str:
         return self.own("columns", name) or name.replace("_", " ")
@@ -83,7 +94,8 @@ class Terms:
         if fold(group) in _NOUNS:
             return group
         if is_wordy and "people" in self.wording and all(_ADJECTIVES.search(fold(value)) for value in values):
-            return f"{' '.join(values)} {noun}"
+            sex_last = sorted(values, key=lambda value: fold(value) in ("female", "male"))
+            return f"{' '.join(sex_last)} {noun}"
         if (is_wordy and "people" not in self.wording) or len(values) != len(across):
             return f"the {named(group)} group"
         clauses = (f"{self.column(name)} is {named(value)}" for name, value in zip(across, values))

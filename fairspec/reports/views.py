@@ -130,25 +130,35 @@ class View:
         """What each group's figure is called, such as "approval rate" or "true positive rate of `high`"."""
         finding = self.finding
         statistic = self._statistic
+        label = rate["label"] if rate else finding["label"]
+        if statistic == "selection_rate" and label is not None and not self._is_wanted(label):
+            return f"rate of the decision {named(label)}"
         term = self.terms.own("statistics", statistic) or finding["term"]
         if column := finding["arguments"].get("of"):
             words = self.terms.own("columns", column) or named(column)
             return re.sub(r"^(mean|median) of ", r"\1 ", term).replace(named(column), words) or statistic
         if rate is None:
             return term or statistic.replace("_", " ")
-        label = rate["label"]
         if self.is_stage and self.is_selection(rate):
             return "pass rate"
         if not term or sum(rates[0]["label"] == label for rates in self.series) > 1:
             return self.defined(rate) or str(rate["of"])
-        is_understood = label is None or self.terms.is_favourable(label) or fold(label) in _POSITIVE_LABELS
+        is_understood = label is None or self._is_wanted(label) or fold(label) in _POSITIVE_LABELS
         return term if is_understood else f"{term} of {named(label)}"
+
+    def _is_wanted(self, label: str) -> bool:
+        """Whether to get this label is to be selected. With no `favourable`, a label such as `yes` is taken to be."""
+        if "favourable" in self.terms.derivation:
+            return self.is_stage or self.terms.is_favourable(label)
+        return self.is_stage or fold(label) in _POSITIVE_LABELS
 
     @property
     def meaning(self) -> str:
-        """What a score's statistic means, in the words of its author. A rate is defined under its table."""
-        found = registry.supplied("criteria").get(self._statistic) if "curves" in self.finding["details"] else None
-        return re.sub(r": for everyone.*", ".", (found[1].__doc__ or "").partition("\n")[0]) if found else ""
+        """What the statistic means, in the words of its author. A rate, a mean or a median needs no such words."""
+        found = registry.supplied("criteria").get(self._statistic)
+        if found is None or "of" in self.finding["arguments"] or (self.rates and self.counts(self.rates[0])):
+            return ""
+        return re.sub(r": for everyone.*", ".", (found[1].__doc__ or "").partition("\n")[0])
 
     @property
     def _statistic(self) -> str:
@@ -173,13 +183,14 @@ class View:
 
     def _having(self, words: str, rate: Json) -> str:
         label = named(rate["label"])
-        verb = self.terms.own("labels", rate["label"])
+        verb = self.terms.verb(rate["label"])
         event = self.terms.wording.get("event") if fold(rate["label"] or "") in _POSITIVE_LABELS else None
+        an_event = f"{'an' if str(event)[0] in 'aeiou' else 'a'} {event}"
         plainer = {
             f"prediction {label}": "who passed" if self.is_stage else verb,
             f"prediction other than {label}": verb and f"not {verb}",
-            f"outcome {label}": event and f"with the {event}",
-            f"outcome other than {label}": event and f"without the {event}",
+            f"outcome {label}": event and f"with {an_event}",
+            f"outcome other than {label}": event and f"without {an_event}",
         }
         if words.startswith("prediction") and not verb and not self.is_stage:
             return words.replace("prediction other than", "not given").replace("prediction", "given")

@@ -106,6 +106,14 @@ def test_curves_and_trends_draw_the_findings_own_figures(every_clause):
 
 
 @needs_chromium
+def test_the_overview_of_several_policies_fits_a_phone(mixed):
+    mixed()
+    write("broken.fair", Path("p.fair").read_text().replace("group sex", "group sex { column = absent }"))
+    assert run("check", ".", "-o", "report.html").code == 2
+    assert probed(OUTSIDE, 390)["outside"] == []
+
+
+@needs_chromium
 def test_the_page_prints_on_a_few_sheets(mixed):
     run(*mixed(), "-o", "report.html")
     chromium("--print-to-pdf=report.pdf", Path("report.html").absolute().as_uri())
