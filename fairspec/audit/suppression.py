@@ -189,7 +189,7 @@ def _cubes(cell: _Figures, own: _Listing) -> Iterator[tuple[Values, list[dict[st
 def _partners(cell: _Figures, own: _Listing, name: str) -> list[str]:
     """Hidden cells protect each other if together they are surely enough people, or if there is no other."""
     line = own.having({other: value for other, value in cell.values.items() if other != name})
-    shown = [other for other in line[:_PARTNERS_TRIED] if not other.is_hidden]
+    shown = [other for other in line[: _PARTNERS_TRIED + 1] if not other.is_hidden and other is not cell]
     hidden = [other for other in line[-_PARTNERS_TRIED - 1 :] if other.is_hidden and other is not cell]
     are_enough = len(line) >= own.hide_below and line[-own.hide_below].is_hidden  # the hidden ones are last
     return [other.values[name] for other in [*(hidden if are_enough or not shown else ()), *shown]]

@@ -132,7 +132,7 @@ class View:
         statistic = self._statistic
         label = rate["label"] if rate else finding["label"]
         if statistic == "selection_rate" and label is not None and not self._is_wanted(label):
-            return f"rate of the decision {named(label)}"
+            return f"{named(label)} rate"
         term = self.terms.own("statistics", statistic) or finding["term"]
         if column := finding["arguments"].get("of"):
             words = self.terms.own("columns", column) or named(column)
@@ -213,6 +213,8 @@ class View:
         term = self.term(self.rates[0] if self.rates and self.finding["label"] else None)
         if self.form not in ("gap", "ratio"):
             return term
+        if self.form_name == "ratio" and term.endswith(" rate"):
+            return f"{term} ratio"
         if self.form_name in ("gap", "ratio"):
             return f"{self.form_name} {'in' if self.form_name == 'gap' else 'of'} {term}"
         column = self.finding["arguments"].get("of")

@@ -188,7 +188,7 @@ def test_every_format_follows_every_clause_and_unit(every_clause, name):
     (black,) = (rate for rate in adjusted["rates"] if rate["group"] == "black")
     expected = [
         "among people with the same product",
-        f"Before adjusting, the impact ratio is {adjusted['details']['crude']:.1%}",
+        f"Before adjusting, the worst impact ratio is {adjusted['details']['crude']:.1%}",
         *(f"{black['rate']:.1%}", f"{black['against_rate']:.1%}", "<0.001"),
         *("For the product auto", f"{price['lower']:.2f} standard deviations", "at most 0.3 standard deviations"),
         *("2026-06", "could not be measured", "at most 2,500"),

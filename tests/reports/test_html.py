@@ -90,7 +90,7 @@ def test_curves_and_trends_draw_the_findings_own_figures(every_clause):
     page = run(*every_clause, "--format", "html").out
     (roc,) = (finding["details"]["curves"] for finding in findings if finding["rule"] == "ranks")
     drawn = re.findall(
-        r'class="colour-.*?<polyline points="(.*?)"', page.split("ROC curve")[1].split("</figure>")[0], re.DOTALL
+        r'class="colour-.*?<polyline points="(.*?)"', page.split(">ROC curve<")[1].split("</figure>")[0], re.DOTALL
     )
     assert len(drawn) == len(roc["groups"]) >= 2
     for line, group in zip(drawn, roc["groups"]):
