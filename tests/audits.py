@@ -31,6 +31,7 @@ PEOPLE = pd.DataFrame(
     }
 )
 COUNTS = PEOPLE.groupby(["sex", "grade", "race", "decision"]).size().reset_index(name="tally")
+PAIRS = PEOPLE.assign(person=PEOPLE.groupby("sex").cumcount()).query("person < 400").reset_index(drop=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,37 @@ SOUND = {
     "several rows for a person": Audit(
         f"{_DECIDED}, id = {{person}}", _RATIO, pd.concat([PEOPLE, PEOPLE.tail(400)], ignore_index=True), "fail"
     ),
+    "an adjusted price": Audit(
+        "id = {person}",
+        "require r: mean_gap(of = {price}) < 0.1 across sex above reference adjusting for {score}, {grade}",
+        PEOPLE,
+        "fail",
+    ),
+    "an adjusted rate": Audit(
+        f"{_DECIDED}, weight = {{survey}}",
+        f"{_RATIO} below reference adjusting for {{price}}, {{grade}}",
+        PEOPLE,
+        "fail",
+    ),
+    "medians": Audit(
+        "id = {person}",
+        "require r: median_ratio(of = {price}) <= 1.05 across sex above reference per {grade}",
+        PEOPLE,
+        "fail",
+    ),
+    "stages": Audit(
+        "id = {person}",
+        f"{_RATIO} per stage\nstages {{{{ first = {{score}} >= 0.3, last = {{truth}} == yes }}}}",
+        PEOPLE,
+        "fail",
+    ),
+    "candidates": Audit(
+        _DECIDED,
+        f"{_RATIO} per candidate\ncandidate low {{{{ prediction = yes if {{score}} >= 0.1 else no }}}}",
+        PEOPLE,
+        "fail",
+    ),
+    "pairs": Audit(_DECIDED, "require r: flip_rate <= 2% across sex paired by {person}", PAIRS, "fail"),
     "counts": Audit(f"{_DECIDED}, count = {{tally}}", _RATIO, COUNTS, "fail"),
 }
 SLIPS = {

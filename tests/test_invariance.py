@@ -1,5 +1,7 @@
 """A verdict and its figures depend on the policy and the set of rows, and on nothing else."""
 
+import sqlite3
+from contextlib import closing
 from datetime import date
 from functools import cache
 
@@ -11,11 +13,23 @@ import pytest
 
 import fairspec
 from audits import SLIPS, SOUND
+from servers import postgres
 
 AUDITS = SOUND | SLIPS
 each_audit = pytest.mark.parametrize("name", AUDITS)
 LOADED_NAMES = ["apr", "count", "n", "persons", "salary", "cost", "weight", "fee", "applicants", "rate", "id", "age"]
 """Names from which a guard could be tempted to guess."""
+LOWERED_SIZES = {
+    "fairspec.core.numbers.SAMPLED_ROWS": 3,
+    "fairspec.measure.pairing._FEW_GROUPS": 1,
+    "fairspec.sources.delimited._HEAD_BYTES": 400,
+    "fairspec.sources.delimited._TAIL_BYTES": 200,
+    "fairspec.sources.engine._FEW_ROWS": 0,
+    "fairspec.sources.engine._PROBED_ROWS": 7,
+    "fairspec.sources.local._ROWS_FOR_A_THREAD": 0,
+    "fairspec.sources.local._WORTH_THREADS": 0,
+    "fairspec.sources.persons._LINKED_CELLS": 2,
+}
 
 
 def outcome(audit, data, names=None, more_data=""):
@@ -81,6 +95,33 @@ CONTAINERS = {
 def test_in_any_container(name, container):
     audit = AUDITS[name]
     assert outcome(audit, CONTAINERS[container](audit.table)) == expected(name)
+
+
+@each_audit
+def test_in_postgresql(name, monkeypatch):
+    audit = AUDITS[name]
+    postgres().load("audited", audit.table)
+    monkeypatch.setenv("FAIRSPEC_CONNECTION_WAREHOUSE", postgres().address)
+    assert outcome(audit, None, more_data="connection = warehouse, table = audited,") == expected(name)
+
+
+@each_audit
+def test_in_sqlite(name):
+    audit = AUDITS[name]
+    with closing(sqlite3.connect("data.sqlite")) as connection:
+        audit.table.to_sql("audited", connection, index=False)
+    assert outcome(audit, "data.sqlite", more_data="table = audited,") == expected(name)
+
+
+@each_audit
+@pytest.mark.parametrize("few_cells", [0, 50_000], ids=["grouping sets", "crossed keys"])
+def test_on_the_paths_that_large_data_takes(name, few_cells, monkeypatch):
+    """Each size at which the code takes another path is lowered to below that of the audit."""
+    audit, wanted = AUDITS[name], expected(name)
+    for size, lowered in (LOWERED_SIZES | {"fairspec.sources.grouping._FEW_CELLS": few_cells}).items():
+        monkeypatch.setattr(size, lowered)
+    assert outcome(audit, CONTAINERS["csv with decimal commas"](audit.table)) == wanted
+    assert outcome(audit, audit.table) == wanted
 
 
 @each_audit
