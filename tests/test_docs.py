@@ -17,6 +17,7 @@ import pytest
 from fairspec.core import limits
 from fairspec.diagnostics import Diagnostic
 from fairspec.language.syntax import statements
+from servers import postgres
 from support import ROOT, write
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -40,7 +41,10 @@ def run_console(text):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if FENCE.search(page.read_text("utf-8"))], ids=lambda page: page.name
 )
-def test_examples_run(page):
+def test_examples_run(page, monkeypatch):
+    if "$SCRATCH_DATABASE" in page.read_text("utf-8"):
+        monkeypatch.setenv("SCRATCH_DATABASE", postgres().address_of("owner"))
+        monkeypatch.setenv("FAIRSPEC_CONNECTION_WAREHOUSE", postgres().address)
     shutil.copytree(ROOT / "examples", "examples")
     names = {}
     for language, title, text in FENCE.findall(page.read_text("utf-8")):
