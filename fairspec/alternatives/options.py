@@ -194,7 +194,7 @@ def _scores(panel: Panel) -> Scores | None:
 
 def _probabilities(panel: Panel, scores: Scores) -> dict[str, tuple[str, FloatArray]]:
     """Return each label's column and scores, by its folded name; none, if they are on another scale."""
-    score_yi = values(panel.binder, scores.numbers)
+    score_yi = values(panel.binder.source, scores.numbers)
     if len(score_yi) == 1 and (np.nanmin(score_yi) < 0 or np.nanmax(score_yi) > 1):
         return {}
     return {fold(y): (column.name, score_i) for y, column, score_i in zip(scores.labels, scores.columns, score_yi)}

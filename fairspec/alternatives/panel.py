@@ -11,6 +11,7 @@ from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from fairspec.applying.repair import Repair
@@ -58,7 +59,7 @@ class Panel:
         whole = cls(policy, table, where, binder.source.name)
         seed, person_i = policy.repair.seed, whole._persons()
         if isinstance(count := binder.data.count, str):
-            (people_i,) = values(whole.binder, [whole.binder.amounts.people])
+            (people_i,) = values(whole.binder.source, [whole.binder.amounts.people])
             people_ib = holdout.shared_out(people_i.astype(float), person_i, seed, 2 * BLOCKS)
             row_n, block_n = np.nonzero(people_ib)
             place = whole.binder.column(count).index
@@ -74,11 +75,10 @@ class Panel:
         cases = [Person(binder.column(rule.paired_by)) for rule in self.policy.rules if rule.paired_by]
         named_i, person_i = np.zeros(len(self.table), bool), np.zeros(len(self.table), np.uint64)
         if person := next(iter(cases), binder.person):
-            id_i, nameless_i = values(binder, [person.otherwise(0), person.missing])
+            id_i, nameless_i = values(binder.source, [person.otherwise(0), person.missing])
             named_i, person_i = ~nameless_i.astype(bool), id_i.astype(np.uint64)
         if not named_i.all():
-            columns = map(binder.column_at, range(self.table.num_columns))
-            content_i = holdout.content(values(binder, map(_as_number, columns)))
+            content_i = holdout.content(map(_as_numbers, self.table.columns))
             person_i[~named_i] = holdout.persons(content_i[~named_i])
         return person_i
 
@@ -117,7 +117,7 @@ class Panel:
         """Return the rows of the cells that are chosen from a tally by some keys."""
         signature = Signature(tuple(dict.fromkeys(keys)))
         (cells,) = self.binder.cells([Query.of([*keys, signature])])
-        return np.isin(values(self.binder, [signature])[0], cells.codes(signature)[choose(cells)])
+        return np.isin(values(self.binder.source, [signature])[0], cells.codes(signature)[choose(cells)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,17 +133,23 @@ class Option:
     repair: Repair | None = None
 
 
-def values(binder: Binder, fields: Iterable[Expr]) -> list[FloatArray]:
+def values(source: Source, fields: Iterable[Expr]) -> list[FloatArray]:
     """Return some expressions on every row. A missing number is NaN."""
-    stream = binder.source.stream({f"f{at}": field for at, field in enumerate(fields)}, _BATCH_ROWS)
+    stream = source.stream({f"f{at}": field for at, field in enumerate(fields)}, _BATCH_ROWS)
     batches = stream.gather(lambda batch: [column.to_numpy(zero_copy_only=False) for column in batch.columns])
     return list(map(np.concatenate, zip(*batches)))
 
 
-def _as_number(column: Column) -> Expr:
-    """Return a column's number, or else a hash of its text. Neither depends on what kind of file or frame holds it."""
-    number = Number(column, None)
-    return case([(number.missing, call("%", Person(column).otherwise(0), _EXACT_IN_32_BITS))], number)
+def _as_numbers(column: pa.ChunkedArray) -> FloatArray:
+    """Return each row's number, or else a hash of its text. Neither depends on what kind of file or frame holds it."""
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return np.nan_to_num(column.to_numpy().astype(float))
+    text = pc.utf8_lower(column.cast(pa.string()))
+    distinct = pc.unique(text)  # each is parsed and hashed once
+    own = Column(0, "text", "text")
+    number, hashed = Number(own, None), call("%", Person(own).otherwise(0), _EXACT_IN_32_BITS)
+    (number_v,) = values(open_source(pa.table({"text": distinct})), [case([(number.missing, hashed)], number)])
+    return number_v[pc.index_in(text, distinct).to_numpy()]
 
 
 def _columns_read(parts: object, header: Sequence[str]) -> list[int]:

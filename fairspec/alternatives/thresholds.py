@@ -32,7 +32,9 @@ class Threshold:
     @classmethod
     def of(cls, panel: Panel, chain: Chain, test: Comparison) -> "Threshold":
         binder = panel.binder
-        number_i, weight_i = values(binder, [binder.number(test.column), binder.amounts.people * binder.amounts.each])
+        number_i, weight_i = values(
+            binder.source, [binder.number(test.column), binder.amounts.people * binder.amounts.each]
+        )
         weight_i = weight_i * (panel.choosing_i & panel.kept_i)
         number_i = np.where(weight_i > 0, number_i, np.nan).astype(np.float32)  # as any container holds them
         value_v = np.unique(number_i[np.isfinite(number_i)])
