@@ -22,7 +22,7 @@ from fairspec.binding.fields import Flaw, Numbers
 from fairspec.binding.names import Named, meaning
 from fairspec.binding.variables import Variable
 from fairspec.core import limits, numbers
-from fairspec.core.expressions import ONE, Expr, case, first_of, leaves, log, total
+from fairspec.core.expressions import ONE, Expr, case, first_of, log, total, walk
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
 from fairspec.core.tallies import Axis, combine
@@ -191,7 +191,7 @@ class _Study:
         question, binder = self._question, self._question.binder
         whole_d = self._places.of(self._cells.tally)
         among_dz, of_dz = np.hsplit(self._results[name][whole_d], 2)
-        kept_d = among_dz.any(axis=1)
+        kept_d: BoolArray = among_dz.sum(axis=1) > 0
         if not kept_d.any():
             return
         parts, model_d = np.unique(self._part_c[whole_d[kept_d]], return_inverse=True)
@@ -217,7 +217,8 @@ class _Study:
         else:
             result = rows.by_cell(of_dz[kept_d, 0])
         fitted = regress(rows, result, _family(question), self._groups)
-        if question.rule.criterion.needs.column and result in leaves(*(term.value for term in rows.controls)):
+        read = walk(*(term.value for term in rows.controls))
+        if question.rule.criterion.needs.column and result in read:  # as in `log(pay)` for `pay`
             fitted = [replace(regression, exact=True) for regression in fitted]
         yield from zip(parts.tolist(), fitted)
 

@@ -99,7 +99,7 @@ class Strata:
     def pairs(self, partner: int) -> Listed:
         """Return the pairs of parts that share a stratum, with the partner's as `high`."""
         place_q = np.arange(len(self.group_q))
-        theirs_q = self.beside(partner, place_q + 1.0).astype(np.intp) - 1
+        theirs_q = self.beside(partner, place_q.astype(float) + 1).astype(np.intp) - 1
         return Listed(theirs_q, place_q).take((theirs_q >= 0) & (theirs_q != place_q))
 
 

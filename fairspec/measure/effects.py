@@ -116,7 +116,7 @@ class _Model:
         """Return the share of the effect's variance that comes from the group's own results."""
         indicator_j, contrast_j = self.design.indicator(g), self.contrast(g)
         ratio = (indicator_j @ self.fit.gram_jk @ indicator_j) * (contrast_j @ self.fit.inverse_jk @ contrast_j)
-        return 1 / max(ratio, 1)
+        return 1 / max(float(ratio), 1)
 
 
 class _Survey:

@@ -44,7 +44,8 @@ def _widening(spreads: Spreads, worst: Worst) -> Iterator[str]:
     noisy = (estimates.noise > 0) & (estimates.value <= spreads.floor_e[ends])
     if noisy.any() and spreads.comparison.is_ratio:
         yield f"Sampling noise alone could give the figure for {names(noisy)}, so the ratio is not known."
-    unbounded = np.isinf(spreads.bounds(spreads.uncertainty)).any(axis=0)[ends] & (series.bounds is None)
+    low_e, high_e = spreads.bounds(spreads.uncertainty)
+    unbounded = (np.isinf(low_e) | np.isinf(high_e))[ends] & (series.bounds is None)
     if (skewed := unbounded & too_skewed(estimates.skewness, estimates.people)).any():
         yield (
             f"The number is so skewed in {names(skewed)} that a sample of this size sets no bound on its mean. "

@@ -61,7 +61,7 @@ def measure(subject: Subject, comparison: Comparison, unknown: Measurement, cont
         lower=lower,
         upper=upper,
         pair=_pair(spreads, worst, unknown) if worst else None,
-        unmeasured=tuple(groups[g] for g in np.flatnonzero(~adjustment.measured_rg.all(axis=0))),
+        unmeasured=tuple(groups[g] for g in np.flatnonzero(~adjustment.measured_rg.all(axis=0)).tolist()),
         concerns=tuple(adjustment.concerns(spreads)),
     )
     if context.brief:

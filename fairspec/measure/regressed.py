@@ -150,7 +150,7 @@ class Regressed(Adjustment):
         for lack, phrase in _LACKS.items():
             lacking_g = ((lack_rg == lack) & large_rg).any(axis=0)
             if lacking_g.any():
-                yield phrase.format(listing(self.every[0].groups[g] for g in np.flatnonzero(lacking_g)))
+                yield phrase.format(listing(self.every[0].groups[g] for g in np.flatnonzero(lacking_g).tolist()))
 
     def concerns(self, spreads: Spreads) -> Iterator[Concern]:
         if any(regression.exact for regression in self._regressions):
@@ -158,6 +158,7 @@ class Regressed(Adjustment):
 
     def details(self, spreads: Spreads) -> dict[str, Any]:
         r = worst_series(spreads)
+        assert self.reference is not None
         hidden_g = self.crude.hidden(spreads.context.hide_below).reshape(self.shape)[r]
         shown_g = self.comparable(r, np.arange(self.shape[1]), self.reference) & ~hidden_g & ~hidden_g[self.reference]
         shown = {self.every[r].groups[g]: r * self.shape[1] + g for g in np.flatnonzero(shown_g).tolist()}
