@@ -39,8 +39,6 @@ from fairspec.measure.series import masks
 Regressions = dict[str, Regression]
 """One finding's, by the name of the series."""
 
-_MOST_GROUPS = 100  # each has sums of its own in the last pass
-
 
 def regressions(every: Sequence[tuple[Scope, Decisions | None]]) -> list[Regressions]:
     """Fit the models of some parts of one rule together. There are none if the decisions are not known row by row."""
@@ -129,8 +127,8 @@ class _Study:
         self._question = question
         first = next(iter(parts.values()))
         self._groups = list(dict.fromkeys([str(first.scope.reference), *(g for p in parts.values() for g in p.groups)]))
-        if len(self._groups) > _MOST_GROUPS:
-            message = f"`adjusting for` compares at most {_MOST_GROUPS} groups, and this rule has {len(self._groups):,}"
+        if len(self._groups) > (most := limits.REGRESSION_GROUPS):
+            message = f"`adjusting for` compares at most {most} groups, and this rule has {len(self._groups):,}"
             raise error("too-large", message, hint="merge some groups, or choose among them with `where`")
 
         # Everything that a regression must know of a cell of the whole count: its part, its groups and its results.

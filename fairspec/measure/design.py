@@ -15,6 +15,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from fairspec.core import limits
 from fairspec.core.expressions import ONE, Expr, Shared, lift, total
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
@@ -24,7 +25,6 @@ from fairspec.measure.estimates import CANCELLED
 from fairspec.measure.series import quotient
 
 _COLLINEAR = 1e-9  # of a column's variance: with less left after the others, it repeats them but for rounding
-_MOST_COLUMNS = 3_000
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,9 @@ class Design:
     def of(cls, rows: Rows, cell_n: IntArray) -> Design:
         levels, places = zip(*(np.unique(term.level_c[cell_n], return_inverse=True) for term in rows.terms))
         count_t = np.array(list(map(len, levels)))
-        if count_t.sum() > _MOST_COLUMNS:
-            message = f"`adjusting for` takes {_MOST_COLUMNS:,} categories in all, and this rule has {count_t.sum():,}"
+        if count_t.sum() > limits.REGRESSION_COLUMNS:
+            most = limits.REGRESSION_COLUMNS
+            message = f"`adjusting for` takes {most:,} categories in all, and this rule has {count_t.sum():,}"
             raise error("too-large", message, hint=f"merge some values of `{rows.terms[count_t.argmax()].name}`")
         column_tn = np.array(places) + (np.cumsum(count_t) - count_t)[:, None]
         return cls(rows, cell_n, column_tn, np.repeat(range(len(levels)), count_t), np.concatenate(levels))

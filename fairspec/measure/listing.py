@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from fairspec.core.tables import BoolArray, FloatArray
+from fairspec.measure.intervals import share_bounds
 from fairspec.measure.measurement import GroupRate, Unit
 from fairspec.measure.pairing import Listed
-from fairspec.measure.series import quotient
+from fairspec.measure.series import Curves, quotient
 from fairspec.measure.spreads import Spreads
 
 _MOST_RATES_SHOWN = 5_000  # past this, only the worst label's rates are listed
@@ -109,6 +110,15 @@ def curves(spreads: Spreads) -> dict[str, Any]:
     heads_g = crude.heads.reshape(adjustment.shape)[r]
     drawn = sorted(g for g in np.argsort(-among_g, kind="stable")[:_MOST_CURVES].tolist() if among_g[g])
     groups = [
-        {"group": series.groups[g], "people": float(heads_g[g]), "points": series.curves.points(g)} for g in drawn
+        {"group": series.groups[g], "people": float(heads_g[g]), **_curve(series.curves, g, spreads)} for g in drawn
     ]
     return {"curves": {"kind": series.curves.kind, **series.curves.captions, "groups": groups}}
+
+
+def _curve(curves: Curves, g: int, spreads: Spreads) -> dict[str, Any]:
+    points = curves.points(g)
+    if curves.sizes is None or spreads.context.census:
+        return {"points": points}
+    share, size = np.array(points)[:, 1], np.maximum(curves.sizes(g), 1)
+    bounds = share_bounds(share, share * (1 - share) / size, size, size, spreads.uncertainty.deviates(size))
+    return {"points": points, "intervals": np.transpose(bounds).round(4).tolist()}

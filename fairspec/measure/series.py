@@ -38,6 +38,8 @@ class Curves:
     points: Callable[[int], list[list[float]]]
     captions: Mapping[str, Any] = field(default_factory=dict)
     """The plot's `title`, the titles `x` and `y` of its axes, and any `note` or `guides`."""
+    sizes: Callable[[int], FloatArray] | None = None
+    """If each point's y is a share, gives the effective number of people behind it, for its interval."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import numpy as np
 
 from fairspec.diagnostics import error, suggest
 from fairspec.sdk.series import Curves, Noise, Sample, Series, chosen_cells, quoted, quotient
-from fairspec.sdk.tables import Axis, BoolArray, FloatArray, IntArray, Sum, Tally, combine, sums_by
+from fairspec.sdk.tables import Axis, BoolArray, FloatArray, IntArray, Sum, Tally, combine, effective_size, sums_by
 from fairspec.sdk.wording import percent
 
 _ROC_POINTS = 50
@@ -123,8 +123,7 @@ def calibration_error(tally: Tally, label: str | None, edges: tuple[float, ...])
     straddling_c = range_of(least_c) != range_of(greatest_c)
     slack_g = 2 * quotient(sums_by(group_c, np.abs(excess.total_c) * straddling_c, count), among_g)
     sign_c = np.where(excess_q < 0, -1.0, 1.0)[part_c]
-    sums_q = np.c_[ranges.total(sums[Sum.VALUE]), ranges.total(weight_c * positive_c), among_q, ranges.heads()]
-    curves = Curves("calibration", partial(_reliability, sums_q, group_q), _RELIABILITY)
+    curves = _reliability(ranges, positive_c, group_q)
     amount_c = sign_c * excess.amount_c
     return Series(name, tally, amount_c, sign_c, slack_g=slack_g, noise=noise, curves=curves, label=label)
 
@@ -145,11 +144,28 @@ def observed_and_predicted(tally: Tally, label: str | None, group: str, hide_bel
     )
 
 
-def _reliability(sums_q: FloatArray, group_q: IntArray, group: int) -> list[list[float]]:
-    """Return (mean score, share with the label) for each range. One with few people joins its neighbour."""
+def _ranges_plotted(sums_q: FloatArray, group_q: IntArray, group: int) -> FloatArray:
+    """Return a group's sums, with a column for each point. A range with few people joins its neighbour."""
     points: list[FloatArray] = []
     for sums in sums_q[group_q == group]:
-        if points and min(points[-1][3], sums[3]) < _FEWEST_TO_A_POINT:
+        if points and min(points[-1][-1], sums[-1]) < _FEWEST_TO_A_POINT:
             sums = sums + points.pop()
         points.append(sums)
-    return [[round(float(score / among), 4), round(float(found / among), 4)] for score, found, among, _ in points]
+    return np.array(points).T
+
+
+def _reliability(ranges: Sample, positive_c: BoolArray, group_q: IntArray) -> Curves:
+    """Plot the share with the label against the mean score, for each range."""
+    sums = ranges.tally.sums
+    totals = [ranges.total(sum_c) for sum_c in (sums[Sum.VALUE], sums[Sum.WEIGHT] * positive_c, sums[Sum.WEIGHT])]
+    plotted = partial(_ranges_plotted, np.column_stack([*totals, ranges.square(), ranges.heads()]), group_q)
+
+    def points(group: int) -> list[list[float]]:
+        score, found, among, _, _ = plotted(group)
+        return np.column_stack([score / among, found / among]).round(4).tolist()
+
+    def sizes(group: int) -> FloatArray:
+        _, _, among, square, _ = plotted(group)
+        return effective_size(among, square)
+
+    return Curves("calibration", points, _RELIABILITY, sizes)

@@ -12,7 +12,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from statsmodels.stats.contingency_tables import StratifiedTable
-from statsmodels.stats.proportion import proportions_ztest
+from statsmodels.stats.proportion import proportion_confint, proportions_ztest
 
 from fairspec import registry
 from fairspec.measure.significance import fisher
@@ -221,6 +221,9 @@ def test_curves_agree_with_scikit_learn():
     assert pytest.approx(np.array(expected), abs=1e-4) == np.array(roc["points"]).T
     expected = calibration_curve(frame.y, frame.p, n_bins=10)[::-1]
     assert pytest.approx(np.array(expected), abs=1e-4) == np.array(reliability["points"]).T
+    counts = frame.groupby("p").y.agg(["sum", "size"])
+    expected = proportion_confint(counts["sum"], counts["size"], method="beta")
+    assert pytest.approx(np.array(expected), abs=2e-4) == np.array(reliability["intervals"]).T
 
 
 class ErrorOdds(CountStatistic):
