@@ -1,7 +1,7 @@
 """A repair's expected decisions, for a check to judge. Axes: c is the cell and z the decision."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import chain, compress
 from typing import Any
@@ -22,6 +22,7 @@ from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.binding.scores import score_columns
 from fairspec.core.expressions import Expr
+from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.core.text import fold
 from fairspec.decide import fingerprint
@@ -29,11 +30,10 @@ from fairspec.decide.file import RepairFile
 from fairspec.decide.rows import Rows
 from fairspec.decide.scoring import Scorer
 from fairspec.diagnostics import error, listing
+from fairspec.guards.table import OTHER_SCORES
 from fairspec.language.policy import Policy
 from fairspec.language.words import span_of
 from fairspec.methods.deciders import Decider
-
-ON_FITTED_ROWS = "The repair was fitted on these rows, so they cannot show that it holds. Check it on others."
 
 
 @dataclass(frozen=True)
@@ -77,19 +77,35 @@ class Expectation:
         return Shared(self.decisions.labels, weight_cz)
 
 
-def answer(questions: Sequence[Question], keys: Sequence[Expr]) -> tuple[Cells, list[list[Cells]]]:
-    """Return the cells of one query in which each row can be found, and those of each question.
+def _queries(questions: Sequence[Question], keys: Sequence[Expr]) -> list[list[Query]]:
+    """Return one query in which each row can be found, and then those of each question.
 
-    That query has these keys too. It answers every question that judges decisions, unless it is a search.
+    That query has these keys too. It answers every question that judges the repair, unless it is a search.
     """
-    binder, asked = questions[0].binder, [queries_of(question, ()) for question in questions]
+    own = [queries_of(question, ()) for question in questions]
     deciding = list(map(_judges_the_repair, questions))
-    mains = [queries[0] for queries in compress(asked, deciding)]
-    crossed = signed(binder.query([*(k for q in mains for k in q.by), *keys], [term for q in mains for term in q.sums]))
-    asked = [[crossed] if shares and not queries[1:] else queries for queries, shares in zip(asked, deciding)]
-    every = list(dict.fromkeys([crossed, *chain(*asked)]))
+    mains = [queries[0] for queries in compress(own, deciding)]
+    crossed = questions[0].binder.query(
+        [*(key for query in mains for key in query.by), *keys], [term for query in mains for term in query.sums]
+    )
+    followed = tuple(dict.fromkeys(term for query in mains for term in query.followed or ()))
+    crossed = signed(replace(crossed, followed=followed or crossed.followed))
+    return [
+        [crossed],
+        *([crossed] if judges and not queries[1:] else queries for queries, judges in zip(own, deciding)),
+    ]
+
+
+def _run(binder: Binder, asked: Sequence[Sequence[Query]]) -> list[list[Cells]]:
+    every = list(dict.fromkeys(chain(*asked)))
     found = dict(zip(every, binder.cells(every)))
-    return found[crossed], [[found[query] for query in queries] for queries in asked]
+    return [[found[query] for query in queries] for queries in asked]
+
+
+def answer(questions: Sequence[Question], keys: Sequence[Expr]) -> tuple[Cells, list[list[Cells]]]:
+    """Return the cells in which each row can be found, which have these keys too; and those of each question."""
+    (cells,), *answers = _run(questions[0].binder, _queries(questions, keys))
+    return cells, answers
 
 
 def _judges_the_repair(question: Question) -> bool:
@@ -112,8 +128,7 @@ def expect(file: RepairFile, questions: Sequence[Question], today: date) -> Expe
     drawn_from = [file.id] if file.id and decider.randomised else []
     refuse_protected(policy, binder.source.columns, [*columns_read(file), *drawn_from])
     refuse_protected_copies(policy, file.summary.get("copies", {}))
-    cells, answers = answer(questions, bound.keys)
-    mixes = binder.cells(bound.mix.queries) if bound.mix.queries else []
+    (cells,), *answers, mixes = _run(binder, [*_queries(questions, bound.keys), bound.mix.queries])
     counted = (s.counted_c for q in questions if _judges_the_repair(q) for s in scopes(q, cells, today))
     among_c: BoolArray = np.logical_or.reduce([~cells.all_c, *counted])
     chances, bins = Chances.of(questions), bound.vet(cells, among_c, mixes)
@@ -127,7 +142,7 @@ def expect(file: RepairFile, questions: Sequence[Question], today: date) -> Expe
     total_cx = add_up((sums for sums, _ in parts), (len(cells), chances.size * len(file.labels)))
     decisions = chances.shared(file.labels, total_cx.reshape(len(cells), chances.size, -1))
     were_fitted = fingerprint.were_fitted([trace for _, trace in parts], file.fitted_rows)
-    if file.profile and (people_be := bound.mix.by_score(mixes)) is not None:
+    if file.fitted_rows.are_tied and file.profile and (people_be := bound.mix.by_score(mixes)) is not None:
         were_fitted |= fingerprint.too_alike(np.array(file.profile.people, float).ravel(), people_be.ravel())
     return Expectation(answers, cells, decisions, RowShares(reader, scorer, decider), were_fitted)
 
@@ -146,4 +161,4 @@ def _refuse_another_model(file: RepairFile, policy: Policy, binder: Binder) -> N
             mine, theirs = listing(named.values()), listing(file.scores.values())
             message = f"the policy's scores are {mine}, and the repair's are {theirs}"
             hint = "a repair holds only for its own model's scores: name those in `data`, or fit again"
-            raise error("other-scores", message, span_of(data.scores), hint)
+            raise error(OTHER_SCORES.name, message, span_of(data.scores), hint)

@@ -56,6 +56,11 @@ class FittedRows(Stored):
     remainders: list[Annotated[list[Whole], Field(min_length=_REMAINDERS, max_length=_REMAINDERS)]]
     """How often the first score, in units of 2, 3 and 4 decimals, leaves each remainder over 61."""
 
+    @property
+    def are_tied(self) -> bool:
+        """Whether so many rows share their scores that the scores' hashes cannot tell them from new ones."""
+        return not self.prints[0].bitmap
+
 
 @dataclass(frozen=True)
 class Trace:
