@@ -3,8 +3,10 @@
 Suffixes: i is the row, b an outcome and a decision together, and p a place in the ranking.
 """
 
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -30,7 +32,6 @@ from fairspec.measure.uncertainty import deviate
 
 _MOST_NAMED = 5
 _MOST_TRIED = 200
-_OVERLAP_ROWS = 100_000  # how much two subgroups overlap is judged on a sample of large data
 _SAME = 1e-24  # the square of what rounding can put between two equal figures
 _SPURIOUS_TERM = 0.01  # the chance that luck alone adds a term to a subgroup's name
 
@@ -155,8 +156,12 @@ def _distinct(ranking: Ranking, names: Sequence[Conjunction], rows: Rows) -> Ite
                 return widest(parent)
         return p
 
-    sample = rows.take(slice(None, None, max(1, len(rows.kind_i) // _OVERLAP_ROWS)))
-    taken_i = np.zeros(len(sample.kind_i), bool)
+    @cache
+    def rows_with(term: tuple[int, int]) -> int:
+        """Return a set of rows with one bit for each, in which overlaps are quick to count."""
+        return int.from_bytes(np.packbits(rows.within((term,))).tobytes())
+
+    taken = 0
     named = 0
     seen = set()
     for p in map(widest, range(min(_MOST_TRIED, ranking.sure or len(group_p)))):
@@ -165,10 +170,9 @@ def _distinct(ranking: Ranking, names: Sequence[Conjunction], rows: Rows) -> Ite
         if group_p[p] in seen:
             continue
         seen.add(group_p[p])
-        inside_i = sample.within(names[group_p[p]])
-        shared = np.count_nonzero(inside_i & taken_i)
-        if not named or 2 * shared < min(np.count_nonzero(inside_i), np.count_nonzero(taken_i)):
-            taken_i |= inside_i
+        inside = reduce(operator.and_, map(rows_with, names[group_p[p]]))
+        if not named or 2 * (inside & taken).bit_count() < min(inside.bit_count(), taken.bit_count()):
+            taken |= inside
             named += 1
             yield p
 
