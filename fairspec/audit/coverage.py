@@ -43,7 +43,8 @@ def unknown_groups(scope: Scope) -> Note | None:
     share = percent(unknown / everyone, allowed)
     names = listing(scope.question.grouping)
     message = f"The group of {share} of people is unknown, in {names}; `max_unknown` is {percent(allowed)}."
-    return Note("unknown-group", message, "Fill in the missing groups, or raise `max_unknown`.")
+    allowance = scope.question.way_to_set("max_unknown", math.ceil(100 * unknown / everyone))
+    return Note("unknown-group", message, f"Fill in the missing groups, or allow them with {allowance}.")
 
 
 def small_groups(scope: Scope, small_g: BoolArray, context: Context) -> Note:
@@ -52,19 +53,12 @@ def small_groups(scope: Scope, small_g: BoolArray, context: Context) -> Note:
     share = scope.weight_g[small_g].max() / scope.weight_g.sum()
     ways = ["gather more data"]
     if share < _MOST_EXCLUDED and scope.reference not in names:
-        ways.append(f"leave out the smallest groups with {_exclusion(scope, math.floor(100 * share) + 1)}")
+        exclusion = scope.question.way_to_set("exclude_below", math.floor(100 * share) + 1)
+        ways.append(f"leave out the smallest groups with {exclusion}")
     if scope.question.has_own_evidence:
         ways.append("lower `min_size` in `evidence`")
     message = f"Too few people to judge, where `min_size` is {context.min_size:,}: {listing(names)}."
     return Note("small-group", message, f"To go on, {', or '.join(ways)}.", names)
-
-
-def _exclusion(scope: Scope, per_cent: float) -> str:
-    """A rule takes its `evidence` from its own file, so an importer has to waive it."""
-    if scope.question.has_own_evidence:
-        return f"`evidence {{ exclude_below = {per_cent:g}% }}`"
-    terms = f"exclude_below = {per_cent:g}%, until = DATE, owner = NAME, reason = TEXT"
-    return f"`waiver {spell(scope.question.rule.name)} {{ {terms} }}`"
 
 
 def unmeasured(scope: Scope, found: Measurement, context: Context) -> Iterator[Note]:
@@ -161,7 +155,7 @@ def _exclusion_not_applied(scope: Scope) -> Iterator[Note]:
             f"This rule compares {listing(names)}, though other rules leave out groups under {percent(elsewhere)}: "
             "`exclude_below` holds only for the rules of its own file."
         )
-        fix = f"To leave them out here too, add {_exclusion(scope, float(100 * elsewhere))}."
+        fix = f"To leave them out here too, add {question.way_to_set('exclude_below', float(100 * elsewhere))}."
         yield Note("exclusion-not-applied", message, fix, names)
 
 

@@ -144,7 +144,7 @@ def _noted(waiver: Waiver, rule: Rule, today: date) -> WaiverNote:
         expired=not waiver.in_force(today),
         nearly_voids=waiver.nearly_voids(rule),
         applies=terms.applies,
-        exclude_below=None if terms.exclude_below is None else float(terms.exclude_below),
+        **{key: float(share) for key, share in terms.evidence.items()},
     )
 
 

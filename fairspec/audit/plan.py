@@ -24,8 +24,9 @@ from fairspec.core.tallies import Sum
 from fairspec.diagnostics import InputError, error
 from fairspec.language.consistency import no_outcome
 from fairspec.language.policy import Grouping, Per, Policy, Rule
-from fairspec.language.settings import Group
+from fairspec.language.settings import Evidence, Group
 from fairspec.language.syntax import parse_condition
+from fairspec.language.words import spell
 
 
 def bind(policy: Policy, source: object, where: str | None, optional: Collection[str] = ()) -> Binder:
@@ -102,6 +103,19 @@ class Question:
     def has_own_evidence(self) -> bool:
         """A rule takes its `evidence` from its own file, so a policy that imports the rule cannot set it."""
         return self.rule.span.file == self.policy.name
+
+    def evidence(self, today: date) -> Evidence:
+        """Return the rule's, as a waiver changes it. Each group of a search is under the search's own waiver."""
+        return self.policy.evidence_of(self.rule, self.searched_with or self.grouping, today)
+
+    def way_to_set(self, key: str, per_cent: float) -> str:
+        """Return the policy text that gives this rule a share of `evidence`. An importer has to use a waiver."""
+        setting = f"{key} = {per_cent:g}%"
+        if self.policy.waiver_of(self.rule, self.searched_with or self.grouping):
+            return f"`{setting}` in the rule's waiver"
+        if self.has_own_evidence:
+            return f"`evidence {{ {setting} }}`"
+        return f"`waiver {spell(self.rule.name)} {{ {setting}, until = DATE, owner = NAME, reason = TEXT }}`"
 
     @property
     def inferred(self) -> Inferred | None:

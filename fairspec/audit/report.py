@@ -73,6 +73,7 @@ class WaiverNote:
     """Whether the waived limit leaves little of the rule."""
     applies: bool = True
     exclude_below: float | None = None
+    max_unknown: float | None = None
 
 
 @dataclass(frozen=True)

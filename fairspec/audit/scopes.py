@@ -59,9 +59,7 @@ class Scope:
 
     @cached_property
     def evidence(self) -> Evidence:
-        """The rule's, as a waiver changes it. Each group of a search is under the search's own waiver."""
-        question = self.question
-        return question.policy.evidence_of(question.rule, question.searched_with or question.grouping, self.today)
+        return self.question.evidence(self.today)
 
     @property
     def as_of(self) -> date:
@@ -279,7 +277,7 @@ def scopes(question: Question, cells: Cells, today: date, searched: Sequence[Cel
     judged_c = np.zeros(len(cells), bool)
     for part in parts:
         judged_c[part.cell_n] = True
-    groups = tuple(_read_group(question, variable, cells, occupied_c & judged_c) for variable in question.groups)
+    groups = tuple(_read_group(question, variable, cells, occupied_c & judged_c, today) for variable in question.groups)
     columns = tuple(scopes(alone, own, today)[0] for alone, own in zip(question.searched, searched))
     whole = Scope(question, cells, steps, Part(np.arange(len(cells))), groups, day_c, today, columns)
     if not question.split_names:
@@ -310,19 +308,15 @@ def _steps(question: Question, cells: Cells, today: date) -> tuple[Step, ...]:
     return tuple(steps)
 
 
-def _read_group(question: Question, variable: Variable, cells: Cells, occupied_c: BoolArray) -> Named:
+def _read_group(question: Question, variable: Variable, cells: Cells, occupied_c: BoolArray, today: date) -> Named:
     named = variable.read(cells, occupied_c)
-    if question.rule.evidence.max_unknown is None and (blank_c := occupied_c & (named.code_c == BLANK)).any():
+    if question.evidence(today).max_unknown is None and (blank_c := occupied_c & (named.code_c == BLANK)).any():
         people_c, weight_c = question.binder.amounts.people_c(cells), question.binder.amounts.weight_c(cells)
-        name = spell(question.grouping[question.groups.index(variable)])
-        share = math.ceil(100 * weight_c[blank_c].sum() / weight_c[occupied_c].sum())
-        way = (
-            f"allow them with `evidence {{ max_unknown = {share}% }}`"
-            if question.has_own_evidence
-            else f"leave them out with `--where '{name} != blank'`, as an imported rule keeps its own `evidence`"
-        )
+        way = question.way_to_set("max_unknown", math.ceil(100 * weight_c[blank_c].sum() / weight_c[occupied_c].sum()))
         problem = f"gives no group for {people(people_c[blank_c].sum())} of {people(people_c[occupied_c].sum())} people"
-        cells.refuse(
-            blank_c, "blank", variable.column, problem, f"fill them in, delete a row of totals or units, or {way}"
-        )
+        if not question.has_own_evidence:
+            name = spell(question.grouping[question.groups.index(variable)])
+            way += f"; `--where '{name} != blank'` leaves them out of one run"
+        hint = f"fill them in, delete a row of totals or units, or allow them with {way}"
+        cells.refuse(blank_c, "blank", variable.column, problem, hint)
     return named

@@ -107,6 +107,20 @@ def test_an_imported_rule_says_how_to_leave_out_the_groups_that_other_rules_do()
     assert (found.verdict, waived.verdict, waived.excluded) == ("fail", "pass", note.groups)
 
 
+@pytest.mark.parametrize("evidence", ["", "evidence { max_unknown = 5% }"])
+def test_an_imported_rule_says_how_to_allow_unknown_groups(evidence):
+    write("company.fair", f"fairspec 1\n{evidence}\nrequire r: selection_gap <= 20% across g\n")
+    frame = selected(a=40, b=50, c=45).replace({"g": {"c": None}})
+    lines = 'import "company.fair"', "group g"
+    try:
+        hint = check(frame, *lines).findings[0].concerns[0].fix
+    except fairspec.InputError as refusal:
+        hint = refusal.diagnostics[0].hint
+    waiver = line_in(hint, "waiver").replace("until = DATE, owner = NAME, reason = TEXT", TERMS)
+    (found,) = check(frame, *lines, waiver).findings
+    assert (found.verdict, found.waiver.max_unknown) == ("pass", 0.34)
+
+
 def test_a_part_with_one_group_names_two_ways_on():
     found = trap("one-group-grade-hint").findings[-1]
     assert (found.verdict, [note.code for note in found.concerns]) == ("undecided", ["one-group"])
