@@ -61,7 +61,7 @@ def collected(monkeypatch, frame):
 
 def test_check_counts_in_spark(frame, collected):
     assert fairspec.check(policy(RULES, DATA), frame).findings == fairspec.check(policy(RULES, DATA), TABLE).findings
-    assert sum(collected) < 10_000
+    assert sum(collected) < TABLE.nbytes / 50
 
 
 def test_a_fit_gives_the_same_repair_from_a_few_passes(frame, collected):
