@@ -145,3 +145,19 @@ def test_spark_reads_what_apply_made_of_its_own_files(spark):
         back = spark.read.parquet(str(out))
         assert back.dtypes == [*own.dtypes, ("decision", "bigint")]
         assert back.selectExpr(until).distinct().collect() == own.selectExpr(until).distinct().collect()
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "impact_ratio(label = 1) across g against reference adjusting for p_2",
+        "median_gap(of = p_1) across g against reference",
+    ],
+)
+def test_regressions_and_medians_agree_with_duckdb(frame, rule):
+    rules = fairspec.parse(
+        f"fairspec 1\ndata {{ prediction = y }}\ngroup g {{ reference = {TABLE['g'][0]} }}\nreport r: {rule}"
+    )
+    (there,), (here,) = (fairspec.check(rules, rows).findings for rows in (frame, TABLE))
+    assert (there.lower, *there.interval) == pytest.approx((here.lower, *here.interval))
+    assert here.upper - here.lower < 1e-8
