@@ -28,5 +28,5 @@ def idle_evidence(statements: Sequence[Statement]) -> Iterator[Diagnostic]:
     for statement in statements:
         if files_with_rules and statement.is_section("evidence") and statement.span.file not in files_with_rules:
             message = "`evidence` applies to the rules of its own file, and this file has none"
-            hint = "move it to the file with the rules, or delete it; for `exclude_below`, add a waiver"
+            hint = "move it to the file with the rules, or delete it; a waiver can set `exclude_below` or `max_unknown`"
             yield Diagnostic("idle-evidence", message, statement.span, hint)

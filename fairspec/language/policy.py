@@ -259,11 +259,9 @@ class Policy:
         return rule.limit if terms is None or terms.limit is None else terms.limit
 
     def evidence_of(self, rule: Rule, grouping: Grouping, today: date) -> Evidence:
-        """The rule's evidence, with a waiver's `exclude_below` while it lasts."""
+        """The rule's evidence, as a waiver changes it while it lasts."""
         terms = self._waived(rule, grouping, today)
-        if terms is None or terms.exclude_below is None:
-            return rule.evidence
-        return rule.evidence.model_copy(update={"exclude_below": terms.exclude_below})
+        return rule.evidence.model_copy(update=terms.evidence) if terms else rule.evidence
 
     def applies(self, rule: Rule, grouping: Grouping, today: date) -> bool:
         """A rule applies unless a waiver that still lasts says otherwise."""

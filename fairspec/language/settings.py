@@ -274,15 +274,22 @@ class WaiverTerms(Block):
     across: Annotated[tuple[Word, ...], PlainValidator(entries.grouping)] = ()
     limit: Annotated[Fraction | None, PlainValidator(number)] = None
     exclude_below: Share | None = None
+    max_unknown: Share | None = None
     applies: Flag = True
     until: Annotated[date, PlainValidator(times.day)]
     owner: Name
     reason: Name
 
+    @property
+    def evidence(self) -> dict[str, Fraction]:
+        """The keys of its rule's `evidence` that it replaces."""
+        shares = {"exclude_below": self.exclude_below, "max_unknown": self.max_unknown}
+        return {key: share for key, share in shares.items() if share is not None}
+
     @model_validator(mode="after")
     def _waives_something(self) -> Self:
-        if self.applies and self.limit is None and self.exclude_below is None:
-            raise ValueError("a waiver needs `limit`, `exclude_below` or `applies = false`")
-        if not self.applies and (extra := sorted(self.model_fields_set & {"limit", "exclude_below"})):
+        if self.applies and self.limit is None and not self.evidence:
+            raise ValueError("a waiver needs `limit`, `exclude_below`, `max_unknown` or `applies = false`")
+        if not self.applies and (extra := sorted(self.model_fields_set & {"limit", *self.evidence})):
             raise ValueError(f"a rule that does not apply has no `{extra[0]}`")
         return self

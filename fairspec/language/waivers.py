@@ -28,6 +28,9 @@ def waiver_faults(waiver: Waiver, rule: Rule, policy: Policy) -> Iterator[Diagno
         yield fault(f"another waiver already covers this part of `{rule.name}`", "give each waiver its own `across`")
     if (excluded := waiver.terms.exclude_below) is not None and excluded <= rule.evidence.exclude_below:
         yield fault(f"this waiver excludes no more than the `evidence` of `{rule.name}` does")
+    allowed = rule.evidence.max_unknown
+    if (unknown := waiver.terms.max_unknown) is not None and allowed is not None and unknown <= allowed:
+        yield fault(f"this waiver allows no more unknown groups than the `evidence` of `{rule.name}` does")
     if (limit := waiver.written_limit) is None:
         return
     if rule.limit is None:

@@ -112,6 +112,7 @@ EDITS = [
     ("quantiles = 4", "quantiles = 2", "unranked", "unranked"),
     ("exclude_below = 1%", "exclude_below = 1%, census = true", "unranked", "unranked"),
     ("exclude_below = 3%", "exclude_below = 4%", "looser", "stricter"),
+    ("exclude_below = 3%", "exclude_below = 3%, max_unknown = 40%", "looser", "stricter"),
     ("exclude_below = 3%", "applies = false", "looser", "stricter"),
     ("exclude_below = 3%", "exclude_below = 3%, across = sex", "stricter", "looser"),
     ("exclude_below = 3%", "exclude_below = 3%, across = sex, limit = 85%", "looser", "looser"),

@@ -29,7 +29,7 @@ _RANKED = (
     "depth",
 )
 _CLAUSES = {"adjusting": "adjusting for", "paired_by": "paired by"}
-_WAIVED = ("limit", "exclude_below", "applies", "until")
+_WAIVED = ("limit", "exclude_below", "max_unknown", "applies", "until")
 # Whether a higher value is looser.
 _EVIDENCE = {
     "min_size": False,
@@ -199,6 +199,9 @@ def _allows_more(new: Waiver, old: Waiver | None, old_rule: Rule, new_rule: Rule
         now = new.terms.exclude_below or new_rule.evidence.exclude_below
         if now > was or (now < was and not new_rule.criterion.worsens_with_groups):
             return True
+    unknown = old.terms.max_unknown if old and old.terms.max_unknown is not None else old_rule.evidence.max_unknown
+    if new.terms.max_unknown is not None and (unknown is None or new.terms.max_unknown > unknown):
+        return True
     limit = old.terms.limit if old and old.terms.limit is not None else old_rule.limit
     if limit is None or new.terms.limit is None:
         return False
@@ -240,6 +243,8 @@ def _terms(waiver: Waiver, rule: Rule) -> str:
         allowed.append(f"to {_limit(terms.limit, rule)}")
     if terms.exclude_below is not None:
         allowed.append(f"of the groups under {_setting(terms.exclude_below)}")
+    if terms.max_unknown is not None:
+        allowed.append(f"of unknown groups up to {_setting(terms.max_unknown)}")
     return f"{' and '.join(allowed)} until {terms.until} ({terms.owner}: {terms.reason})"
 
 
