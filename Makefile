@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
+INSTALL_LOWEST := $(LOWEST)/bin/pip install --quiet --no-compile --constraint $(LOWEST)/floors.txt
 
 .PHONY: demo test lint lowest api benchmarks
 
@@ -15,9 +17,15 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The main job on exactly the floors in pyproject.toml, with no extras.
-lowest: .venv/lowest/installed
-	PATH="$(CURDIR)/.venv/lowest/bin:$$PATH" sh scripts/lowest.sh
+# On exactly the floors in pyproject.toml: every command with no extras, and then every extra.
+lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) scripts/floors.py > $(LOWEST)/floors.txt
+	$(INSTALL_LOWEST) --editable .
+	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" sh scripts/lowest.sh
+	$(INSTALL_LOWEST) --requirement $(LOWEST)/floors.txt pytest hypothesis "moto[s3]" flask flask-cors
+	$(LOWEST)/bin/python scripts/extras.py
+	$(LOWEST)/bin/pytest -q --disable-warnings tests/data/test_postgres.py tests/data/test_joins.py -k "three_tables or Store"
 
 api:
 	$(PYTHON) scripts/api.py
@@ -29,10 +37,4 @@ benchmarks: .venv/installed-benchmarks
 .venv/installed-%: pyproject.toml
 	test -d $(BIN) || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".$(subst [base],,[$*])"
-	touch $@
-
-.venv/lowest/installed: pyproject.toml
-	$(PYTHON) -m venv --clear $(@D)
-	$(PYTHON) scripts/floors.py > $(@D)/floors.txt
-	$(@D)/bin/pip install --quiet --no-compile --constraint $(@D)/floors.txt --editable .
 	touch $@
