@@ -141,6 +141,8 @@ class _Values(Block):
 class ColumnTerms(_Values):
     sum: Names = ()
     """The data's columns that add up to this one, which the data itself lacks."""
+    blank_means: Annotated[Fraction | None, PlainValidator(number)] = None
+    """The number that an empty cell stands for, wherever a rule reads the column as a number."""
 
     @model_validator(mode="after")
     def _is_a_sum_or_is_read(self) -> Self:
