@@ -20,7 +20,7 @@ from fairspec.binding.scores import Highest, Scores, matching_columns, score_col
 from fairspec.binding.sums import Summed, only_a_number
 from fairspec.binding.variables import Bins, Category, Chained, OfVariable, Variable
 from fairspec.core import limits
-from fairspec.core.expressions import Column, Expr, Number, Person
+from fairspec.core.expressions import Blank, Column, Expr, Number, Person, case
 from fairspec.core.quantiles import Quantile, Quantiles
 from fairspec.core.queries import Query, Source
 from fairspec.core.tables import BoolArray
@@ -58,10 +58,13 @@ class Binder:
     def _group(self, name: str) -> Group | None:
         return next((group for known, group in self.groups.items() if fold(known) == fold(name)), None)
 
+    def _terms(self, name: str) -> ColumnTerms | None:
+        return next((terms for known, terms in self.terms.items() if fold(known) == fold(name)), None)
+
     def _parts(self, name: str) -> Sequence[str]:
         """Return the columns that a name adds up, if it is a sum or a group that is cut from one."""
         own = group.column if not self.has(name) and (group := self._group(name)) else name
-        parts = next((terms.sum for known, terms in self.terms.items() if fold(known) == fold(own)), ())
+        parts = terms.sum if (terms := self._terms(own)) else ()
         if parts and self.has(own):
             message = f"`{own}` is declared as a sum, and {self.source.name} has a column of that name"
             raise error("declared-twice", message, span_of(own), "rename the sum or the column")
@@ -127,7 +130,14 @@ class Binder:
     def numbers(self, name: str) -> Numbers:
         if parts := self._parts(name):
             return Summed.of(str(name), tuple(map(self.numbers, parts)))
-        return Numbers(self.field(name), self.number(name))
+        number: Expr = self.number(name)
+        if (meant := self._blank_means(name)) is not None:
+            number = case([(Blank(self.column(name)), meant)], number)
+        return Numbers(self.field(name), number)
+
+    def _blank_means(self, name: str) -> Fraction | None:
+        terms = self._terms(self.field(name).column.name)
+        return terms.blank_means if terms else None
 
     @cached_property
     def amounts(self) -> Amounts:
@@ -245,7 +255,8 @@ class Binder:
         if group and self._is_about(test, group):
             return OfVariable(test, found, self.group(test.column))
         measured = found.column.kind in ("float32", "float64") or (group and group.bins)
-        if kinds == {"number"} or (not kinds and ((found.unknown and measured) or self._parts(test.column))):
+        is_derived = self._parts(test.column) or self._blank_means(test.column) is not None
+        if kinds == {"number"} or (not kinds and (is_derived or (found.unknown and measured))):
             return judges.OfNumber(test, found, self.numbers(test.column))
         if kinds == {"date"}:
             return judges.OfDate(test, found, self.data.zone, self.data.time_format)
@@ -298,6 +309,7 @@ class Binder:
                 weight *= cells.tally.lookup(among_c)
             (found,) = self.source.quantiles([Quantiles(numbers.number, shares, weight)])
             if not found:
+                numbers.validate(cells, self.kept_c(cells))
                 raise error("bad-value", f"{self.source.name}: column `{name}` has no numbers to take a percentile of")
             self._known_quantiles[name, *shares] = found[()]
         return self._known_quantiles[name, *shares]

@@ -85,8 +85,11 @@ class Field:
             among[Flaw.TWIN], NEAR_TWINS, column, "has another spelling of a value that the policy names", hint
         )
 
-        hint = f"to leave such rows out, add `{name} != blank` to each rule's `where`, or to --where"
-        cells.refuse(among[Flaw.BLANK], "blank", column, "is blank", hint)
+        cells.refuse(among[Flaw.BLANK], "blank", column, "is blank", self.leaving_out)
+
+    @property
+    def leaving_out(self) -> str:
+        return f"to leave such rows out, add `{spell(self.column.name)} != blank` to each rule's `where`, or to --where"
 
 
 @dataclass(frozen=True)
@@ -164,7 +167,11 @@ class Numbers:
 
     def validate(self, cells: Cells, among_c: BoolArray) -> None:
         """Refuse whatever is not a sound number."""
-        self.field.refuse(cells, self.flaws(cells), among_c)
+        flaw_c, column = self.flaws(cells), self.field.column
+        self.field.refuse(cells, flaw_c, among_c & (flaw_c != Flaw.BLANK))
+        zero = f"`column {spell(column.name)} {{ blank_means = 0 }}`"
+        hint = f"{self.field.leaving_out}; if a blank stands for 0, as for no bonus, declare {zero}"
+        cells.refuse(among_c & (flaw_c == Flaw.BLANK), "blank", column, "is blank", hint)
 
     def refuse_codes(self, cells: Cells, among_c: BoolArray) -> None:
         """Refuse only the numbers that seem to be codes for a missing value."""

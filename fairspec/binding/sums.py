@@ -60,5 +60,9 @@ class Summed(Numbers):
             flaw_c = np.where(flaw_c < 0, flaw_c, part.flaws(cells))
         return flaw_c
 
+    def validate(self, cells: Cells, among_c: BoolArray) -> None:
+        for part in self.parts:
+            part.validate(cells, among_c)
+
     def mostly_above_one(self, cells: Cells) -> bool:
         return any(part.mostly_above_one(cells) for part in self.parts)

@@ -135,7 +135,7 @@ class Bins(Variable):
 
     @classmethod
     def between(cls, numbers: Numbers, edges: Sequence[Fraction], names: tuple[str, ...]) -> Self:
-        return cls(numbers, bin_of(numbers.number, edges), names)
+        return cls(numbers, bin_of(numbers.number, list(map(numbers.field.column.rounded, edges))), names)
 
     @classmethod
     def of_equal_size(cls, numbers: Numbers, cuts: Mapping[Fraction, Quantile], names: tuple[str, ...]) -> Self:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import groupby
 from pathlib import Path
@@ -18,6 +18,7 @@ from fairspec.audit.plan import Question, bind, plan
 from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope
 from fairspec.audit.verdict import count, evaluate, observed
+from fairspec.binding.binder import Binder
 from fairspec.cases.reviews import Columns, Review
 from fairspec.cases.rows import read_rows
 from fairspec.checking import day_of, policy_of
@@ -79,7 +80,7 @@ def find_cases(
     """
     policy, today = policy_of(policy), day_of(today)
     chosen = _rule_named(policy, rule)
-    binder = bind(policy, data, where)
+    binder = _bound(policy, data, where)
     with closing(binder.source):
         questions = [one for one in plan(policy, binder, today=today) if one.rule.name == chosen.name and one.applies]
         found = _wanted(_judged(policy, questions, today), group)
@@ -90,6 +91,14 @@ def find_cases(
     table = pa.concat_tables(tables, promote_options="default")
     inputs = *binder.source.files, *(file.path for file in policy.files)
     return Cases(table, _summary(chosen, table), inputs)
+
+
+def _bound(policy: Policy, data: object, where: str | None) -> Binder:
+    """A `where` in `data` drops rows before they are read. Where their numbers are needed, it is applied later."""
+    if policy.data and policy.data.where and not policy.data.id:
+        where = f"({policy.data.where}) and ({where})" if where else str(policy.data.where)
+        policy = replace(policy, data=policy.data.model_copy(update={"where": None}))
+    return bind(policy, data, where)
 
 
 def _judged(policy: Policy, questions: Sequence[Question], today: date) -> list[tuple[Scope, Finding]]:

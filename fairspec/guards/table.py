@@ -150,6 +150,12 @@ SAME_GROUPS = _guard(
     test="Two audited groups are read alike from one column, as when `group sex { column = race }` was copied.",
     hint="give each group its own `column`",
 )
+PAY_REFERENCE = _guard(
+    "pay-reference",
+    Effect.REFUSED,
+    test="A policy words its ratios as pay gaps, as the EU pack does, and has women as the `reference`.",
+    hint="make men the `reference`, because a gender pay gap is a percentage of men's pay",
+)
 KNOWN_SAMPLE = _guard(
     "known-sample",
     Effect.UNDECIDED,
@@ -176,8 +182,8 @@ COPIED_RESULT = _guard(
 OTHER_SIDE = _guard(
     "other-side",
     Effect.UNDECIDED,
-    test="A limit may bound the harmless side: the reference group would itself miss a ratio's limit against some "
-    "group, or a worse model meets the limit more easily, as in `tpr <= 80%`.",
+    test="A limit may bound the harmless side: it caps the `favourable` decision, or the reference group would itself "
+    "miss a ratio's limit against some group, or a worse model meets it more easily, as in `tpr <= 80%`.",
     hint="say which side does harm, with `below reference` or `above reference`",
 )
 IDLE_LIMIT = _guard(

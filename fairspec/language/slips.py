@@ -16,6 +16,7 @@ from fairspec.guards.table import (
     ADVERSE_FAVOURABLE,
     IDLE_LIMIT,
     OTHER_SIDE,
+    PAY_REFERENCE,
     SAME_GROUPS,
     SELECTIVE_OUTCOMES,
     TOTAL_AS_LABEL,
@@ -24,7 +25,7 @@ from fairspec.guards.table import (
 from fairspec.language.conditions import Chain, Comparison
 from fairspec.language.policy import Policy, Rule
 from fairspec.language.settings import Group
-from fairspec.language.vocabulary import EVERYONE, GRANTING, HARM, NO, REFUSING, SEX, YES, affirms, mentions
+from fairspec.language.vocabulary import EVERYONE, GRANTING, HARM, NO, REFUSING, SEX, WOMEN, YES, affirms, mentions
 from fairspec.language.words import Word, spell
 from fairspec.measure.statistics import StandardisedGap
 
@@ -46,6 +47,8 @@ def policy_concerns(policy: Policy, rule: Rule) -> Iterator[Concern]:
     yield from _outcome_as_prediction(policy, rule)
     yield from _same_groups(policy, rule)
     yield from _wrong_way(policy, rule)
+    yield from _harmless_side(policy, rule)
+    yield from women_as_reference(policy, rule)
     yield from _stray_sign(rule)
     yield from _missing_sign(rule)
 
@@ -61,7 +64,14 @@ def usual_bound(rule: Rule) -> Direction | None:
 def is_bounded_both_ways(policy: Policy, rule: Rule) -> bool:
     """Whether another rule bounds the same figure from the other side."""
     twins = (twin for twin in policy.rules if (twin.criterion, twin.labels) == (rule.criterion, rule.labels))
-    return {"<=", ">="} <= {twin.direction for twin in twins}
+    return {"<=", ">="} <= set(map(_bound, twins))
+
+
+def _bound(rule: Rule) -> Direction | None:
+    """Return `<=` if the rule catches a figure that is too high, and `>=` if one that is too low."""
+    if rule.direction and rule.side:
+        return "<=" if rule.side == "above" else ">="
+    return rule.direction
 
 
 def _unconfirmed(policy: Policy) -> Iterator[Concern]:
@@ -77,6 +87,35 @@ def _wrong_way(policy: Policy, rule: Rule) -> Iterator[Concern]:
     if not is_bounded_both_ways(policy, rule):
         message = f"`{rule.criterion_name} {rule.operator}` is a bound that a worse model meets more easily"
         yield OTHER_SIDE.found(message, f"write `{usual}`", rule.criterion_name.span)
+
+
+def _harmless_side(policy: Policy, rule: Rule) -> Iterator[Concern]:
+    """`favourable` says which side of the reference does harm: fewer of that decision, or more of any other."""
+    is_one_sided = rule.side or (rule.criterion.comparison == "ratio" and rule.direction == "<=")
+    is_of_decisions = rule.criterion.needs.decision and not rule.criterion.reads_outcomes
+    labels = policy.labels_of(rule)
+    if not (rule.direction and is_one_sided and is_of_decisions and labels and policy.favourable):
+        return
+    is_favourable = set(map(fold, labels)) <= set(map(fold, policy.favourable))
+    if _bound(rule) == (">=" if is_favourable else "<=") or is_bounded_both_ways(policy, rule):
+        return
+    if is_favourable:
+        message = f"this rule finds only groups that get the favourable decision, {listing(labels)}, more often"
+        fix = "to limit refusals, name their `label`; to limit favourable decisions, look `below reference`"
+    else:
+        message = f"this rule finds only groups that get {listing(labels)} less often, and that is not `favourable`"
+        fix = "look `above reference`"
+    yield OTHER_SIDE.found(message, fix, rule.criterion_name.span)
+
+
+def women_as_reference(policy: Policy, rule: Rule) -> Iterator[Concern]:
+    """A gender pay gap is a share of men's pay. Against women's it is another number, with the other sign."""
+    if not (policy.wording.ratios_as_gaps and rule.reference):
+        return
+    for name in (name for grouping in rule.groupings for name in grouping):
+        if (group := policy.group(name)) and group.reference and fold(group.reference) in WOMEN:
+            message = f"the policy reports pay gaps, and the reference of `{name}` is `{group.reference}`"
+            yield PAY_REFERENCE.found(message, span=group.reference.span)
 
 
 def _refuses(name: str) -> bool:

@@ -15,6 +15,7 @@ YES = frozenset(["1", "true", "yes", "y", "high", "above"])
 NO = frozenset(["0", "false", "no", "n", "low", "below"])
 
 SEX = r"sex|gender"
+WOMEN = frozenset(["f", "w", "female", "woman", "women", "weiblich", "frau", "femme", "mujer", "donna", "vrouw"])
 EVERYONE = (
     r"^(?:(?:n|num|number|no|count|total) )?(?:of )?"
     r"(?:applicants|applications|applied|candidates|assessed|considered|total)(?: (?:count|n|total))?$"

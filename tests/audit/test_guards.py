@@ -107,6 +107,24 @@ def test_people_are_not_taken_for_counts_whatever_a_column_is_called(count):
         assert finding(table, "prediction = z", RATIO).rows.people == count
 
 
+@pytest.mark.parametrize(
+    ("rule", "verdict"),
+    [
+        ("selection_rate_ratio <= 1.5 across g above reference", "undecided"),
+        ("selection_rate_ratio <= 1.5 across g against reference", "undecided"),
+        ("selection_rate_gap(label = no) <= 5% across g below reference", "undecided"),
+        ("selection_rate_ratio(label = no) >= 80% across g below reference", "undecided"),
+        ("selection_rate_ratio(label = no) <= 1.5 across g above reference", "fail"),
+        ("selection_rate_gap <= 25% across g below reference", "pass"),
+        ("selection_gap <= 5% across g above reference\nwarn s: selection_gap <= 25% across g below reference", "pass"),
+    ],
+)
+def test_a_limit_must_be_on_the_side_that_favourable_makes_harmful(rule, verdict):
+    table = pd.DataFrame({"g": list("aabb"), "z": ["yes", "no"] * 2, "n": [900, 100, 700, 300]})
+    found = finding(table, "prediction = z, count = n", f"favourable = yes\nrequire r: {rule}")
+    assert (found.verdict, [one.code for one in found.concerns]) == (verdict, ["other-side"] * (verdict == "undecided"))
+
+
 def test_a_chains_else_may_stand_for_several_values_once_they_are_declared():
     rows = [("a", "approved", 80), ("a", "denied", 20), ("b", "approved", 40), ("b", "denied", 20)]
     table = pd.DataFrame([*rows, ("b", "declined", 40)], columns=["g", "status", "n"])
@@ -115,6 +133,8 @@ def test_a_chains_else_may_stand_for_several_values_once_they_are_declared():
         found = finding(table, data, RATIO)
         assert (found.verdict, found.concerns[0].code) == ("undecided", "open-else")
         assert finding(table, data, f"{quoted(found, 'column')}\n{RATIO}").verdict == "pass"
+    chosen = "prediction = no if status == denied else yes, count = n, where = status in [approved, denied, declined]"
+    assert finding(table, chosen, RATIO).verdict == "pass"
     named = finding(table, "prediction = no if status in [denied, declined] else yes, count = n", RATIO)
     assert (named.verdict, named.lower) == ("fail", 0.5)
 

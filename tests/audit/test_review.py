@@ -94,6 +94,11 @@ def test_another_group_can_be_chosen_and_only_the_parts_that_did_not_pass_are_li
         cases(rule, frame, group="asain")
 
 
+def test_rows_keep_their_numbers_when_data_chooses_some():
+    found = cases("impact_ratio >= 95% across race", data="prediction = deny, where = product == auto")
+    assert set(found.row - 1) == set(LOANS.index[BLACK & (LOANS.deny == "yes") & (LOANS["product"] == "auto")])
+
+
 def test_pairs_are_listed_whole_where_the_decision_flipped():
     answers = {1: ("yes", "yes"), 2: ("yes", "no"), 3: ("no", "no"), 4: ("no", "yes")}
     rows = [(case, race, own) for case, both in answers.items() for race, own in zip(("white", "black"), both)]
@@ -127,7 +132,6 @@ def test_the_command_writes_ids_as_text_and_no_formula():
     ("rule", "data", "said"),
     [
         ("impact_ratio >= 80% across race", "prediction = deny, count = n", "holds counts"),
-        ("impact_ratio >= 80% across race", "prediction = deny, where = product == auto", "need an id"),
         ("auc >= 0.7 across race", "outcome = deny, scores = { yes = ltv }", "no rate and no amount"),
     ],
 )

@@ -261,10 +261,26 @@ def test_pay_flags_a_gap_of_exactly_five_per_cent_either_way_and_passes_equal_pa
     assert (verdicts["women_paid_less", "lower"], verdicts["women_paid_less", "men only"]) == ("fail", None)
 
 
-def test_a_blank_part_of_a_sum_is_named():
-    rows = [("female", "a", 900, 10, 0), ("male", "a", 1000, None, 0)] * 5
-    with pytest.raises(fairspec.InputError, match="`overtime_pay` is blank"):
+def test_a_blank_part_of_pay_is_named_and_can_be_declared_to_mean_none():
+    rows = [("female", "a", 900, 10, 0), ("male", "a", 1000, None, 0), ("male", "a", 1000, 40, 0)] * 5
+    with pytest.raises(fairspec.InputError, match="`overtime_pay` is blank") as refusal:
         fairspec.check(fairspec.parse(PAY), payroll(rows))
+    declared = fairspec.parse(PAY + re.search("`(column .*)`", str(refusal.value))[1])
+    found, filled = (fairspec.check(declared, frame).findings for frame in (payroll(rows), payroll(rows).fillna(0)))
+    assert [(f.lower, f.rows.used) for f in found] == [(f.lower, f.rows.used) for f in filled]
+    assert found[0].lower == pytest.approx(910 / 1020)
+
+
+def test_pay_that_is_no_number_is_shown_with_its_own_column():
+    rows = [("female", "a", "900 a month", 10, 0), ("male", "a", "1000 a month", 0, 0)] * 5
+    with pytest.raises(fairspec.InputError, match=r"`base_salary` is not a number.*900 a month"):
+        fairspec.check(fairspec.parse(PAY), payroll(rows))
+
+
+def test_pay_gaps_are_not_taken_against_women():
+    rows = [("female", "a", 900, 10, 0), ("male", "a", 1000, 20, 0)] * 5
+    with pytest.raises(fairspec.InputError, match="make men the `reference`"):
+        fairspec.check(fairspec.parse(PAY.replace("= male", "= female")), payroll(rows))
 
 
 def simulated_payroll():

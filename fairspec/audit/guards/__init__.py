@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from fairspec import guards
 from fairspec.audit.case import Case
 from fairspec.audit.guards import amounts, decisions, groups, known_groups, limits, outcomes, shapes
-from fairspec.language.slips import policy_concerns
+from fairspec.language.slips import policy_concerns, women_as_reference
 
 
 def concerns_of(case: Case) -> list[guards.Concern]:
-    """Return what keeps a finding from passing, but for what the policy accepts. A table of counts is refused."""
+    """Return what keeps a finding from passing, but for what the policy accepts. Some slips are refused."""
     accepted = case.scope.cells.accepted
+    question = case.scope.question
+    guards.refuse(women_as_reference(question.policy, question.rule), accepted)
     guards.refuse(shapes.undeclared_count(case), accepted)
     return guards.standing(_found(case), accepted)
 

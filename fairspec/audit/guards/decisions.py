@@ -6,6 +6,7 @@ import numpy as np
 
 from fairspec.audit.case import Case
 from fairspec.audit.decisions import Observed
+from fairspec.audit.plan import Question
 from fairspec.binding.comparisons import OfText
 from fairspec.binding.fields import Field
 from fairspec.binding.names import MARKERS, distinct, name_cells, unique
@@ -16,6 +17,7 @@ from fairspec.core.text import fold
 from fairspec.diagnostics import listing
 from fairspec.guards import Concern
 from fairspec.guards.table import ONE_DECISION, ONE_SIDED, OPEN_ELSE
+from fairspec.language.conditions import comparisons
 from fairspec.measure.criteria import AnyLabel
 
 _MOST_VALUES_DECLARED = 30  # a longer statement is not worth pasting
@@ -94,10 +96,18 @@ def open_else(case: Case) -> Iterator[Concern]:
         for field, named in _named_values(chain).items():
             values = name_cells(whole.cells[field.text], whole.cells.rows_c, unknown=field.unknown)
             met = values.among(whole.counted_c)
-            settled = {*map(fold, named), *MARKERS}  # a marker gets this far only if the policy accepts it
+            # A marker gets this far only if the policy accepts it.
+            settled = {*map(fold, named), *_chosen(whole.question, field), *MARKERS}
             unnamed = [value for value in met if fold(value) not in settled]
             if field.values is None and len(unnamed) > 1:
                 yield _open_else(field, unnamed, unique([*values.names, *named]))
+
+
+def _chosen(question: Question, field: Field) -> set[str]:
+    """Return the values that a `where` names. Whoever lists them there has seen them, as in a list of `values`."""
+    conditions = filter(None, [question.binder.data.where, question.binder.where, question.rule.where])
+    tests = (test for condition in conditions for test in comparisons(condition))
+    return {fold(value) for test in tests if fold(test.column) == fold(field.column.name) for value in test.values}
 
 
 def _open_else(field: Field, unnamed: Sequence[str], every: Sequence[str]) -> Concern:
