@@ -211,13 +211,13 @@ class _Study:
                 total([count * rows.by_cell(flag_d) for count, flag_d in zip(counts, flag_dz[kept_d].T)])
                 for flag_dz in (among_dz, of_dz)
             )
-            rows, result = replace(rows, people=people), case([(people > 0, chosen / people)], 0)
+            rows = replace(rows, people=people)
+            result = case([(people > 0, chosen / people)], 0)
         else:
             result = rows.by_cell(of_dz[kept_d, 0])
         fitted = regress(rows, result, _family(question), self._groups)
-        read = walk(*(term.value for term in rows.controls))
-        if question.rule.criterion.needs.column and result in read:  # as in `log(pay)` for `pay`
-            fitted = [replace(regression, exact=True) for regression in fitted]
+        own = tuple(term.name for term in rows.controls if result in walk(term.value))  # as `log(pay)` is for `pay`
+        fitted = [replace(regression, copies=own or regression.copies) for regression in fitted]
         yield from zip(parts.tolist(), fitted)
 
 

@@ -38,9 +38,12 @@ _DETERMINED = 1e-4  # of the variance of everyone's decisions: with less left, t
 
 def regress(rows: Rows, result: Expr, family: Family, groups: Sequence[str]) -> list[Regression]:
     """Return each model's regression. `result` is a row's amount, or the share of its people who count in a rate."""
-    response = Shared(log(result) if family == "logarithmic" else result)
-    starts = least_squares(rows, response, response if family == "logistic" else result)
-    linear = [fit for fit, _ in starts]
+    response = Shared(log(result)) if family == "logarithmic" else result
+    if family == "logistic":  # each person's result is 0 or 1, which is its own square
+        starts = least_squares(rows, response, response, response)
+    else:
+        starts = least_squares(rows, response, result, result * result)
+    linear = [start.fit for start in starts]
     fits = logistic_fits(rows, response, starts) if family == "logistic" else linear
     models = [_Model(*parts) for parts in zip(rows.designs, linear, fits)]
     survey = _Survey(rows, models, response, family, len(groups))
@@ -48,7 +51,7 @@ def regress(rows: Rows, result: Expr, family: Family, groups: Sequence[str]) -> 
         Regression(
             {groups[g]: survey.effect(m, g) for g in model.compared},
             logarithmic=family == "logarithmic",
-            exact=model.fit.exact,
+            copies=starts[m].copies,
             numbers=tuple(term.name for term in rows.controls if term.value != ONE),
             categories=tuple(term.name for term in rows.controls if term.value == ONE),
             expected=survey.expected,

@@ -42,8 +42,8 @@ class Regression:
 
     effects: Mapping[str, Effect] = field(default_factory=dict)
     logarithmic: bool = False
-    exact: bool = False
-    """Whether the controls fix the amount."""
+    copies: tuple[str, ...] = ()
+    """The controls that seem to follow from the result, as they fix it or much of it."""
     numbers: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     expected: Expr | None = None
@@ -147,7 +147,7 @@ class Pair:
     against: str | None
     value: float
     interval: tuple[float, float] | None = None
-    """That of the value among those groups."""
+    """That of the value among those groups. For a gap on one side, it is under 0 if they could all be on the other."""
 
 
 @dataclass(frozen=True)

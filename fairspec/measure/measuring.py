@@ -76,11 +76,14 @@ def measure(subject: Subject, comparison: Comparison, unknown: Measurement, cont
         return replace(found, interval=(float(lower), float(upper)))
     if not (worst and found.pair):
         return found
-    low, high = (float(_within(end, unknown)) for end in spreads.interval(worst))
+    signed = spreads.interval(worst)
+    low, high = (float(_within(end, unknown)) for end in signed)
+    # Cut off at 0, the interval of a gap on one side would read as nearly significant.
+    own_low = signed[0] if context.side else low
     return replace(
         found,
         interval=(min(low, float(lower)), max(high, float(upper))),
-        pair=replace(found.pair, interval=(min(low, found.pair.value), max(high, found.pair.value))),
+        pair=replace(found.pair, interval=(min(own_low, found.pair.value), max(high, found.pair.value))),
         noise_floor=spreads.noise_floor(worst),
         p_value=spreads.p_value(worst),
     )

@@ -11,8 +11,9 @@ import numpy as np
 from scipy import special
 
 from fairspec.core.expressions import Expr, Shared, call, exp, lift
-from fairspec.core.tables import FloatArray
+from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.measure.design import Design, Rows, inverse
+from fairspec.measure.series import quotient
 
 _MOST_STEPS = 40
 _SETTLED = 1e-7  # the mean square of a last step in people's log odds, which is about the error that it leaves
@@ -20,6 +21,8 @@ _LONGEST_STEP = 3  # in a level's log odds. Newton's method overshoots where a l
 _CERTAIN = 20  # the log odds that stand for certainty
 _ONE_SIDED = 1e-12  # what rounding leaves of a level's rate, if it is 0 or 1
 _NOTHING_LEFT = 1e-6  # of the variance: an amount that was copied and rounded leaves less than this unexplained
+_MOST_FIXED = 1 / 3  # of the variance. A cut-off such as "no loan after a bankruptcy" seldom carries so much
+_FEW = 9.5  # people, who can all have one result by chance
 
 
 @dataclass(frozen=True)
@@ -31,37 +34,58 @@ class Fit:
     inverse_jk: FloatArray
     rank: int
     settled: bool = True
-    exact: bool = False
-    """Whether the columns fix the result."""
 
 
-def least_squares(rows: Rows, response: Expr, amount: Expr) -> list[tuple[Fit, FloatArray]]:
-    """Return each model's fit, and its XᵀWy. `amount` is the response before any logarithm."""
+@dataclass(frozen=True)
+class LeastSquares:
+    """`moment_j` is XᵀWy, and `copies` are the controls that seem to follow from the result."""
+
+    fit: Fit
+    moment_j: FloatArray
+    copies: tuple[str, ...]
+
+
+def least_squares(rows: Rows, response: Expr, result: Expr, square: Expr) -> list[LeastSquares]:
+    """Fit each model. `result` is the response before any logarithm, and `square` its mean square in a row."""
     products = rows.products(rows.weight)
-    moments = {y: {value: rows.weight * y * value for value in (*rows.values, y)} for y in (response, amount)}
-    sums = rows.sums([*products.values(), *(term for terms in moments.values() for term in terms.values())])
+    moments = [{value: rows.weight * y * value for value in rows.values} for y in (response, result, square)]
+    sums = rows.sums([rows.people, *products.values(), *(term for terms in moments for term in terms.values())])
     found = []
     for design in rows.designs:
         gram_jk = design.gram({pair: sums[term] for pair, term in products.items()})
         inverse_jk, rank = inverse(gram_jk)
-        moment = {y: design.moments({value: sums[term] for value, term in moments[y].items()}) for y in moments}
-        exact = any(
-            _is_exact(inverse_jk, gram_jk, moment[y], sums[moments[y][y]][design.cell_n].sum()) for y in moments
-        )
-        found.append((Fit(inverse_jk @ moment[response], gram_jk, inverse_jk, rank, exact=exact), moment[response]))
+        moment_j, result_j, square_j = (design.moments({v: sums[term] for v, term in own.items()}) for own in moments)
+        fit = Fit(inverse_jk @ moment_j, gram_jk, inverse_jk, rank)
+        copies_j = _copies(design, fit, result_j, square_j, sums[rows.people][design.cell_n].sum())
+        names = dict.fromkeys(rows.terms[t].name for t in design.term_j[copies_j].tolist())
+        found.append(LeastSquares(fit, moment_j, tuple(names)))
     return found
 
 
-def _is_exact(inverse_jk: FloatArray, gram_jk: FloatArray, moment_j: FloatArray, square: float) -> bool:
-    mean = moment_j[0] / gram_jk[0, 0]
-    centred_j = moment_j - mean * gram_jk[0]
-    scatter = square - mean * moment_j[0]
-    return bool(scatter - centred_j @ inverse_jk @ centred_j < _NOTHING_LEFT * scatter)
+def _copies(design: Design, fit: Fit, result_j: FloatArray, square_j: FloatArray, people: float) -> BoolArray:
+    """Return the controls' columns that fix the result: all together, or each for the people who have it.
+
+    A denial reason is of the second kind. Only the denied have one, so its levels take their denials out of the gap.
+    """
+    weight_j = fit.gram_jk[0]
+    mean = result_j[0] / weight_j[0]
+    centred_j = result_j - mean * weight_j
+    scatter = square_j[0] - mean * result_j[0]
+    if scatter - centred_j @ fit.inverse_jk @ centred_j < _NOTHING_LEFT * scatter:
+        return design.is_control_j
+    is_flag_j = design.is_control_j & np.isclose(fit.gram_jk.diagonal(), weight_j, rtol=_ONE_SIDED, atol=0)
+    # Axis i is those with a flag, and those without. The second is a level of its own only for a number of 0 or 1.
+    weight_ij, result_ij, square_ij = (np.array([own_j, own_j[0] - own_j]) for own_j in (weight_j, result_j, square_j))
+    level_ij = np.array([is_flag_j, is_flag_j & ~design.is_level_j]) & (weight_ij > _FEW * weight_j[0] / people)
+    mean_ij = quotient(result_ij, weight_ij)
+    fixed_ij = level_ij & (square_ij - mean_ij * result_ij < _NOTHING_LEFT * scatter * weight_ij / weight_j[0])
+    carried_j = (fixed_ij * weight_ij * (mean_ij - mean) ** 2).sum(axis=0)
+    return (carried_j > 0) & (carried_j.sum() > _MOST_FIXED * scatter)
 
 
-def logistic_fits(rows: Rows, response: Expr, starts: Sequence[tuple[Fit, FloatArray]]) -> list[Fit]:
-    """Fit the chance of a `response`, which is a share of each row's people. `starts` are its `least_squares`."""
-    searches = [_Search(design, *start) for design, start in zip(rows.designs, starts)]
+def logistic_fits(rows: Rows, response: Expr, starts: Sequence[LeastSquares]) -> list[Fit]:
+    """Fit the chance of a `response`, which is a share of each row's people."""
+    searches = [_Search(design, start.fit, start.moment_j) for design, start in zip(rows.designs, starts)]
     for _ in range(_MOST_STEPS):
         if all(search.fit.settled for search in searches):
             break
@@ -98,7 +122,7 @@ class _Search:
         never_j = design.is_level_j & (moment_j < _ONE_SIDED * total_j)
         always_j = design.is_level_j & (moment_j > (1 - _ONE_SIDED) * total_j)
         self._best_j += _CERTAIN * (always_j.astype(float) - never_j)
-        self.fit = replace(linear, coefficient_j=self._best_j + self._shortened(step_j), settled=False, exact=False)
+        self.fit = replace(linear, coefficient_j=self._best_j + self._shortened(step_j), settled=False)
 
     def _shortened(self, step_j: FloatArray) -> FloatArray:
         return step_j / max(1, np.abs(step_j[self._design.is_level_j]).max(initial=0) / _LONGEST_STEP)

@@ -153,8 +153,8 @@ class Regressed(Adjustment):
                 yield phrase.format(listing(self.every[0].groups[g] for g in np.flatnonzero(lacking_g).tolist()))
 
     def concerns(self, spreads: Spreads) -> Iterator[Concern]:
-        if any(regression.exact for regression in self._regressions):
-            yield COPIED_RESULT.found("the controls fix the amount exactly, so no gap could be left")
+        if copies := dict.fromkeys(name for regression in self._regressions for name in regression.copies):
+            yield COPIED_RESULT.found(f"the result is fixed, wholly or for many, by the controls {listing(copies)}")
 
     def details(self, spreads: Spreads) -> dict[str, Any]:
         r = worst_series(spreads)
@@ -187,6 +187,6 @@ class Regressed(Adjustment):
         note = "A control's part is its effect, times how far the group differs from the reference in it."
         if self._logarithmic:
             note += " The parts are differences in the mean logarithm, where 0.01 is about 1%."
-        units = {"Group": "text", "Control": "text", "Part of the gap": "share" if self.is_rate else "number"}
+        units = {"Group": "text", "Control": "text", "Part of the gap": "points" if self.is_rate else "number"}
         columns = [{"name": name, "unit": unit} for name, unit in {**units, "Share of the crude gap": "share"}.items()]
         return {"title": "What accounts for the crude gap", "note": note, "columns": columns, "rows": rows}

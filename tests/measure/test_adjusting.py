@@ -171,6 +171,8 @@ def with_control(kind):
         "a band of its own": np.where(is_b & (random.random(len(frame)) < 0.8), "own", frame.j),
         "everyone apart": [f"p{at}" for at in range(len(frame))],
         "the decision": np.where(frame.z, "none", "low score"),
+        "a reason for most": np.where((frame.z == 1) & (random.random(len(frame)) < 0.7), frame.j, "none"),
+        "a flag for most": 1 - frame.z * (random.random(len(frame)) < 0.7),
         "the deciding score": frame.z + random.random(len(frame)),
         "the amount": (frame.pay / 12).round(4),
     }
@@ -179,12 +181,14 @@ def with_control(kind):
 
 EITHER = ["the group", "the group as a number", "the group but for a few", "another range", "a band of its own"]
 GAP, RATIO, RATE = "mean_gap(of = pay) <= 1000", "mean_ratio(of = pay) >= 1%", "impact_ratio >= 1%"
+SHARE = "mean_gap(of = z) <= 0.9"
 
 
 @pytest.mark.parametrize(
     ("kind", "criterion"),
     [
         *((kind, criterion) for kind in [*EITHER, "everyone apart"] for criterion in (GAP, RATE)),
+        *((kind, criterion) for kind in ("a reason for most", "a flag for most") for criterion in (RATE, SHARE)),
         ("the decision", RATE),
         ("the deciding score", RATE),
         ("the amount", GAP),
@@ -203,6 +207,12 @@ def test_spare_reference_people_and_small_one_sided_categories_obstruct_nothing(
     frame.loc[frame.c == 1, "z"] = 0
     rule = f"require r: {criterion} across g against reference adjusting for x, k, c, constant"
     assert finding(rule, frame).verdict == "pass"
+
+
+def test_pay_on_a_fixed_scale_passes_once_that_is_accepted():
+    frame = people(9).assign(pay=lambda frame: frame.k.map(dict(zip("pqrst", range(30, 35)))))
+    rule = "require r: mean_gap(of = pay) <= 0.1 across g against reference adjusting for k"
+    assert [finding(rule, frame, data).verdict for data in ("", "accept = [copied-result]")] == ["undecided", "pass"]
 
 
 def test_a_group_in_which_nobody_is_selected_fails():

@@ -141,6 +141,12 @@ def test_a_limit_faces_one_side_of_the_reference(name, context, value, group):
     assert found.pair.interval[0] <= value <= found.pair.interval[1]
 
 
+def test_a_one_sided_gaps_own_interval_is_not_cut_off_at_zero():
+    found = measure("selection_gap", decisions(("a", 40, 100), ("b", 42, 100)), reference="a", side="above")
+    assert found.interval[0] == 0
+    assert found.pair.interval == pytest.approx(found.rates[1].comparison_interval)
+
+
 @pytest.mark.parametrize("favourable", ["0", "1"])
 def test_of_two_labels_the_favourable_one_is_listed_first(favourable):
     weight = np.random.default_rng(0).random(200)
