@@ -14,6 +14,7 @@ from fairspec.diagnostics import named
 from fairspec.measure.measurement import GroupRate
 
 _COARSEST_SHARE = 0.2  # a share that needs a larger step would mislead, and is hidden
+_USUAL_SPREAD = 0.1  # of a mean, where no interval shows the spread: about that of pay within a grade
 _SIZE_STEP = 10
 _P_VALUE_BOUNDS = (0.001, 0.01, 0.05, 0.1, 1.0)
 _DIGITS = 12  # a multiple of a step is cut to these, so that it prints as a round number
@@ -95,7 +96,7 @@ def _spread(rate: GroupRate) -> float:
         return 1.0
     low, high = rate.interval or (-math.inf, math.inf)
     deviation = (high - low) / 4 * math.sqrt(rate.people or rate.among or 1)
-    return deviation if 0 < deviation < math.inf else abs(rate.rate or 1) / 2
+    return deviation if 0 < deviation < math.inf else abs(rate.rate or 1) * _USUAL_SPREAD
 
 
 def _beside(rate: GroupRate, base: GroupRate, deviation: float) -> GroupRate:

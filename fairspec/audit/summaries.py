@@ -6,7 +6,7 @@ from typing import Any
 
 from fairspec.audit.report import Finding, plain
 from fairspec.language.policy import Policy
-from fairspec.reports.sentences import opening
+from fairspec.reports.opening import opening
 from fairspec.reports.terms import Terms
 from fairspec.reports.views import View
 

@@ -21,7 +21,7 @@ from fairspec.measure.measurement import GroupRate
 
 _COST_OF_A_PAIR = 10  # to round a group that sets a value is to round the value
 _COST_OF_A_HEADLINE = 100  # and a value for everyone matters more than that of one part
-_COST_OF_A_TOTAL = 10**9  # a search's figure for everyone cannot be rounded
+_COST_OF_A_SEARCH = 10**9  # its figures are never rounded, so a cube avoids them if any can
 _PARTNERS_TRIED = 3
 _PERIODS = ("day", "week", "month", "quarter", "year")
 _CONDITIONAL = " among people with "
@@ -50,10 +50,12 @@ class _Listing:
     """One rule's figures for every group and part. `columns` are all that its groups, parts and condition read.
 
     Figures can be subtracted from each other if they have one `measure`. `among` is empty if they are of everyone.
+    For a mean, `amounts` are the columns that its amount is the sum of.
     """
 
     measure: str
     among: str
+    amounts: frozenset[str]
     dimensions: Values
     columns: frozenset[str]
     hide_below: int
@@ -103,14 +105,12 @@ def _listings(findings: Sequence[Finding], policy: Policy) -> list[_Listing]:
         across = [fold(name) for name in finding.across]
         words = [*across, *parts, *re.findall(r'"[^"]*"|[^\s=!<>()\[\],]+', finding.where or "")]
         columns = frozenset(_column(word.strip('"'), policy) for word in words)
-        for subgroup in finding.subgroups:
-            total = _Listing(*_subject(finding, subgroup["of"]), (), frozenset(), finding.hide_below)
-            total.cells[()] = _Figures({}, cost=_COST_OF_A_TOTAL)
-            found[finding_n, subgroup["of"]] = total
+        found |= {object(): listing for listing in _of_search(finding, policy)}
+        subjects = {name: _subject(finding, name, policy) for name in {rate.of for rate in finding.rates}}
         for rate_n, rate in enumerate(finding.rates if finding.estimates is None else ()):
             if not (rate.hidden or rate.among):
                 continue
-            subject = _subject(finding, rate.of)
+            subject = subjects[rate.of]
             values = parts | dict(zip(across, rate.group.split(" × ", len(across) - 1)))
             if (key := (finding.rule, finding.across, subject)) not in found:
                 found[key] = _Listing(*subject, tuple(values), columns, max(1, finding.hide_below))
@@ -122,22 +122,45 @@ def _listings(findings: Sequence[Finding], policy: Policy) -> list[_Listing]:
     return list(found.values())
 
 
-def _subject(finding: Finding, series: str) -> tuple[str, str]:
-    """Return a series' measure and whom it is among. All rates of the same decisions are one measure."""
+def _of_search(finding: Finding, policy: Policy) -> Iterator[_Listing]:
+    """Yield a listing for each subgroup that a search names, and one for everyone."""
+    for subgroup in filter(None, [*finding.subgroups, finding.details.get("sets_value")]):
+        terms = re.findall(r'("[^"]*"|\S+) == ("[^"]*"|\S+)', subgroup["where"])
+        for values in ({}, {fold(name.strip('"')): value.strip('"') for name, value in terms}):
+            columns = frozenset(_column(name, policy) for name in values)
+            cells = {tuple(values.values()): _Figures(values, cost=_COST_OF_A_SEARCH)}
+            yield _Listing(
+                *_subject(finding, subgroup["of"], policy), tuple(values), columns, finding.hide_below, cells
+            )
+
+
+def _subject(finding: Finding, series: str, policy: Policy) -> tuple[str, str, frozenset[str]]:
+    """Return a series' measure, whom it is among, and its amounts. All rates of the same decisions are one measure."""
+    if series.startswith("mean of ") and "of" in finding.arguments:
+        return "mean", "", _amounts(finding.arguments["of"], policy)
     if not series.startswith("rate of "):
-        return series, ""
+        return series, "", frozenset()
     among = series.partition(_CONDITIONAL)[2]
     decision = finding.decision
-    if decision and decision.kind == "stage":
-        return "rates", among if decision.overall or not decision.position else f"stage {decision.name}"
-    return f"rates of {decision.name}" if decision and decision.name != "current" else "rates", among
+    if decision and decision.kind == "stage" and decision.position and not decision.overall:
+        among = f"stage {decision.name}"
+    is_candidate = decision and decision.kind == "candidate" and decision.name != "current"
+    return f"rates of {decision.name}" if decision and is_candidate else "rates", among, frozenset()
+
+
+def _amounts(name: str, policy: Policy) -> frozenset[str]:
+    terms = policy.column(name)
+    if not (terms and terms.sum):
+        return frozenset([fold(name)])
+    return frozenset(amount for part in terms.sum for amount in _amounts(part, policy))
 
 
 def _cost(finding: Finding, rate: GroupRate) -> int:
     pair = finding.pair
     if not (pair and rate.group in (pair.group, pair.against)):
         return 1
-    return _COST_OF_A_PAIR if finding.parts else _COST_OF_A_HEADLINE
+    cost = _COST_OF_A_PAIR if finding.parts else _COST_OF_A_HEADLINE
+    return cost if finding.limit is None else 2 * cost
 
 
 def _column(name: str, policy: Policy) -> str:
@@ -165,14 +188,26 @@ def _cheapest_cube(cell: _Figures, own: _Listing, related: Sequence[_Listing], p
     """Return the exact cells that the cube could change."""
     columns = {name: _column(name, policy) for name in own.dimensions}
     options = []
-    for moved, corners in _cubes(cell, own):
-        changed = [other for other in related if all(columns[name] in other.columns for name in moved)]
+    for (moved, corners), shifted in itertools.product(_cubes(cell, own), _shifts(own, related)):
+        changed = [other for other in shifted if all(columns[name] in other.columns for name in moved)]
         touched = {found for other in changed for corner in corners for found in other.having(corner) if found.is_exact}
         if not touched:
             return []
         options.append(touched)
     cheapest = min(options, key=lambda touched: sum(found.cost for found in touched))
     return sorted(cheapest, key=lambda found: found.places)
+
+
+def _shifts(own: _Listing, related: Sequence[_Listing]) -> Iterator[Sequence[_Listing]]:
+    """Yield the listings that change with the hidden figure, for each way in which it could change.
+
+    A mean changes if one of its amounts grows, or grows at the cost of another, which leaves a sum of both as it was.
+    """
+    if not own.amounts:
+        yield related
+    others = sorted({amount for listing in related for amount in listing.amounts} - own.amounts)
+    for grown, shrunk in itertools.product(sorted(own.amounts), [None, *others]):
+        yield [listing for listing in related if (grown in listing.amounts) != (shrunk in listing.amounts)]
 
 
 def _cubes(cell: _Figures, own: _Listing) -> Iterator[tuple[Values, list[dict[str, str]]]]:

@@ -1,11 +1,14 @@
 """A document for a terminal. A sentence stays on one line, so that it can be searched for in a log."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from textwrap import wrap
 
 from fairspec.diagnostics import printable
 from fairspec.documents.model import Block, Bullets, Cell, Document, Facts, Paragraph, Section, Status, Table, bare
 
 _MOST_ROWS = 40
+_WIDEST_CELL = 50
 _INDENT = "  "
 
 
@@ -56,10 +59,17 @@ def _table(table: Table) -> Iterator[str]:
     head, rows = table.grid()
     if table.title:
         yield f"{table.title}:"
-    cells = [[bare(column.name) for column in head], *([_cell(cell) for cell in row] for row in rows)]
+    cells = [[bare(column.name) for column in head], *(line for row in rows for line in _row(row))]
     yield from (_INDENT + line for line in _aligned(cells, [column.numeric for column in head]))
     if table.note:
         yield _INDENT + table.note
+
+
+def _row(row: Sequence[Cell]) -> Iterator[Sequence[str]]:
+    """A long cell goes on in the lines below."""
+    texts = [printable(_cell(cell)) for cell in row]
+    wrapped = [wrap(text, _WIDEST_CELL, break_long_words=False) if text[_WIDEST_CELL:] else [text] for text in texts]
+    return zip_longest(*wrapped, fillvalue="")
 
 
 def _cell(cell: Cell) -> str:

@@ -11,6 +11,7 @@ from typing import get_args
 from fairspec.core.wording import named
 from fairspec.documents.model import Status
 from fairspec.reports import sentences
+from fairspec.reports.opening import opening
 from fairspec.reports.terms import Json, Terms, joined
 from fairspec.reports.views import View
 
@@ -68,7 +69,7 @@ class Check:
 
     @property
     def lead(self) -> str:
-        return sentences.opening(self.worst)
+        return opening(self.worst)
 
     def standing(self) -> Iterator[str]:
         """Yield what must be read with the lead: how sure it is, what else keeps a pass back, and the other parts."""

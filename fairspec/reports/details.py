@@ -20,7 +20,8 @@ from fairspec.documents.model import (
     Section,
     Table,
 )
-from fairspec.reports.sentences import subgroup_unit, subgroup_words
+from fairspec.reports import digits, names
+from fairspec.reports.opening import subgroup_unit, subgroup_words
 from fairspec.reports.terms import Json, Terms
 from fairspec.reports.views import View, ends
 
@@ -50,19 +51,19 @@ def _subgroups(view: View) -> Table:
     has_several_kinds = len({found["of"] for found in listed}) > 1
     rows = []
     for found in listed:
-        value = "not known" if found["value"] is None else view.value(found["value"])
+        value = "not known" if found["value"] is None else digits.of_value(view, found["value"])
         note = "sets the value" if found == worst else ""
         row: dict[str, Cell | str] = {
             "Subgroup": Cell(subgroup_words(view, found), note),
             capital(view.terms.noun("person")): people(found["people"]),
-            "Figure": (view.defined({**found, "label": None}) or found["of"]) if has_several_kinds else "",
-            capital(view.term()): figure(found["rate"], unit),
+            "Figure": (names.definition(view, {**found, "label": None}) or found["of"]) if has_several_kinds else "",
+            capital(names.term(view)): figure(found["rate"], unit),
             "Everyone": figure(found["everyone"], unit),
             "Direction": "lower" if found["rate"] < found["everyone"] else "higher",
-            capital(view.form_name): Cell(value, view.value_span(found["interval"])),
+            capital(names.form_name(view)): Cell(value, digits.value_span(view, found["interval"])),
         }
         rows.append(row)
-    note = f"Each range is a {view.interval_name}, and they hold for all the subgroups at once."
+    note = f"Each range is a {digits.interval_name(view)}, and they hold for all the subgroups at once."
     return Table.of("The worst subgroups, each against everyone", rows, text=("Figure", "Direction"), note=note)
 
 
@@ -71,11 +72,14 @@ def _estimates(view: View) -> Table:
     shown = {(rate["of"], rate["group"]): rate["unit"] for rate in view.rates if not rate["hidden"]}
     rows = []
     for name, value in finding["estimates"].items():
-        row = {"Estimate": name, capital(view.form_name): "not known" if value is None else view.value(value)}
+        row = {
+            "Estimate": name,
+            capital(names.form_name(view)): "not known" if value is None else digits.of_value(view, value),
+        }
         for rate in finding["details"].get("by_estimator", {}).get(name, ()):
             unit = shown.get((rate["of"], rate["group"]))
             if unit and rate["rate"] is not None and len(shown) <= _MOST_GROUP_COLUMNS:
-                row[named(rate["group"])] = view.figure(rate["rate"], unit)
+                row[named(rate["group"])] = digits.of_figure(view, rate["rate"], unit)
         rows.append(row)
     return Table.of("Estimates from the probabilities", rows)
 
@@ -97,6 +101,8 @@ def _worded(value: Any, unit: str, terms: Terms) -> str:
         return ""
     if unit == "text":
         return terms.own("columns", str(value)) or str(value)
+    if unit == "points":
+        return f"{100 * value:z.1f} points"
     return people(value) if unit == "count" else percent(value)
 
 

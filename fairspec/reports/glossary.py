@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fairspec.core.wording import capital
 from fairspec.documents.model import Facts, Section, Status
+from fairspec.reports import names
 from fairspec.reports.checks import Check
 
 _STATUSES: dict[Status, str] = {
@@ -56,6 +57,8 @@ def glossary(checks: Sequence[Check]) -> Section:
         entries.append(_SEQUENTIAL)
     if any(check.worst.is_standardised for check in checks):
         entries.append(_STANDARDISED)
-    entries += {capital(check.worst.term()): check.worst.meaning for check in checks if not check.worst.rates}.items()
+    entries += {
+        capital(names.term(check.worst)): names.meaning(check.worst) for check in checks if not check.worst.rates
+    }.items()
     entries = [(term, meaning) for term, meaning in entries if meaning]
     return Section("How to read this report", [Facts(entries)], appendix=True)

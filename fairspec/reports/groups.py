@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from fairspec.core.wording import capital, named, number, people
 from fairspec.documents.model import Cell, Mark, Plot, Range, Status, Table
+from fairspec.reports import digits, names
 from fairspec.reports.terms import Json
-from fairspec.reports.views import View, ends, p_value
+from fairspec.reports.views import View, ends
 
 MOST_ROWS_BY_NAME = 20
 """A longer table starts with its worst row, so that nobody has to search for that."""
@@ -48,7 +49,7 @@ def table_of_groups(view: View, rates: Sequence[Json], *, narrow: bool = False) 
         rates = sorted(rates, key=lambda rate: _order(view, rate))
     layout = _Layout.of(rates, narrow)
     rows = [_row(view, rate, layout) for rate in rates]
-    title = f"{capital(view.term(rates[0]))} by group" if view.finding["across"] else ""
+    title = f"{capital(names.term(view, rates[0]))} by group" if view.finding["across"] else ""
     return Table.of(title, rows, note=" ".join(_notes(view, rates)), plot=_plot(view, rates))
 
 
@@ -84,19 +85,19 @@ def flag(view: View, rate: Json) -> Status | None:
 def _row(view: View, rate: Json, layout: _Layout) -> dict[str, Cell | str]:
     status = flag(view, rate)
     is_level = view.form not in ("gap", "ratio")
-    span = "" if layout.narrow and not is_level else view.figure_span(rate)
-    own = Cell(view.own_figure(rate), span, status if is_level else None)
+    span = "" if layout.narrow and not is_level else digits.figure_span(view, rate)
+    own = Cell(digits.own_figure(view, rate), span, status if is_level else None)
     row: dict[str, Cell | str] = {"Group": Cell(named(rate["group"]), _role(view, rate, layout), status)}
     row |= _sizes(view, rate, layout)
     if view.finding["adjusting"]:
         row |= {"Actual": own, "Expected": _against(view, rate)}
     elif view.finding["given"]:
-        crude = "" if rate["crude"] is None else view.figure(rate["crude"], rate["unit"])
+        crude = "" if rate["crude"] is None else digits.of_figure(view, rate["crude"], rate["unit"])
         adjusted = "" if rate is layout.base else own
         row |= {_UNADJUSTED: crude, "Adjusted": adjusted, "Compared with": _against(view, rate)}
     else:
-        term = view.term(rate)
-        row["Rate" if term == view.defined(rate) else capital(term)] = own
+        term = names.term(view, rate)
+        row["Rate" if term == names.definition(view, rate) else capital(term)] = own
     if not is_level:
         row |= _comparison(view, rate, layout) | _tests(view, rate, layout)
     return {name: cell for name, cell in row.items() if not (layout.narrow and name in (_SHORTFALL, _UNADJUSTED))}
@@ -117,7 +118,7 @@ def _role(view: View, rate: Json, layout: _Layout) -> str:
 def _sizes(view: View, rate: Json, layout: _Layout) -> dict[str, str]:
     """People and rows are counted separately wherever they differ."""
     terms = view.terms
-    counted, among = view.counts(rate) or ("counted", "")
+    counted, among = names.counted_among(view, rate) or ("counted", "")
     heads = "cases" if view.finding["paired_by"] else terms.noun(terms.head)
     rows = "weighted total" if "weight" in terms.derivation else terms.noun("row")
     sizes = {heads: rate["people"], rows: rate["among"]} if layout.counts_rows else {heads: rate["among"]}
@@ -131,22 +132,22 @@ def _sizes(view: View, rate: Json, layout: _Layout) -> dict[str, str]:
 def _against(view: View, rate: Json) -> str:
     if rate["against"] is None or rate["against_rate"] is None:
         return ""
-    return view.figure(rate["against_rate"], rate["unit"])
+    return digits.of_figure(view, rate["against_rate"], rate["unit"])
 
 
 def _comparison(view: View, rate: Json, layout: _Layout) -> dict[str, Cell]:
     value = compared_value(view, rate)
-    name = capital(view.form_name)
+    name = capital(names.form_name(view))
     if view.is_standardised:
         name = "Gap"
-    if unit := view.value_unit(short=True).strip():
+    if unit := digits.value_unit(view, short=True).strip():
         name += f" ({unit})"
     if value is None or (rate["against"] is None and (view.form == "gap" or view.is_relative_gap)):
         return {name: Cell()}
     is_rough = rate["against"] and (rate["rounded_to"] or (layout.base and layout.base["rounded_to"]))
     sign = "+" if view.form == "gap" and value > 0 else ""
-    text = f"{'about ' if is_rough else ''}{sign}{view.value(value)}"
-    span = view.value_span(rate["comparison_interval"]) if rate["comparison_interval"] else ""
+    text = f"{'about ' if is_rough else ''}{sign}{digits.of_value(view, value)}"
+    span = digits.value_span(view, rate["comparison_interval"]) if rate["comparison_interval"] else ""
     return {name: Cell(text, span, flag(view, rate))}
 
 
@@ -158,7 +159,7 @@ def _tests(view: View, rate: Json, layout: _Layout) -> dict[str, Cell]:
         odds = Cell(number(rate["odds_ratio"]), f"{number(low)} to {number(high)}" if math.isfinite(high) else "")
     if rate["p_value"] is not None:
         is_told = rate["deviations"] is not None and not layout.narrow
-        test = Cell(p_value(rate["p_value"]), f"{abs(rate['deviations']):.2f} SE" if is_told else "")
+        test = Cell(digits.p_value(rate["p_value"]), f"{abs(rate['deviations']):.2f} SE" if is_told else "")
     if rate["shortfall"] is not None and view.is_selection(rate):
         shortfall = Cell(_shortfall(rate["shortfall"]))
     return {"Odds ratio": odds, "P-value": test, _SHORTFALL: shortfall}
@@ -171,16 +172,16 @@ def _shortfall(count: float) -> str:
 def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
     finding, first = view.finding, rates[0]
     base = next((rate["against"] for rate in rates if rate["against"]), None)
-    definition = view.defined(first)
-    if view.meaning:
-        yield f"{capital(view.term())}: {view.meaning[0].lower()}{view.meaning[1:]}"
-    if definition and not view.is_selection(first) and view.term(first) != definition:
-        yield f"The {view.term(first)} is the {definition}."
+    definition = names.definition(view, first)
+    if names.meaning(view):
+        yield f"{capital(names.term(view))}: {names.meaning(view)[0].lower()}{names.meaning(view)[1:]}"
+    if definition and not view.is_selection(first) and names.term(view, first) != definition:
+        yield f"The {names.term(view, first)} is the {definition}."
     if base and finding["adjusting"]:
-        yield f"Expected is the figure for members of {named(base)} with the same {view.controls}."
+        yield f"Expected is the figure for members of {named(base)} with the same {names.controls(view)}."
     elif base and finding["given"]:
         yield (
-            f"Each group and {named(base)} are adjusted to the same mix of {view.controls}, so the figure for "
+            f"Each group and {named(base)} are adjusted to the same mix of {names.controls(view)}, so the figure for "
             f"{named(base)} that a group is compared with is its own."
         )
     elif base:
@@ -189,8 +190,12 @@ def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
         yield RELATIVE_GAP
     if any(rate["interval"] for rate in rates):
         many = sum(rate["compared"] for rate in finding["rates"]) > 2 and view.interval
-        own = f"Each range is a {view.interval_name}"
-        yield f"{own} for that group alone; the one above allows for picking the worst." if many else f"{own}."
+        own = f"Each range is a {digits.interval_name(view)}"
+        yield (
+            f"{own} for that group alone. The one above is wider, as it is for the worst of several."
+            if many
+            else f"{own}."
+        )
 
 
 def _plot(view: View, rates: Sequence[Json]) -> Plot:

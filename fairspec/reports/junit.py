@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from fairspec.diagnostics import printable
 from fairspec.documents import text
 from fairspec.reports.checks import checks_of, identity
+from fairspec.reports.opening import opening
 from fairspec.reports.page import about_the_data, described, subtitle
 from fairspec.reports.record import about, record
-from fairspec.reports.sentences import is_waived, opening
 from fairspec.reports.standing import lacks, standing, tally
 from fairspec.reports.terms import Json, Terms
 from fairspec.reports.views import View
@@ -48,7 +48,7 @@ def _suite(report: Json) -> Element:
 def _case(view: View, report: Json) -> Element:
     finding, status = view.finding, view.status
     # Many viewers show nothing of a passed case but its name.
-    waived = " (waived)" if is_waived(finding) else ""
+    waived = " (waived)" if view.is_waived else ""
     where = f" (only rows where {report['where']})" if report["where"] else ""
     name = printable(f"{identity(finding)}{waived}{where}")
     case = Element("testcase", name=name, classname=printable(report["policy"]["name"]))

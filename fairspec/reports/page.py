@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from fairspec.core.wording import as_written, capital, named
 from fairspec.diagnostics import listing
 from fairspec.documents.model import Block, Bullets, Cell, Document, Facts, Paragraph, Section, Table
-from fairspec.reports import accounts, checks, sentences
+from fairspec.reports import accounts, checks, digits, names, sentences
 from fairspec.reports.checks import UNMET, Check, badness, checks_of
 from fairspec.reports.details import details
 from fairspec.reports.glossary import glossary
 from fairspec.reports.groups import RELATIVE_GAP, table_of_groups
+from fairspec.reports.opening import MOST_GROUPS_LISTED, opening
 from fairspec.reports.parts import overview_of_parts
 from fairspec.reports.record import about_section, record_section
 from fairspec.reports.standing import failures_first, standing, tally, tally_of_policies, worst_standing
@@ -147,7 +148,7 @@ def _room(check: Check) -> float:
 def _titles(found: Sequence[Check]) -> list[str]:
     """Where two rules would have one title, their names tell them apart."""
     groupings = Counter(check.name for check in found)
-    titles = [check.worst.title(has_other_groupings=groupings[check.name] > 1) for check in found]
+    titles = [names.title(check.worst, has_other_groupings=groupings[check.name] > 1) for check in found]
     uses = Counter(titles)
     return [title if uses[title] == 1 else f"{title} ({named(check.name)})" for title, check in zip(titles, found)]
 
@@ -155,12 +156,11 @@ def _titles(found: Sequence[Check]) -> list[str]:
 def _overview(found: Sequence[Check], prefix: str) -> Table:
     rows = []
     for number, (check, title) in enumerate(zip(found, _titles(found)), start=1):
-        finding = check.worst.finding
         row = {
             "Verdict": Cell(status=check.status),
             "Check": Cell(title, _which_part(check), link=f"{prefix}-{number}"),
         }
-        limit = Cell(check.worst.bound(short=True), "waived" if sentences.is_waived(finding) else "")
+        limit = Cell(digits.bound(check.worst, short=True), "waived" if check.worst.is_waived else "")
         rows.append(row | _result(check) | {"Limit": limit})
     notes = [RELATIVE_GAP] if any(check.worst.is_relative_gap for check in found) else []
     if any(check.worst.interval for check in found):
@@ -179,12 +179,12 @@ def _result(check: Check) -> dict[str, Cell]:
     view = check.worst
     finding = view.finding
     group, value = Cell(), Cell()
-    if view.only_lists and (check.is_split or len(view.rates) > sentences.MOST_GROUPS_LISTED):
+    if view.only_lists and (check.is_split or len(view.rates) > MOST_GROUPS_LISTED):
         value = Cell(note="see its table")
     elif view.only_lists:
-        value = Cell(", ".join(f"{rate['group']} {view.own_figure(rate)}" for rate in view.rates))
+        value = Cell(", ".join(f"{rate['group']} {digits.own_figure(view, rate)}" for rate in view.rates))
     elif finding["applies"]:
-        value = Cell(view.shown_value, view.value_span(view.interval) if view.interval else "")
+        value = Cell(digits.shown_value(view), digits.value_span(view, view.interval) if view.interval else "")
         if (pair := finding["pair"]) and finding["across"] and not finding["depth"]:
             group = Cell(named(pair["group"]), f"against {pair['against']}" if pair["against"] else "")
     return {"Group": group, "Value": value}
@@ -203,7 +203,7 @@ def described(view: View, report: Json, brief: bool) -> Iterator[Block]:
 
 
 def _opening(view: View) -> Iterator[Paragraph]:
-    yield Paragraph(sentences.opening(view), "lead")
+    yield Paragraph(opening(view), "lead")
     if said := " ".join([sentences.how_sure(view), *sentences.also_affected(view)]).strip():
         yield Paragraph(said)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fairspec.core.wording import capital, named, people, percent
 from fairspec.documents.model import Axis, Block, Cell, Chart, Line, Mark, Plot, Point, Range, Table
+from fairspec.reports import digits, names
 from fairspec.reports.checks import UNMET, Check, other_parts
 from fairspec.reports.groups import MOST_ROWS_BY_NAME, RELATIVE_GAP, allowed
 from fairspec.reports.views import View, ends
@@ -29,7 +30,7 @@ def _table(check: Check) -> Table:
     is_wide = len(kinds) == 1 and 1 < len(groups) <= _MOST_GROUP_COLUMNS and not first.is_adjusted
     heading = capital(" and ".join(first.terms.column(name) for name in first.finding["per_name"].split(" × ")))
     value_name = capital(
-        first.form_name if first.form in ("gap", "ratio") else "worst value" if groups[1:] else "value"
+        names.form_name(first) if first.form in ("gap", "ratio") else "worst value" if groups[1:] else "value"
     )
     heads = "Cases" if first.finding["paired_by"] else capital(first.terms.noun(first.terms.head))
     rows = []
@@ -43,15 +44,15 @@ def _table(check: Check) -> Table:
         }
         row |= _each_group(part, groups) if is_wide else _pair(part)
         if finding["applies"] and not (is_wide and first.only_lists):
-            span = part.value_span(part.interval) if part.interval else ""
-            row[value_name] = Cell(part.shown_value, span, part.status if part.status in UNMET else None)
+            span = digits.value_span(part, part.interval) if part.interval else ""
+            row[value_name] = Cell(digits.shown_value(part), span, part.status if part.status in UNMET else None)
         rows.append(row)
-    term = first.term(first.rates[0] if first.rates and len(kinds) == 1 else None)
+    term = names.term(first, first.rates[0] if first.rates and len(kinds) == 1 else None)
     notes = [f"Each group's column has its {term}."] if is_wide else []
     if is_wide and first.form in ("gap", "ratio") and groups[2:]:
-        notes.append(f"The {first.form_name} is that of the two groups marked “worst” and “compared with”.")
+        notes.append(f"The {names.form_name(first)} is that of the two groups marked “worst” and “compared with”.")
     if any(part.interval for part in check.parts) and not (is_wide and first.only_lists):
-        notes.append(f"Each range is a {first.interval_name}.")
+        notes.append(f"Each range is a {digits.interval_name(first)}.")
     if first.is_relative_gap:
         notes.append(RELATIVE_GAP)
     plot = None if check.is_over_time or (is_wide and (groups[3:] or first.only_lists)) else _plot(parts)
@@ -73,7 +74,7 @@ def _each_group(part: View, groups: Sequence[str]) -> dict[str, Cell]:
     cells = dict.fromkeys(map(named, groups), Cell())
     for rate in part.rates:
         note = roles.get(rate["group"], "") if rate["compared"] or rate["rate"] is None else "not judged"
-        cells[named(rate["group"])] = Cell(part.own_figure(rate), note)
+        cells[named(rate["group"])] = Cell(digits.own_figure(part, rate), note)
     return cells
 
 
@@ -81,11 +82,11 @@ def _pair(part: View) -> dict[str, Cell]:
     cells = {"Worst group": Cell(), "Compared with": Cell()}
     rate = part.worst
     if rate and part.finding["across"]:
-        cells["Worst group"] = Cell(named(rate["group"]), part.own_figure(rate))
+        cells["Worst group"] = Cell(named(rate["group"]), digits.own_figure(part, rate))
     if rate and rate["against"] and rate["against_rate"] is not None:
         expected = " expected" if part.finding["adjusting"] else ""
         cells["Compared with"] = Cell(
-            named(rate["against"]), part.figure(rate["against_rate"], rate["unit"]) + expected
+            named(rate["against"]), digits.of_figure(part, rate["against_rate"], rate["unit"]) + expected
         )
     return cells
 
@@ -113,9 +114,9 @@ def _trend(check: Check) -> Iterator[Chart]:
     if not points:
         return
     x = Axis(capital(first.finding["per_name"]), labels=[part.finding["per"] for part in check.parts])
-    y = Axis(capital(first.measure), first.finding["unit"])
+    y = Axis(capital(names.measure(first)), first.finding["unit"])
     band = allowed(first)
-    note = f"Each dot is a value, and its line is the {first.interval_name}."
+    note = f"Each dot is a value, and its line is the {digits.interval_name(first)}."
     note += " The shaded values are within the limit." if band else ""
     yield Chart("Over time", x, y, [Line("", points, joined=False)], y_band=band, note=note)
 
@@ -142,7 +143,7 @@ def _funnel_table(stages: Sequence[View], place: str) -> Table:
     for stage in stages:
         heading = f"Passed {named(stage.finding['decision']['name'])}"
         for rate in stage.rates:
-            own = stage.own_figure(rate)
+            own = digits.own_figure(stage, rate)
             cell = Cell(own) if rate["count"] is None else Cell(people(rate["count"]), own)
             rows.setdefault(rate["group"], {"Group": named(rate["group"])})[heading] = cell
     note = "Each rate is the share who passed, of those who reached that stage."

@@ -8,7 +8,6 @@ from fairspec.diagnostics import listing
 from fairspec.documents.model import Status
 from fairspec.reports.checks import WORST_FIRST, Check, counted
 from fairspec.reports.record import unstated
-from fairspec.reports.sentences import is_waived
 from fairspec.reports.terms import Json, Terms
 
 
@@ -62,14 +61,14 @@ def tally(report: Json, checks: Sequence[Check]) -> str:
 
 
 def _waivers(checks: Sequence[Check]) -> Iterator[str]:
-    findings = [check.worst.finding for check in checks]
-    if waivers := [finding["waiver"] for finding in findings if is_waived(finding)]:
+    views = [check.worst for check in checks]
+    if waivers := [view.finding["waiver"] for view in views if view.is_waived]:
         ends = sorted({terms["until"] for terms in waivers})
-        checks = "1 check is" if len(waivers) == 1 else f"{len(waivers):,} checks are"
+        count = "1 check is" if len(waivers) == 1 else f"{len(waivers):,} checks are"
         voided = sum(terms["nearly_voids"] for terms in waivers)
         voiding = f", which nearly voids {'it' if len(waivers) == 1 else f'{voided:,} of them'}" if voided else ""
-        yield f"{checks} under a waiver{', the first' if ends[1:] else ''} until {ends[0]}{voiding}."
-    lapsed = [finding for finding in findings if finding["waiver"] and not is_waived(finding)]
+        yield f"{count} under a waiver{', the first' if ends[1:] else ''} until {ends[0]}{voiding}."
+    lapsed = [view.finding for view in views if view.finding["waiver"] and not view.is_waived]
     if names := list(dict.fromkeys(finding["rule"] for finding in lapsed if finding["verdict"] != "pass")):
         yield capital(f"the waiver has expired for {listing(names)}.")
 

@@ -168,3 +168,28 @@ def test_the_rate_of_those_with_the_other_outcome_does_not_complete_a_hidden_one
     ]
     assert counts[0] is None
     assert None in counts[1:]
+
+
+def test_a_hidden_part_of_a_sum_is_not_the_sum_minus_the_other_part():
+    frame = staff(random.Random(5), few=1).query("race != 'native'").reset_index(drop=True)
+    frame["bonus"] = np.where(frame.sex == "m", 2000 + frame.index, 0)
+    frame.loc[frame.index[frame.sex == "f"][0], "bonus"] = 715
+    rules = """column total { sum = [pay, bonus] }
+require all: mean_ratio(of = total) >= 90% across sex
+report basic: mean_ratio(of = pay) across sex
+report extra: mean_ratio(of = bonus) across sex where bonus > 0"""
+    total, basic, extra = (finding.rates[0] for finding in check(rules, frame).findings)
+    assert (total.group, extra.hidden) == ("f", True)
+    assert (total.rounded_to, bool(basic.rounded_to)) == (None, True)  # the rule with a limit stays exact
+
+
+def test_a_group_that_a_search_names_is_not_the_one_that_is_rounded():
+    frame = staff(random.Random(1), few=1)
+    frame.loc[frame.race == "black", "pay"] += 6000
+    frame.loc[frame.race == "white", "pay"] -= 1500
+    rules = "report r: mean_gap(of = pay) across race\nreport s: mean_gap(of = pay) across any 1 of [race, sex]"
+    by_race, search = check(rules, frame).findings
+    (rounded,) = (rate.group for rate in by_race.rates if rate.rounded_to)
+    named = [subgroup["where"] for subgroup in [*search.subgroups, search.details["sets_value"]]]
+    assert "race == black" in named
+    assert f"race == {rounded}" not in named

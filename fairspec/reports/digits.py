@@ -1,0 +1,128 @@
+"""A finding's figures, value and limit in digits: enough that a reader can work one out from the others."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+from fairspec.core.wording import as_written, figure
+from fairspec.reports.terms import Json
+from fairspec.reports.views import TINY, View
+
+_LEAST_P_SHOWN = 0.001
+_MOST_DECIMALS = 6
+_SIDES = {"above": "higher", "below": "lower"}
+_BOUNDS = {("<=", False): "at most", ("<=", True): "less than", (">=", False): "at least", (">=", True): "more than"}
+
+
+def p_value(chance: float | None) -> str:
+    return "" if chance is None else f"<{_LEAST_P_SHOWN}" if chance < _LEAST_P_SHOWN else f"{chance:.3f}"
+
+
+def _decimals(view: View) -> int:
+    """Enough that the two figures which set the value give it again, as a reader would work it out."""
+    rate = view.worst or next((rate for rate in view.rates if rate["rate"] is not None), None)
+    if rate is None:
+        return 1 if view.finding["unit"] == "share" else 3
+    is_share = rate["unit"] == "share"
+    factor = 100 if is_share else 1
+    figures = [factor * own for own in (rate["rate"], rate["against_rate"]) if own]
+    needed = [int(is_share)]
+    if view.form == "ratio" or not is_share:
+        needed += [_decimals_for(own, 3) for own in figures] or [2]
+    if view.form == "gap" and not is_share and len(figures) == 2:
+        needed.append(min(_decimals_for(figures[0] - figures[1], 3), max(needed) + 1))
+    return min(max(needed), _MOST_DECIMALS)
+
+
+def of_figure(view: View, amount: float, unit: str) -> str:
+    if abs(amount) >= TINY and round(amount * (100 if unit == "share" else 1), _decimals(view)) == 0:
+        return figure(amount, unit)
+    return f"{amount:z,.{_decimals(view)}%}" if unit == "share" else f"{amount:z,.{_decimals(view)}f}"
+
+
+def own_figure(view: View, rate: Json) -> str:
+    if rate["rate"] is None:
+        return "hidden" if rate["hidden"] else "none"
+    if rate["rounded_to"]:
+        return f"about {as_written(rate['rate'], rate['unit'])}"
+    return of_figure(view, rate["rate"], rate["unit"])
+
+
+def of_value(view: View, amount: float) -> str:
+    """Word a value of the rule, with as many digits as tell it from the limit. A gap in shares is in points."""
+    limit, unit = view.finding["limit"], view.finding["unit"]
+    if view.is_relative_gap:
+        return figure(1 - amount, unit, None if limit is None else 1 - limit)
+    text = figure(amount, unit, limit)
+    if view.form in ("gap", "level") and view.rates:
+        worded = _in_deviations if view.is_standardised else partial(of_figure, view, unit=unit)
+        looks_like_limit = limit not in (None, amount) and worded(amount) == worded(limit)
+        text = max(text, worded(amount), key=len) if looks_like_limit else worded(amount)
+    return text.removesuffix("%") if view.form == "gap" else text
+
+
+def value_unit(view: View, *, short: bool = False) -> str:
+    """The words that follow a value."""
+    if view.is_standardised:
+        return " SD" if short else " standard deviations"
+    if view.form == "gap" and view.finding["unit"] == "share":
+        return " points" if short else " percentage points"
+    return ""
+
+
+def value_span(view: View, pair: Sequence[float | None]) -> str:
+    low, high = (None if end is None else of_value(view, end) for end in pair)
+    return _span(high, low) if view.is_relative_gap else _span(low, high)
+
+
+def figure_span(view: View, rate: Json) -> str:
+    if not rate["interval"]:
+        return ""
+    return _span(*(None if end is None else of_figure(view, end, rate["unit"]) for end in rate["interval"]))
+
+
+def shown_value(view: View) -> str:
+    """Such as "72.7%" or "8.4 points": the value among the groups that could be measured."""
+    finding = view.finding
+    if finding["value"] is None:
+        return "hidden" if view.is_hidden else "not known"
+    return f"{'about ' if view.is_rounded else ''}{of_value(view, finding['value'])}{value_unit(view, short=True)}"
+
+
+def interval_name(view: View) -> str:
+    kind = "sequential interval" if view.finding["sequential"] else "interval"
+    return f"{as_written(view.finding['interval_level'], 'share')} {kind}"
+
+
+def of_limit(view: View, limit: float, *, short: bool = False) -> str:
+    """Word a limit, with no more digits than it has."""
+    text = as_written(abs(1 - limit) if view.is_relative_gap else limit, view.finding["unit"])
+    unit = value_unit(view, short=short)
+    text = text.removesuffix("%") if unit else text
+    return text + (unit.removesuffix("s") if text == "1" else unit)
+
+
+def bound(view: View, *, short: bool = False) -> str:
+    """Such as "at least 80%"; empty if there is no limit."""
+    finding = view.finding
+    if finding["limit"] is None:
+        return ""
+    direction = "<=" if view.is_relative_gap else finding["direction"]
+    bound = f"{_BOUNDS[direction, finding['strict']]} {of_limit(view, finding['limit'], short=short)}"
+    if view.is_relative_gap:
+        return f"{bound} {'lower' if finding['direction'] == '>=' else 'higher'}"
+    return f"{bound} {_SIDES[finding['side']]}" if view.form == "gap" and finding["side"] else bound
+
+
+def _in_deviations(amount: float) -> str:
+    return f"{amount:z.2f}"
+
+
+def _decimals_for(amount: float, significant: int) -> int:
+    return 0 if abs(amount) < TINY else significant - 1 - math.floor(math.log10(abs(amount)))
+
+
+def _span(low: str | None, high: str | None) -> str:
+    if low and high:
+        return f"{low} to {high}"
+    return f"{low} or more" if low else f"{high} or less" if high else "no bounds"

@@ -1,0 +1,172 @@
+"""The sentence that a finding opens with: who, compared with whom, what happened, by how much, and the limit."""
+
+from collections.abc import Iterator
+
+from fairspec.core.wording import capital, figure, named
+from fairspec.reports import digits, names
+from fairspec.reports.terms import Json, joined
+from fairspec.reports.views import View
+
+MOST_GROUPS_LISTED = 3
+_SAME = 1e-9
+
+
+def opening(view: View) -> str:
+    """Say who, compared with whom, what happened and by how much; then the limit."""
+    finding = view.finding
+    settings = list(_settings(view))
+    if not finding["applies"]:
+        return capital(", ".join([*settings, "the rule does not apply."]))
+    event = capital(", ".join([*settings, _event(view)]))
+    return f"{event}. {_limit(view)}".rstrip()
+
+
+def _settings(view: View) -> Iterator[str]:
+    """Yield the phrases that say which people and which decisions the finding is about."""
+    finding, terms = view.finding, view.terms
+    decision = finding["decision"]
+    for name, value in finding["parts"].items():
+        if decision and value == decision["name"] and name.lower() == decision["kind"]:
+            yield _decision(decision)
+        elif finding["per_period"]:
+            yield f"{'on' if name == 'day' else 'in'} {value}"
+        else:
+            yield f"for the {terms.column(name)} {named(value)}"
+    if names.restriction(view):
+        yield f"where {names.restriction(view)}"
+    if finding["estimates"]:
+        yield "as estimated from each person's probable group"
+    if finding["value"] is not None and finding["given"]:
+        yield f"among {terms.noun('person')} with the same {names.controls(view)}"
+    if finding["value"] is not None and finding["adjusting"]:
+        yield f"after adjusting for {names.controls(view)}"
+
+
+def _decision(decision: Json) -> str:
+    if decision["kind"] == "stage":
+        return "over all the stages" if decision["overall"] else f"at the {named(decision['name'])} stage"
+    return "with the current decisions" if decision["name"] == "current" else f"with {named(decision['name'])}"
+
+
+def _event(view: View) -> str:
+    finding, rate = view.finding, view.worst
+    if view.only_lists and 0 < len(view.rates) <= MOST_GROUPS_LISTED:
+        figures = [f"{digits.own_figure(view, one)} for {view.who(one['group'])}" for one in view.rates]
+        return f"the {names.term(view, view.rates[0])} is {joined(figures)}"
+    if view.is_hidden:
+        reason = f"it would give away a figure for fewer than {view.terms.counted(finding['hide_below'])}"
+        return f"the {names.measure(view)} is hidden, as {reason}"
+    if finding["value"] is None:
+        return f"the {names.measure(view)} could not be measured"
+    if subgroup := finding["details"].get("sets_value"):
+        return _of_subgroup(view, subgroup)
+    if finding["pair"] and not finding["rates"]:
+        return _of_pair(view, finding["pair"])
+    if rate is None or rate["rate"] is None or abs(finding["pair"]["value"] - finding["value"]) > _SAME:
+        return _of_everyone(view)
+    if view.form == "level":
+        return _level(view, rate)
+    if rate["against_rate"] is None or rate["against"] is None:
+        return _of_everyone(view)
+    return f"{_comparison(view, rate)} ({_figures(view, rate)})"
+
+
+def amount_of(view: View, value: float | None = None) -> str:
+    value = view.finding["value"] if value is None else value
+    return f"{'about ' if view.is_rounded else ''}{digits.of_value(view, value)}{digits.value_unit(view)}"
+
+
+def _of_everyone(view: View) -> str:
+    """For a value that no pair of groups sets. What was not measured could only make it worse."""
+    finding = view.finding
+    is_open = digits.value_span(view, [finding["lower"]] * 2) != digits.value_span(view, [finding["upper"]] * 2)
+    side = {finding["lower"]: "at least ", finding["upper"]: "at most "}.get(finding["value"], "")
+    clause = f"the {names.measure(view)} is {side if is_open else ''}{amount_of(view)}"
+    largest = next((part for part in finding["details"].get("by_group", ()) if part["share"] > _SAME), None)
+    return f"{clause}, with the largest part among {view.who(largest['name'])}" if largest else clause
+
+
+def _of_pair(view: View, pair: Json) -> str:
+    """For a criterion that has a figure for each pair of groups, and none for a group alone."""
+    who = view.who(pair["group"])
+    groups = f"between {who} and {view.who(pair['against'])}" if pair["against"] else f"for {who}"
+    return f"the {names.measure(view)} is {amount_of(view)}, {groups}"
+
+
+def _of_subgroup(view: View, subgroup: Json) -> str:
+    unit = subgroup_unit(view)
+    own, everyone = (figure(subgroup[key], unit) for key in ("rate", "everyone"))
+    who = f"{view.terms.noun('person')} for whom {subgroup_words(view, subgroup)}"
+    figures = f"their {names.term(view)} is {own}, against {everyone} for everyone"
+    size = f", a {view.form} of {amount_of(view)}" if view.form != "level" else ""
+    return f"the worst subgroup is {who}: {figures}{size}"
+
+
+def subgroup_unit(view: View) -> str:
+    is_number = "of" in view.finding["arguments"] or "error" in view.finding["term"]
+    return "number" if is_number else "share" if view.form == "ratio" else str(view.finding["unit"])
+
+
+def subgroup_words(view: View, subgroup: Json) -> str:
+    tests = [test for test in subgroup["where"].split(" and ") if not test.endswith(" != blank")]
+    return view.terms.condition(" and ".join(tests))
+
+
+def _level(view: View, rate: Json) -> str:
+    term = names.term(view, rate)
+    if not view.finding["across"]:
+        return f"the {term} is {amount_of(view)}"
+    extreme = "lowest" if view.better > 0 else "highest"
+    return f"the {extreme} {term} is {amount_of(view)}, for {view.who(rate['group'])}"
+
+
+def _comparison(view: View, rate: Json) -> str:
+    who, whom = view.who(rate["group"]), view.who(rate["against"])
+    is_lower = rate["rate"] < rate["against_rate"]
+    action = _action(view, rate, who) if view.is_selection(rate) else None
+    subject = f"the {names.term(view, rate)} for {who}"
+    if abs(rate["rate"] - rate["against_rate"]) <= _SAME:
+        as_often = f"{who} {action} as often as {whom}"
+        return as_often if action else f"{subject} is the same as for {whom}"
+    if view.form == "ratio" and not view.is_relative_gap:
+        amount = amount_of(view)
+        return (
+            f"{who} {action} at {amount} of the rate of {whom}"
+            if action
+            else f"{subject} is {amount} of that for {whom}"
+        )
+    # Under `above reference` the value is 0 if every group is below, and the sentence still tells the true gap.
+    amount = amount_of(view, rate["ratio"] if view.is_relative_gap else abs(rate["difference"])).replace("-", "")
+    if action:
+        return f"{who} {action} {amount} {'less' if is_lower else 'more'} often than {whom}"
+    return f"{subject} is {amount} {'lower' if is_lower else 'higher'} than for {whom}"
+
+
+def _action(view: View, rate: Json, who: str) -> str:
+    if view.is_stage:
+        return "passed"
+    if verb := view.terms.verb(rate["label"]):
+        return f"{'was' if who.startswith('the ') else 'were'} {verb}"
+    return f"received the decision {rate['of'].removeprefix('rate of prediction ')}"
+
+
+def _figures(view: View, rate: Json) -> str:
+    """The two figures that give the value."""
+    base = next(other for other in view.rates if other["group"] == rate["against"])
+    theirs = digits.own_figure(view, {**base, "rate": rate["against_rate"]})
+    text = f"{digits.own_figure(view, rate)} against {'an expected ' if rate['expected'] is not None else ''}{theirs}"
+    if deviation := view.finding["details"].get("deviation"):
+        text += f", where one standard deviation is {digits.of_figure(view, deviation, 'number')}"
+    return text
+
+
+def _limit(view: View) -> str:
+    finding = view.finding
+    if finding["limit"] is None:
+        return ""
+    bound = digits.bound(view)
+    is_ceiling = bound.startswith(("at most", "less"))
+    verb = "advises" if finding["severity"] == "warn" else "allows" if is_ceiling else "requires"
+    gap = "a figure that is " if bound.endswith(("lower", "higher")) else "a gap of " if view.form == "gap" else ""
+    is_moved = view.is_waived and finding["waiver"]["limit"] != finding["waiver"]["rule_limit"]
+    return f"{'Under a waiver, the' if is_moved else 'The'} rule {verb} {gap}{bound}."
