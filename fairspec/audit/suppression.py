@@ -103,7 +103,8 @@ def _listings(findings: Sequence[Finding], policy: Policy) -> list[_Listing]:
         kind = finding.decision.kind if finding.decision else None
         parts = {fold(name): value for name, value in finding.parts.items() if fold(name) != kind}
         across = [fold(name) for name in finding.across]
-        words = [*across, *parts, *re.findall(r'"[^"]*"|[^\s=!<>()\[\],]+', finding.where or "")]
+        condition = re.sub(r"\S+ != blank", "", finding.where or "")  # that tells no two groups apart
+        words = [*across, *parts, *re.findall(r'"[^"]*"|[^\s=!<>()\[\],]+', condition)]
         columns = frozenset(_column(word.strip('"'), policy) for word in words)
         found |= {object(): listing for listing in _of_search(finding, policy)}
         subjects = {name: _subject(finding, name, policy) for name in {rate.of for rate in finding.rates}}

@@ -1,7 +1,7 @@
 """Sentences that account for every row and every person: who was read, who was used, and who was left out."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from fairspec.core.wording import capital, named
 from fairspec.diagnostics import listing
@@ -50,6 +50,16 @@ def known_groups(findings: Sequence[Json], terms: Terms) -> Iterator[str]:
     alone = [finding["across"][0] for finding in reported if len(finding["across"]) == 1 and not finding["where"]]
     if known := [terms.column(name) for name in dict.fromkeys(alone) if name not in unknown]:
         yield f"Nobody is left out for an unknown {' or '.join(known)}."
+
+
+def percentile_sentences(values: Mapping[str, float], terms: Terms) -> Iterator[str]:
+    """A key is a column for a median, and otherwise goes on with which percentile it is."""
+    for key, value in values.items():
+        name, is_before, _ = key.partition(", before --where")
+        found = re.fullmatch(r"(.*), p(?:ercentile\()?([\d.]+)\)?", name)
+        kind, column = (f"Percentile {found[2]}", found[1]) if found else ("The median", name)
+        among = " among all the rows" if is_before else ""
+        yield f"{kind} of {terms.own('columns', column) or named(column)}{among} is {value:,.10g}."
 
 
 def amount(rows: int, people: float, terms: Terms) -> str:

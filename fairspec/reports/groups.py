@@ -120,6 +120,8 @@ def _sizes(view: View, rate: Json, layout: _Layout) -> dict[str, str]:
     terms = view.terms
     counted, among = names.counted_among(view, rate) or ("counted", "")
     heads = "cases" if view.finding["paired_by"] else terms.noun(terms.head)
+    if view.rates[1:] and view.rates[0]["among"] == view.rates[1]["among"] == view.finding["rows"]["people"]:
+        heads, counted = f"all {heads}", "in the group"  # each group's figure is its share of everyone
     rows = "weighted total" if "weight" in terms.derivation else terms.noun("row")
     sizes = {heads: rate["people"], rows: rate["among"]} if layout.counts_rows else {heads: rate["among"]}
     counts = {f"{noun} {among}".rstrip(): size for noun, size in sizes.items()}

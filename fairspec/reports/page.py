@@ -289,10 +289,7 @@ def about_the_data(report: Json) -> Iterator[str]:
     yield from accounts.rows_sentences(report["rows"], terms)
     yield from accounts.source_sentences(report["data"], terms)
     yield from accounts.known_groups(report["findings"], terms)
-    for key, value in report["medians"].items():
-        column, mark, rest = key.rpartition(", percentile(")
-        kind = f"Percentile {rest.removesuffix(')')}" if mark else "The median"
-        yield f"{kind} of {named(column if mark else key)} is {value:.10g}."
+    yield from accounts.percentile_sentences(report["medians"], terms)
     yield from dict.fromkeys(filter(None, (finding["details"].get("assumption") for finding in report["findings"])))
     if accepted := report["accepted"]:
         yield f"The policy switches off these guards against a false pass: {listing(accepted, len(accepted))}."
