@@ -125,6 +125,8 @@ def waiver(view: View) -> Iterator[str]:
     if terms["limit"] != terms["rule_limit"]:
         before, after = (digits.of_limit(view, terms[key]) for key in ("rule_limit", "limit"))
         changes.append(f"moves the limit from {before} to {after}")
+    if terms.get("max_unknown") is not None:
+        changes.append(f"allows the group of {as_written(terms['max_unknown'], 'share')} of people to be unknown")
     if terms["exclude_below"] is not None:
         changes.append(f"leaves out groups under {as_written(terms['exclude_below'], 'share')} of people")
     change = joined(changes) or "keeps the limit"
