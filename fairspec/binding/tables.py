@@ -1,14 +1,16 @@
 """A policy's `data` -> a source of that policy's rows: opened, joined, and narrowed by `where`."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairspec.binding.binder import Binder, names_in
 from fairspec.core.expressions import ONE
 from fairspec.core.queries import Query, Source
+from fairspec.core.text import fold
 from fairspec.diagnostics import error, listing
+from fairspec.language.conditions import Condition, Logic, comparisons
 from fairspec.language.policy import Policy
 from fairspec.language.settings import Data
 from fairspec.sdk.sources import Request
@@ -31,9 +33,12 @@ def open_data(policy: Policy, data: Data, given: object, wanted: Collection[str]
     record: dict[str, Any] = {}
     if source.catalog:
         record = {"connection": data.connection and str(data.connection), "table": str(data.table or data.path)}
-    if data.where or source.joins:
+    chosen = data.where
+    if chosen or source.joins:
         try:
-            source, counts = _narrowed(policy, data, source)
+            source, counts = _narrowed(
+                Binder(source, data, policy.groups, policy.columns, policy.labels, chosen), source
+            )
         except BaseException:
             source.close()
             raise
@@ -42,13 +47,41 @@ def open_data(policy: Policy, data: Data, given: object, wanted: Collection[str]
     return source
 
 
+def watched_where(policy: Policy, data: Data, given: Condition | None) -> Condition | None:
+    """Return a `given` condition together with the part of the policy's `where` that `open_data` has not applied."""
+    _, watched = _split_where(policy, data)
+    return _all_of([*filter(None, [watched, given])])
+
+
+def _split_where(policy: Policy, data: Data) -> tuple[Condition | None, Condition | None]:
+    """Return the part that chooses a data set by name, as `model == auto_v7` does; and the rest.
+
+    The rest leaves people out, as `repaid != blank` or `income > 50000` does, so the guards must see whom.
+    """
+    if data.where is None:
+        return None, None
+    audited = [*names_in(data.outcome), *names_in(data.prediction), *policy.groups]
+    audited += [name for group in policy.groups.values() for name in (group.column, *names_in(group.recode))]
+    folded = set(map(fold, audited))
+
+    def chooses(part: Condition) -> bool:
+        return all(test.operator in ("==", "in") and fold(test.column) not in folded for test in comparisons(part))
+
+    parts = data.where.parts if isinstance(data.where, Logic) and data.where.operator == "and" else (data.where,)
+    return _all_of(list(filter(chooses, parts))), _all_of([part for part in parts if not chooses(part)])
+
+
+def _all_of(parts: Sequence[Condition]) -> Condition | None:
+    return Logic("and", tuple(parts)) if parts[1:] else next(iter(parts), None)
+
+
 def _joined(policy: Policy, data: Data, given: object, wanted: Collection[str]) -> "SqlSource":
     if not (data.connection or data.table or data.join):
         return open_source(_own_path(policy, data) if given is None else given, wanted, data.sheet, data.columns)
     from fairspec.sources import database_files, joins, tables
 
     named = [(str(join.table), join.keys) for join in data.join]
-    if given is None and data.connection:
+    if given is None and data.connection_variable:
         request = Request(str(data.table or data.path), str(data.connection), wanted, data.sheet, data.columns)
         return tables.open_connection(data.connection_variable, request, named)
     first = _own_path(policy, data) if given is None else given
@@ -71,17 +104,16 @@ def _own_path(policy: Policy, data: Data) -> Path:
     return policy.locate(data.path)
 
 
-def _narrowed(policy: Policy, data: Data, source: "SqlSource") -> tuple["SqlSource", dict[str, Any]]:
+def _narrowed(binder: Binder, source: "SqlSource") -> tuple["SqlSource", dict[str, Any]]:
     """Keep the policy's own rows, and count those of them that each join did not match.
 
     Other rows then reach no later query, so that another model's values and ids cannot affect this one's verdict.
     """
-    binder = Binder(source, data, policy.groups, policy.columns, policy.labels, data.where)
     keys = binder.kept.keys if binder.kept else ()
     (cells,) = binder.cells([Query.of([*keys, *(join.unmatched for join in source.joins)])])
     kept_c, rows_c = binder.kept_c(cells), cells.tally.sums[ONE]
     if not kept_c.any():
-        raise error("no-rows", f"{source.name} has no row where `{data.where}`")
+        raise error("no-rows", f"{source.name} has no row where `{binder.where}`")
     joins = []
     for join in source.joins:
         axis = cells.tally.axes[join.unmatched]
@@ -92,7 +124,7 @@ def _narrowed(policy: Policy, data: Data, source: "SqlSource") -> tuple["SqlSour
             raise error("no-match", message, hint=hint)
         joins.append({"table": join.table, "keys": join.keys, "unmatched": int(rows_c[kept_c & unmatched_c].sum())})
     counts = {
-        "where": data.where and str(data.where),
+        "where": binder.where and str(binder.where),
         "other_rows": int(rows_c[~kept_c].sum()),
         "joins": joins,
     }

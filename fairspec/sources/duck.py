@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import glob
 import json
 import os
@@ -14,7 +13,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 import numpy as np
@@ -316,13 +315,6 @@ class FileSource(DuckSource):
 
     def select(self, columns: list[int], connection: Connection, name: str) -> str:
         return self.table
-
-    def again(self, rows: int | None = None) -> Self:
-        """Return the same table, or its first rows, which can be queried while this one streams."""
-        other = copy.copy(self)
-        other.connection = connect()
-        other.table = self.table if rows is None else f"FROM ({self.table}) LIMIT {rows}"
-        return other
 
 
 def _known(column: Any) -> BoolArray:

@@ -51,7 +51,7 @@ class Profiles:
 
     @property
     def _pairs(self) -> list[tuple[int, int]]:
-        return list(product(range(len(self.terms)), repeat=2))
+        return list(product(range(len(self.terms)), range(len(self.terms))))
 
     @property
     def width(self) -> int:

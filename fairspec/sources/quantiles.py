@@ -44,7 +44,7 @@ class Search:
         self.remaining_t: list[float] = []
         """The weight that is to be reached within the target's own range."""
         part_c, _ = combine([self.ranges.axes[key].code_c for key in request.by], len(self.ranges))
-        starts = np.flatnonzero(np.diff(part_c, prepend=-1))
+        starts = np.flatnonzero(np.diff(part_c, prepend=-1)).tolist()
         for start, weight_c in zip(starts, np.split(self.ranges.sums[_weight(request)], starts[1:])):
             axes = [self.ranges.axes[key] for key in request.by]
             self._aim(tuple(axis.values[axis.code_c[start]] for axis in axes), start, np.cumsum(weight_c))
