@@ -14,7 +14,7 @@ def by_keys(tally: Tally, keys: Sequence[Expr]) -> Tally:
     return Tally({key: tally.axes[key] for key in keys}, tally.sums)
 
 
-class Places:
+class CellFinder:
     """Finds the cell of a count that has the same values as a cell of another, which may have more keys."""
 
     def __init__(self, whole: Tally) -> None:

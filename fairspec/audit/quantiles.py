@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from fairspec.audit.lookups import Places, deciding
+from fairspec.audit.lookups import CellFinder, deciding
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import Scope
 from fairspec.core.expressions import Expr, first_of
@@ -24,7 +24,7 @@ def distributions(scopes: Sequence[Scope]) -> list[list[Distribution]]:
     """Return those of each scope's groups."""
     question = scopes[0].question
     whole = scopes[0].whole.cells
-    places = Places(whole.tally)
+    places = CellFinder(whole.tally)
     place_c = np.full(len(whole), -1)
     count = 0
     for scope in scopes:

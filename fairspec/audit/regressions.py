@@ -11,7 +11,7 @@ import numpy as np
 
 from fairspec.audit.comparing import with_label
 from fairspec.audit.decisions import Decisions, Shared
-from fairspec.audit.lookups import Places, deciding
+from fairspec.audit.lookups import CellFinder, deciding
 from fairspec.audit.parts import read_whole
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import Scope
@@ -30,13 +30,13 @@ from fairspec.core.text import fold
 from fairspec.diagnostics import error
 from fairspec.language.conditions import Control
 from fairspec.language.words import spell
-from fairspec.measure.design import Rows, Term
+from fairspec.measure.design import ModelRows, Term
 from fairspec.measure.effects import Family, regress
-from fairspec.measure.measurement import Regression
+from fairspec.measure.measurement import FittedRegression
 from fairspec.measure.rates import RateStatistic
 from fairspec.measure.series import masks
 
-Regressions = dict[str, Regression]
+Regressions = dict[str, FittedRegression]
 """One finding's, by the name of the series."""
 
 
@@ -46,7 +46,7 @@ def regressions(every: Sequence[tuple[Scope, Decisions | None]]) -> list[Regress
     found: list[Regressions] = [{} for _ in every]
     if any(isinstance(decisions, Shared) and not _is_counted(question, decisions) for _, decisions in every):
         return found
-    parts = {at: _Part(*one) for at, one in enumerate(every) if one[0].groups}
+    parts = {at: _FittedPart(*one) for at, one in enumerate(every) if one[0].groups}
     parts = {at: part for at, part in parts.items() if part.scope.reference in part.groups and part.groups[1:]}
     if not parts:
         return found
@@ -70,7 +70,7 @@ def _is_counted(question: Question, decisions: Shared) -> bool:
 
 
 @dataclass(frozen=True)
-class _Part:
+class _FittedPart:
     scope: Scope
     decisions: Decisions | None
 
@@ -123,7 +123,7 @@ class _Part:
 class _Study:
     """The cells of some parts, divided by the categories. Making it checks every control."""
 
-    def __init__(self, question: Question, parts: dict[int, _Part]) -> None:
+    def __init__(self, question: Question, parts: dict[int, _FittedPart]) -> None:
         self._question = question
         first = next(iter(parts.values()))
         self._groups = list(dict.fromkeys([str(first.scope.reference), *(g for p in parts.values() for g in p.groups)]))
@@ -133,7 +133,7 @@ class _Study:
 
         # Everything that a regression must know of a cell of the whole count: its part, its groups and its results.
         whole = first.scope.whole.cells.tally
-        places = Places(whole)
+        places = CellFinder(whole)
         group_places = {name: g for g, name in enumerate(self._groups)}
         self._part_c = np.full(len(whole), -1)
         self._level_ct = np.zeros((len(whole), len(_memberships(question))), np.intp)
@@ -146,7 +146,7 @@ class _Study:
             for name, result_cz in part.results.items():
                 self._results.setdefault(name, np.zeros((len(whole), result_cz.shape[1])))[own] = result_cz[fitted_c]
         facts = np.column_stack([self._part_c, self._level_ct, *self._results.values()]).astype(np.intp)
-        self._places = Places(deciding(whole, combine(list(facts.T), len(whole))[0]))
+        self._places = CellFinder(deciding(whole, combine(list(facts.T), len(whole))[0]))
         self._cells, self._controls = self._read_controls()
 
     def _read_controls(self) -> tuple[Cells, list[Term]]:
@@ -184,7 +184,7 @@ class _Study:
             problem = "is not above 0, and this rule's regression takes its logarithm"
             cells.refuse(among_c & (cells.codes(sign) == 0) & logged, "bad-value", own, problem, hint)
 
-    def regress(self, name: str) -> Iterator[tuple[int, Regression]]:
+    def regress(self, name: str) -> Iterator[tuple[int, FittedRegression]]:
         """Yield each part that has people in a series, with its regression."""
         question, binder = self._question, self._question.binder
         whole_d = self._places.of(self._cells.tally)
@@ -194,7 +194,7 @@ class _Study:
             return
         parts, model_d = np.unique(self._part_c[whole_d[kept_d]], return_inverse=True)
         level_dt = self._level_ct[whole_d[kept_d]]
-        rows = Rows(
+        rows = ModelRows(
             binder.source.run,
             self._cells.tally.take(kept_d),
             model_d,

@@ -92,7 +92,7 @@ class Comparison:
         return {}
 
 
-class Highest(Comparison):
+class HighestLevel(Comparison):
     between_groups = False
 
     def pairs(self, adjustment: Adjustment) -> Pairs:
@@ -101,7 +101,7 @@ class Highest(Comparison):
         return over_origin if self.rising else over_origin.reversed()
 
 
-class Lowest(Highest):
+class LowestLevel(HighestLevel):
     rising = False
 
 

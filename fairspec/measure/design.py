@@ -35,7 +35,7 @@ class Term:
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class ModelRows:
     """The rows of some models, which `run` sums. `cells` are named by their keys, and each is in one model.
 
     A row stands for so many `people`, who weigh `each`. The levels of `groups` are places in a list of the groups;
@@ -106,14 +106,14 @@ def codes(tally: Tally, key: Expr) -> IntArray:
 class Design:
     """One model's columns. Column 0 is the intercept, and every level has a column, so some repeat others."""
 
-    rows: Rows
+    rows: ModelRows
     cell_n: IntArray
     column_tn: IntArray
     term_j: IntArray
     level_j: IntArray
 
     @classmethod
-    def of(cls, rows: Rows, cell_n: IntArray) -> Design:
+    def of(cls, rows: ModelRows, cell_n: IntArray) -> Design:
         levels, places = zip(*(np.unique(term.level_c[cell_n], return_inverse=True) for term in rows.terms))
         count_t = np.array(list(map(len, levels)))
         if count_t.sum() > limits.REGRESSION_COLUMNS:
@@ -149,7 +149,7 @@ class Design:
         return np.sum([sums_by(column_n, sums[term.value][self.cell_n], len(self)) for term, column_n in pairs], axis=0)
 
     def gram(self, sums: Mapping[tuple[Expr, Expr], FloatArray]) -> FloatArray:
-        """Return the sums of the columns' products, given those of `Rows.products`."""
+        """Return the sums of the columns' products, given those of `ModelRows.products`."""
         gram_jk = np.zeros((len(self), len(self)))
         for first, first_n in zip(self.rows.terms, self.column_tn):
             for second, second_n in zip(self.rows.terms, self.column_tn):

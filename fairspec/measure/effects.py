@@ -21,9 +21,9 @@ from fairspec.core.queries import Query
 from fairspec.core.tables import FloatArray, IntArray, sums_by
 from fairspec.core.tallies import Tally, combine
 from fairspec.measure.controls import enough_counterparts
-from fairspec.measure.design import Design, Rows, codes
-from fairspec.measure.measurement import Effect, Regression
-from fairspec.measure.models import Fit, least_squares, logistic_fits
+from fairspec.measure.design import Design, ModelRows, codes
+from fairspec.measure.measurement import FittedRegression, GroupEffect
+from fairspec.measure.models import ModelFit, least_squares, logistic_fits
 from fairspec.measure.series import quotient
 
 Family = Literal["linear", "logarithmic", "logistic"]
@@ -36,7 +36,7 @@ _FURTHEST_BIN = 200
 _DETERMINED = 1e-4  # of the variance of everyone's decisions: with less left, the controls fix a person's
 
 
-def regress(rows: Rows, result: Expr, family: Family, groups: Sequence[str]) -> list[Regression]:
+def regress(rows: ModelRows, result: Expr, family: Family, groups: Sequence[str]) -> list[FittedRegression]:
     """Return each model's regression. `result` is a row's amount, or the share of its people who count in a rate."""
     response = Shared(log(result)) if family == "logarithmic" else result
     if family == "logistic":  # each person's result is 0 or 1, which is its own square
@@ -48,7 +48,7 @@ def regress(rows: Rows, result: Expr, family: Family, groups: Sequence[str]) -> 
     models = [_Model(*parts) for parts in zip(rows.designs, linear, fits)]
     survey = _Survey(rows, models, response, family, len(groups))
     return [
-        Regression(
+        FittedRegression(
             {groups[g]: survey.effect(m, g) for g in model.compared},
             logarithmic=family == "logarithmic",
             copies=starts[m].copies,
@@ -65,8 +65,8 @@ class _Model:
     """`linear` is least squares, which is also the `fit` unless that is logistic."""
 
     design: Design
-    linear: Fit
-    fit: Fit
+    linear: ModelFit
+    fit: ModelFit
 
     @cached_property
     def compared(self) -> list[int]:
@@ -128,7 +128,7 @@ class _Survey:
     It sums by *kind* of cell: those of one model with the same groups.
     """
 
-    def __init__(self, rows: Rows, models: Sequence[_Model], response: Expr, family: Family, groups: int) -> None:
+    def __init__(self, rows: ModelRows, models: Sequence[_Model], response: Expr, family: Family, groups: int) -> None:
         self._rows, self._models, self._is_logistic = rows, models, family == "logistic"
         kind_c, self._cell_kind = combine([rows.model_c, *(term.level_c for term in rows.groups)], len(rows.cells))
         self._kind = rows.cells.lookup(kind_c)
@@ -185,7 +185,7 @@ class _Survey:
         return own, self._cell_kind[kind_r[own]]
 
     def _of_members(self, tally: Tally, m: int, g: int, terms: Sequence[Expr]) -> FloatArray:
-        """Return a sum over a group's members in each of a model's cells, given its term for each of `Rows.groups`."""
+        """Return a sum over a group's members in each of a model's cells, given its term for each probability."""
         own, cell_r = self._cells(tally, m)
         pairs = zip(self._rows.groups, terms)
         return np.sum([tally.sums[term][own] * (group.level_c[cell_r] == g) for group, term in pairs], axis=0)
@@ -218,24 +218,24 @@ class _Survey:
             return np.nan, skewness
         return max(variance, 0) * people / (people - 1) * (size - 1) / freedom, skewness
 
-    def effect(self, m: int, g: int) -> Effect:
+    def effect(self, m: int, g: int) -> GroupEffect:
         model = self._models[m]
         coefficient = float(model.contrast(g) @ model.fit.coefficient_j)
         variance, skewness = self._error(m, g)
         explained = model.explained(g)
         if not model.is_estimable(g) or np.isnan(variance):
-            return Effect(lack="copy")
+            return GroupEffect(lack="copy")
         if not self._overlaps(m, g):
-            return Effect(lack="overlap")
+            return GroupEffect(lack="overlap")
         if not self._is_logistic:
-            return Effect(None, coefficient, variance, skewness, coefficient, explained)
+            return GroupEffect(None, coefficient, variance, skewness, coefficient, explained)
         size = self._of_members(self._tally, m, g, [self._rows.weight * term.value for term in self._rows.groups]).sum()
         own, other, own_slope, other_slope, determined = (
             float(self._of_members(self._tally, m, g, terms).sum() / size) for terms in zip(*self._chances)
         )
         if determined > 0.5 or not model.fit.settled:
-            return Effect(lack="separation")
+            return GroupEffect(lack="separation")
         share = model.own_share(g)
         variances = share * variance * own_slope**2, (1 - share) * variance * other_slope**2
         explained = {name: part * other_slope for name, part in explained.items()}
-        return Effect(None, coefficient, variance, skewness, own - other, explained, variances)
+        return GroupEffect(None, coefficient, variance, skewness, own - other, explained, variances)

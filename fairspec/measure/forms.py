@@ -58,8 +58,8 @@ class Statistic(Criterion):
         return self._measure(tally, context)
 
     def _measure(self, tally: "Tally", context: Context) -> Measurement:
-        from fairspec.measure.measuring import Subject, measure
         from fairspec.measure.series import favourable_first
+        from fairspec.measure.subjects import Subject, measure
 
         subject = Subject(tally, favourable_first(self.series(tally), context.favourable), self.span, self.figure_unit)
         return measure(subject, self.compared(tally, context), self.unknown(context), context)
@@ -77,9 +77,9 @@ class Level(Statistic):
         return self.span
 
     def compared(self, tally: "Tally", context: Context) -> "Comparison":
-        from fairspec.measure.comparisons import Highest, Lowest
+        from fairspec.measure.comparisons import HighestLevel, LowestLevel
 
-        return Highest() if (context.direction or self.worst) == "<=" else Lowest()
+        return HighestLevel() if (context.direction or self.worst) == "<=" else LowestLevel()
 
 
 class Gap(Statistic):

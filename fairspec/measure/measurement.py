@@ -20,7 +20,7 @@ WhyNot = Literal["nobody", "too-few", "no-counterpart", "no-estimate", "excluded
 
 
 @dataclass(frozen=True)
-class Effect:
+class GroupEffect:
     """What a regression says of one group beside the reference. If something is lacking, the figures are NaN."""
 
     lack: Literal["copy", "overlap", "separation"] | None = None
@@ -37,10 +37,10 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Regression:
+class FittedRegression:
     """One series of a finding under `adjusting for`."""
 
-    effects: Mapping[str, Effect] = field(default_factory=dict)
+    effects: Mapping[str, GroupEffect] = field(default_factory=dict)
     logarithmic: bool = False
     copies: tuple[str, ...] = ()
     """The controls that seem to follow from the result, as they fix it or much of it."""
@@ -84,7 +84,7 @@ class Context:
     """Whether the data is everyone, and so has no sampling error."""
     paired: bool = False
     """Under `paired by`, the tally's `persons` are the cases."""
-    regressions: Mapping[str, Regression] | None = None
+    regressions: Mapping[str, FittedRegression] | None = None
     """Under `adjusting for`, what was fitted for each series, by its name."""
 
 

@@ -12,7 +12,7 @@ from scipy import special
 
 from fairspec.core.expressions import Expr, Shared, call, exp, lift
 from fairspec.core.tables import BoolArray, FloatArray
-from fairspec.measure.design import Design, Rows, inverse
+from fairspec.measure.design import Design, ModelRows, inverse
 from fairspec.measure.series import quotient
 
 _MOST_STEPS = 40
@@ -26,7 +26,7 @@ _FEW = 9.5  # people, who can all have one result by chance
 
 
 @dataclass(frozen=True)
-class Fit:
+class ModelFit:
     """`gram_jk` is the curvature of the loss, and `inverse_jk` its generalised inverse."""
 
     coefficient_j: FloatArray
@@ -40,12 +40,12 @@ class Fit:
 class LeastSquares:
     """`moment_j` is XᵀWy, and `copies` are the controls that seem to follow from the result."""
 
-    fit: Fit
+    fit: ModelFit
     moment_j: FloatArray
     copies: tuple[str, ...]
 
 
-def least_squares(rows: Rows, response: Expr, result: Expr, square: Expr) -> list[LeastSquares]:
+def least_squares(rows: ModelRows, response: Expr, result: Expr, square: Expr) -> list[LeastSquares]:
     """Fit each model. `result` is the response before any logarithm, and `square` its mean square in a row."""
     products = rows.products(rows.weight)
     moments = [{value: rows.weight * y * value for value in rows.values} for y in (response, result, square)]
@@ -55,14 +55,14 @@ def least_squares(rows: Rows, response: Expr, result: Expr, square: Expr) -> lis
         gram_jk = design.gram({pair: sums[term] for pair, term in products.items()})
         inverse_jk, rank = inverse(gram_jk)
         moment_j, result_j, square_j = (design.moments({v: sums[term] for v, term in own.items()}) for own in moments)
-        fit = Fit(inverse_jk @ moment_j, gram_jk, inverse_jk, rank)
+        fit = ModelFit(inverse_jk @ moment_j, gram_jk, inverse_jk, rank)
         copies_j = _copies(design, fit, result_j, square_j, sums[rows.people][design.cell_n].sum())
         names = dict.fromkeys(rows.terms[t].name for t in design.term_j[copies_j].tolist())
         found.append(LeastSquares(fit, moment_j, tuple(names)))
     return found
 
 
-def _copies(design: Design, fit: Fit, result_j: FloatArray, square_j: FloatArray, people: float) -> BoolArray:
+def _copies(design: Design, fit: ModelFit, result_j: FloatArray, square_j: FloatArray, people: float) -> BoolArray:
     """Return the controls' columns that fix the result: all together, or each for the people who have it.
 
     A denial reason is of the second kind. Only the denied have one, so its levels take their denials out of the gap.
@@ -83,9 +83,9 @@ def _copies(design: Design, fit: Fit, result_j: FloatArray, square_j: FloatArray
     return (carried_j > 0) & (carried_j.sum() > _MOST_FIXED * scatter)
 
 
-def logistic_fits(rows: Rows, response: Expr, starts: Sequence[LeastSquares]) -> list[Fit]:
+def logistic_fits(rows: ModelRows, response: Expr, starts: Sequence[LeastSquares]) -> list[ModelFit]:
     """Fit the chance of a `response`, which is a share of each row's people."""
-    searches = [_Search(design, start.fit, start.moment_j) for design, start in zip(rows.designs, starts)]
+    searches = [_Newton(design, start.fit, start.moment_j) for design, start in zip(rows.designs, starts)]
     for _ in range(_MOST_STEPS):
         if all(search.fit.settled for search in searches):
             break
@@ -106,10 +106,10 @@ def logistic_fits(rows: Rows, response: Expr, starts: Sequence[LeastSquares]) ->
     return [search.fit for search in searches]
 
 
-class _Search:
+class _Newton:
     """Newton's method for one model, which halves any step that makes the loss worse."""
 
-    def __init__(self, design: Design, linear: Fit, moment_j: FloatArray) -> None:
+    def __init__(self, design: Design, linear: ModelFit, moment_j: FloatArray) -> None:
         """The first step, from one chance for everyone, is that of least squares."""
         self._design = design
         total_j = linear.gram_jk[0]
@@ -138,4 +138,4 @@ class _Search:
         # A small group's coefficient can still be moving when everyone's mean step is small.
         moving_j = self._design.is_group_j & (step_j**2 * gram_jk.diagonal() > self._tolerance_j)
         settled = bool(step_j @ score_j < self._tolerance_j[0] and not moving_j.any())
-        self.fit = Fit(coefficient_j + self._shortened(step_j), gram_jk, inverse_jk, rank, settled)
+        self.fit = ModelFit(coefficient_j + self._shortened(step_j), gram_jk, inverse_jk, rank, settled)

@@ -59,7 +59,7 @@ class RateStatistic(Statistic):
         return of_rates(self.distinct_rates(labels_of(tally)), tally)
 
     def undefined(self, counts: "Counts") -> Iterable[str]:
-        from fairspec.measure.explaining import undefined
+        from fairspec.measure.remarks import undefined
 
         return undefined(self.distinct_rates(counts.predictions), counts)
 

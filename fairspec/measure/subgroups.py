@@ -13,10 +13,10 @@ from fairspec.core.tallies import Axis, Tally
 from fairspec.measure.adjustments import Unadjusted
 from fairspec.measure.forms import Statistic
 from fairspec.measure.measurement import Context, Measurement
-from fairspec.measure.measuring import bracket
 from fairspec.measure.pairing import ORIGIN
 from fairspec.measure.series import favourable_first
 from fairspec.measure.spreads import Spreads
+from fairspec.measure.subjects import bracket
 from fairspec.measure.uncertainty import Uncertainty
 
 EVERYONE = 0

@@ -80,12 +80,12 @@ class BestCaseDcp(_Searched):
 
     def measure(self, counts: Counts, context: Context) -> Measurement:
         from fairspec_dcp.totals.measure import measure
-        from fairspec_dcp.totals.sample import Sample
+        from fairspec_dcp.totals.sample import TotalsSample
 
-        return measure(Sample.of_counts(counts), *self._effort(_ON_TOTALS, context), context)
+        return measure(TotalsSample.of_counts(counts), *self._effort(_ON_TOTALS, context), context)
 
     def measure_totals(self, totals: Totals, context: Context) -> Measurement:
         from fairspec_dcp.totals.measure import measure
-        from fairspec_dcp.totals.sample import Sample
+        from fairspec_dcp.totals.sample import TotalsSample
 
-        return measure(Sample.of_totals(totals), *self._effort(_ON_TOTALS, context), context)
+        return measure(TotalsSample.of_totals(totals), *self._effort(_ON_TOTALS, context), context)

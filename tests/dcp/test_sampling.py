@@ -27,7 +27,7 @@ TRIALS = 20
 
 
 def draw(rng, population_gyz, people, weights="none"):
-    """Sample people, less often from the cells that weigh more, so that weighted shares are unbiased."""
+    """TotalsSample people, less often from the cells that weigh more, so that weighted shares are unbiased."""
     cells = np.arange(population_gyz.size)
     chance = population_gyz.ravel() / (WEIGHTS[weights](rng, cells) if weights == "by cell" else 1)
     cell = rng.choice(cells, people, p=chance / chance.sum())

@@ -14,7 +14,7 @@ from fairspec_dcp.totals.margins import Margins
 from fairspec_dcp.totals.proof import Proof
 from fairspec_dcp.totals.region import Region
 from fairspec_dcp.totals.relaxation import Relaxation
-from fairspec_dcp.totals.sample import Sample
+from fairspec_dcp.totals.sample import TotalsSample
 from fairspec_dcp.work import Work
 
 from . import oracles
@@ -43,7 +43,7 @@ def test_public_totals_close_within_their_reference_brackets(name, lower, upper)
 
 
 def test_five_label_totals_close_to_two_percent():
-    margins = Sample.of_counts(counts(read_counts("confusion/cces_ideology5"))).margins
+    margins = TotalsSample.of_counts(counts(read_counts("confusion/cces_ideology5"))).margins
     lower, fit = search.solve(margins, 6e-4, Work(context(), 30_000))
     assert fit.value <= 1.02 * lower
 

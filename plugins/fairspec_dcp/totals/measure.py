@@ -12,7 +12,7 @@ from fairspec.sdk.wording import people
 from fairspec_dcp import explain, rational
 from fairspec_dcp.totals import search
 from fairspec_dcp.totals.descent import descend
-from fairspec_dcp.totals.sample import Sample
+from fairspec_dcp.totals.sample import TotalsSample
 from fairspec_dcp.work import Work
 
 # Each end of the interval, and the noise floor, may spend this share of the budget on top of it.
@@ -22,7 +22,7 @@ _END_TOLERANCE = 0.25
 _END_STEPS = 5
 
 
-def measure(sample: Sample, tolerance: float, budget: float, context: Context) -> Measurement:
+def measure(sample: TotalsSample, tolerance: float, budget: float, context: Context) -> Measurement:
     """Bracket the best-case DCP. A group too small to measure may hold anyone from nobody to all of it."""
     measured_g = np.minimum(*sample.sizes) >= context.min_size - ROUNDING
     everyone = sample.margins
@@ -64,7 +64,7 @@ def as_lower_bound(best_case: Measurement) -> Measurement:
     return replace(best_case, upper=1, interval=(best_case.interval[0], 1.0), explanation=(*best_case.explanation, why))
 
 
-def _explains_everyone(sample: Sample, baseline_yz: FloatArray) -> bool:
+def _explains_everyone(sample: TotalsSample, baseline_yz: FloatArray) -> bool:
     """Return whether, in exact arithmetic, the baseline gives every group just its own prediction rates."""
     fractions = np.vectorize(Fraction, otypes=[object])
     parts = (
@@ -78,7 +78,7 @@ def _explains_everyone(sample: Sample, baseline_yz: FloatArray) -> bool:
     )
 
 
-def _unequal_totals(sample: Sample) -> Iterator[str]:
+def _unequal_totals(sample: TotalsSample) -> Iterator[str]:
     outcomes_g, predictions_g = sample.outcome_gy.sum(axis=1), sample.prediction_gz.sum(axis=1)
     if differing := (~np.isclose(outcomes_g, predictions_g, rtol=ROUNDING, atol=0)).sum():
         yield (

@@ -19,7 +19,7 @@ _STEPS = 2
 
 
 @dataclass(frozen=True)
-class Sample:
+class TotalsSample:
     """Each group's totals, and the sums of squared weights that go with them. Groups are in a fixed order."""
 
     groups: tuple[str, ...]

@@ -12,11 +12,11 @@ from fairspec.diagnostics import listing
 from fairspec.measure.adjustments import Adjustment, Unadjusted
 from fairspec.measure.comparisons import Comparison
 from fairspec.measure.controls import Stratified
-from fairspec.measure.explaining import explain
-from fairspec.measure.listing import curves, group_rates
+from fairspec.measure.group_rates import curves, group_rates
 from fairspec.measure.measurement import Context, Measurement, Pair, Unit
 from fairspec.measure.pairs import Paired, is_balanced
-from fairspec.measure.regressed import Regressed
+from fairspec.measure.regression import Regressed
+from fairspec.measure.remarks import explain
 from fairspec.measure.series import Series
 from fairspec.measure.spreads import Spreads, Worst
 from fairspec.measure.uncertainty import Uncertainty

@@ -17,9 +17,9 @@ from fairspec.guards import Concern
 from fairspec.guards.table import COPIED_RESULT
 from fairspec.measure.adjustments import Adjustment
 from fairspec.measure.estimates import Estimates, skewness_of_rows
+from fairspec.measure.group_rates import intervals, where, worst_series
 from fairspec.measure.intervals import number_reaches
-from fairspec.measure.listing import intervals, where, worst_series
-from fairspec.measure.measurement import Effect, Regression
+from fairspec.measure.measurement import FittedRegression, GroupEffect
 from fairspec.measure.pairing import Listed
 from fairspec.measure.series import Series, quotient
 from fairspec.measure.significance import Tests
@@ -42,13 +42,15 @@ class Regressed(Adjustment):
     adjusts = True
 
     def __init__(
-        self, every: Sequence[Series], min_size: int, reference: int | None, regressions: Mapping[str, Regression]
+        self, every: Sequence[Series], min_size: int, reference: int | None, regressions: Mapping[str, FittedRegression]
     ) -> None:
         super().__init__(every, min_size, reference)
         assert reference is not None
-        self._regressions = [regressions.get(series.name, Regression()) for series in every]
+        self._regressions = [regressions.get(series.name, FittedRegression()) for series in every]
         self._effects = [
-            regression.effects.get(group, Effect()) for regression in self._regressions for group in every[0].groups
+            regression.effects.get(group, GroupEffect())
+            for regression in self._regressions
+            for group in every[0].groups
         ]
         is_other_g = np.arange(self.shape[1]) != reference
         self.set_aside((self._each("lack") == "overlap").reshape(self.shape), "no-counterpart")
