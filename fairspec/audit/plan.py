@@ -16,7 +16,7 @@ from fairspec.binding.binder import Binder, names_in
 from fairspec.binding.conditions import Test
 from fairspec.binding.inferred import Inferred
 from fairspec.binding.periods import Time
-from fairspec.binding.tables import open_data
+from fairspec.binding.tables import open_data, watched_where
 from fairspec.binding.variables import Chained, Variable
 from fairspec.core.expressions import Expr, Person
 from fairspec.core.queries import Query
@@ -35,7 +35,7 @@ def bind(policy: Policy, source: object, where: str | None, optional: Collection
     if data is None:
         hint = "add a `data` block, or import this file from a policy that has one"
         raise error("no-data", f"{policy.name} does not say which columns to read", hint=hint)
-    condition = None if where is None else parse_condition(where)
+    condition = watched_where(policy, data, None if where is None else parse_condition(where))
     opened = open_data(policy, data, source, [*named_columns(policy, data), *names_in(condition)])
     binder = Binder(opened, data, policy.groups, policy.columns, policy.labels, condition)
     binder.require(required_columns(policy, data, optional))
