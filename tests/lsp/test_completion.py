@@ -60,7 +60,7 @@ def offered(text):
         ("group ‸", COLUMNS),
         ("group g { values = [a, 'b c'], reference = ‸ }", {"a", '"b c"'}),
         ("group g { recode = { x = ‸ } }", GROUPS | COLUMNS | {"not"}),
-        ("column c { values = [a], ‸ }", {"column", "sum", "unknown"}),
+        ("column c { values = [a], ‸ }", {"blank_means", "column", "sum", "unknown"}),
         ("candidate c {\n  ‸\n}", {"prediction", "scores"}),
         ("candidate c { prediction = yes if z > 1 else ‸ }", {"yes", '"on hold"'}),
         ("evidence { sequential = ‸ }", {"true", "false"}),
