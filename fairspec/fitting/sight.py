@@ -63,6 +63,9 @@ def _refuse_sums(policy: Policy, names: Iterable[str]) -> None:
                 message = f"a decision would have to read `{column}`, which is a `sum` and not a column of the data"
                 hint = "add the total to the data as a column, or list other columns in `repair { sees = [...] }`"
                 raise error("bad-value", message, span_of(column), hint)
+            if terms and terms.blank_means is not None:
+                message = f"a decision would have to read `{column}`, and a repair does not keep its `blank_means`"
+                raise error("bad-value", message, span_of(column), "fill in the blanks in the data")
 
 
 @dataclass(frozen=True)
