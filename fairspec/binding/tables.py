@@ -33,7 +33,7 @@ def open_data(policy: Policy, data: Data, given: object, wanted: Collection[str]
     record: dict[str, Any] = {}
     if source.catalog:
         record = {"connection": data.connection and str(data.connection), "table": str(data.table or data.path)}
-    chosen = data.where
+    chosen, _ = _split_where(policy, data)
     if chosen or source.joins:
         try:
             source, counts = _narrowed(

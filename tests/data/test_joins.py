@@ -163,6 +163,19 @@ def test_other_rows_cannot_affect_the_verdict_and_a_mistyped_model_is_refused():
         check("where = model == atuo", "all.csv")
 
 
+@pytest.mark.parametrize(
+    ("test", "guard"), [("repaid != blank", "missing-outcomes"), ("apr < 20 and repaid != blank", "filtered-group")]
+)
+def test_the_guards_see_whom_the_where_of_data_leaves_out(test, guard):
+    rows = pd.concat([merged(), merged(model="card")], ignore_index=True)
+    rows.loc[(rows.sex == "female") & (rows.index % 2 == 0), "repaid"] = None
+    rows.loc[rows.applicant % 5 == 0, ["sex", "apr"]] = "other", 30.0
+    rules = "group sex\nrequire r: accuracy_gap <= 30% across sex"
+    report = check(f"where = model == auto and {test}", rows, rules)
+    assert guard in [concern["code"] for concern in report["findings"][0]["concerns"]]
+    assert (report["data"]["where"], report["rows"]["read"]) == ("model == auto", len(merged()))
+
+
 def test_a_fit_reads_the_joined_rows():
     save(".parquet")
     rules = "labels = [no, yes]\ngroup sex\nrequire r: selection_gap <= 1% across sex"
