@@ -59,7 +59,7 @@ def group_rates(spreads: Spreads, unit: Unit) -> Iterator[GroupRate]:
         "among": where(~hidden, among),
         "people": where(~hidden, crude.heads[plain]),
         "rate": where(known, value),
-        "interval": intervals(known & sampled, *(end_e[own] for end_e in spreads.bounds(spreads.uncertainty))),
+        "interval": intervals(known & sampled, *(end_e[own] for end_e in spreads.bounds)),
         "crude": where(~hidden & (among > 0) & adjustment.adjusts, crude.value[plain]),
         "hidden": hidden.tolist(),
         "compared": adjustment.measured_rg[r, group].tolist(),

@@ -44,7 +44,7 @@ def _widening(spreads: Spreads, worst: Worst) -> Iterator[str]:
     noisy = (estimates.noise > 0) & (estimates.value <= spreads.floor_e[ends])
     if noisy.any() and spreads.comparison.is_ratio:
         yield f"Sampling noise alone could give the figure for {names(noisy)}, so the ratio is not known."
-    low_e, high_e = spreads.bounds(spreads.uncertainty)
+    low_e, high_e = spreads.bounds
     unbounded = (np.isinf(low_e) | np.isinf(high_e))[ends] & (series.bounds is None)
     if (skewed := unbounded & too_skewed(estimates.skewness, estimates.people)).any():
         yield (

@@ -154,17 +154,22 @@ class Spreads:
         return self.uncertainty.shared(max(1, self.comparisons))
 
     @cached_property
-    def _bounds(self) -> dict[float, tuple[FloatArray, FloatArray]]:
-        return {}
+    def bounds(self) -> tuple[FloatArray, FloatArray]:
+        """Each estimate's own interval."""
+        return self.adjustment.bounds(self.span, self.uncertainty)
 
-    def bounds(self, uncertainty: Uncertainty) -> tuple[FloatArray, FloatArray]:
-        """Return each estimate's own interval."""
-        if uncertainty.tail not in self._bounds:
-            self._bounds[uncertainty.tail] = self.adjustment.bounds(self.span, uncertainty)
-        return self._bounds[uncertainty.tail]
+    @cached_property
+    def _own_ends(self) -> tuple[Ends, Ends]:
+        return self.comparison.ends(self.adjustment.estimates, self.bounds, self.span)
+
+    @cached_property
+    def _simultaneous_ends(self) -> tuple[Ends, Ends]:
+        bounds = self.adjustment.bounds(self.span, self.simultaneous)
+        return self.comparison.ends(self.adjustment.estimates, bounds, self.span)
 
     def _ends(self, uncertainty: Uncertainty) -> tuple[Ends, Ends]:
-        return self.comparison.ends(self.adjustment.estimates, self.bounds(uncertainty), self.span)
+        """It is the finding's own, or else the `simultaneous` one."""
+        return self._own_ends if uncertainty == self.uncertainty else self._simultaneous_ends
 
     def between(self, pairs: Listed, uncertainty: Uncertainty) -> tuple[FloatArray, FloatArray]:
         """Return the lower and the upper bound of each pair's spread."""
