@@ -21,7 +21,7 @@ from fairspec.measure.measurement import GroupRate
 
 _COST_OF_A_PAIR = 10  # to round a group that sets a value is to round the value
 _COST_OF_A_HEADLINE = 100  # and a value for everyone matters more than that of one part
-_COST_OF_A_SEARCH = 10**9  # its figures are never rounded, so a cube avoids them if any can
+_NEVER_ROUNDED = 10**9  # a search's figures, and those of a rule that hides nothing: a cube avoids them if any can
 _PARTNERS_TRIED = 3
 _PERIODS = ("day", "week", "month", "quarter", "year")
 _CONDITIONAL = " among people with "
@@ -79,10 +79,14 @@ def suppress(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
     listings = _listings(findings, policy)
     related = {own: [other for other in listings if _are_related(own, other, listings)] for own in listings}
     listing_of = {cell: listing for listing in listings if related[listing][1:] for cell in listing.cells.values()}
-    unprotected = deque(cell for cell in listing_of if cell.is_hidden)
+    unprotected = deque(
+        cell for cell, own in listing_of.items() if cell.is_hidden and not _is_published(cell, own, related[own])
+    )
     while unprotected:
         cell = unprotected.popleft()
         for touched in _cheapest_cube(cell, listing_of[cell], related[listing_of[cell]], policy):
+            if touched.cost == _NEVER_ROUNDED:
+                continue
             touched.is_rounded = True
             is_too_small = any(step_for(findings[at].rates[place]) is None for at, place in touched.places)
             if is_too_small and touched in listing_of:  # it is hidden too, and so needs a cube of its own
@@ -129,7 +133,7 @@ def _of_search(finding: Finding, policy: Policy) -> Iterator[_Listing]:
         terms = re.findall(r'("[^"]*"|\S+) == ("[^"]*"|\S+)', subgroup["where"])
         for values in ({}, {fold(name.strip('"')): value.strip('"') for name, value in terms}):
             columns = frozenset(_column(name, policy) for name in values)
-            cells = {tuple(values.values()): _Figures(values, cost=_COST_OF_A_SEARCH)}
+            cells = {tuple(values.values()): _Figures(values, cost=_NEVER_ROUNDED)}
             yield _Listing(
                 *_subject(finding, subgroup["of"], policy), tuple(values), columns, finding.hide_below, cells
             )
@@ -158,6 +162,8 @@ def _amounts(name: str, policy: Policy) -> frozenset[str]:
 
 def _cost(finding: Finding, rate: GroupRate) -> int:
     pair = finding.pair
+    if not finding.hide_below:
+        return _NEVER_ROUNDED
     if not (pair and rate.group in (pair.group, pair.against)):
         return 1
     cost = _COST_OF_A_PAIR if finding.parts else _COST_OF_A_HEADLINE
@@ -183,6 +189,13 @@ def _are_related(own: _Listing, other: _Listing, listings: Sequence[_Listing]) -
     if own.among.startswith("stage ") or other.among.startswith("stage "):
         return not own.among
     return bool(other.among) and "" in kinds and len(kinds) > 2
+
+
+def _is_published(cell: _Figures, own: _Listing, related: Sequence[_Listing]) -> bool:
+    """Whether a rule that hides nothing shows the same figure, so that there is nothing left to protect."""
+    alike = (other for other in related if (other.among, other.amounts) == (own.among, own.amounts))
+    same = (found for other in alike if other.columns == own.columns for found in other.having(cell.values))
+    return any(found.values == cell.values and found.cost == _NEVER_ROUNDED for found in same)
 
 
 def _cheapest_cube(cell: _Figures, own: _Listing, related: Sequence[_Listing], policy: Policy) -> list[_Figures]:

@@ -14,10 +14,13 @@ def certainty(view: View) -> str:
     if (interval := view.interval) is None:
         return "The data does not show how far chance could have moved this."
     ends_in_words = digits.value_span(view, interval) + (digits.value_unit(view) if None not in interval else "")
-    span = f"{digits.interval_name(view)}, {ends_in_words},"
+    name = digits.interval_name(view)
+    if sum(rate["compared"] for rate in view.rates) > (1 if view.form == "level" else 2):
+        name += " for the worst group"  # whichever that is, so it is not the named group's own
+    span = f"{name}, {ends_in_words},"
     low, high = ends(interval)
     if finding["limit"] is None:
-        return f"The {digits.interval_name(view)} is {ends_in_words}. {_significance(view)}".rstrip()
+        return f"The {name} is {ends_in_words}. {_significance(view)}".rstrip()
     if view.misses(low) and view.misses(high):
         return f"Chance does not explain this: the whole {span} is past the limit."
     if not (view.misses(low) or view.misses(high)):

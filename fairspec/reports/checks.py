@@ -64,6 +64,11 @@ class Check:
         return [part for part in self.ranked if part.status in UNMET]
 
     @property
+    def waived(self) -> View | None:
+        """A part that a waiver changes, if there is one."""
+        return next((part for part in self.parts if part.is_waived), None)
+
+    @property
     def name(self) -> str:
         return str(self.worst.finding["rule"])
 

@@ -53,10 +53,10 @@ def of_value(view: View, amount: float) -> str:
     limit, unit = view.finding["limit"], view.finding["unit"]
     if view.is_relative_gap:
         return figure(1 - amount, unit, None if limit is None else 1 - limit)
-    text = figure(amount, unit, limit)
+    text = figure(amount, unit, limit and math.copysign(limit, amount) if view.form == "gap" else limit)
     if view.form in ("gap", "level") and view.rates:
         worded = _in_deviations if view.is_standardised else partial(of_figure, view, unit=unit)
-        looks_like_limit = limit not in (None, amount) and worded(amount) == worded(limit)
+        looks_like_limit = limit not in (None, amount, -amount) and worded(abs(amount)) == worded(abs(limit))
         text = max(text, worded(amount), key=len) if looks_like_limit else worded(amount)
     return text.removesuffix("%") if view.form == "gap" else text
 

@@ -117,9 +117,9 @@ def _role(view: View, rate: Json, layout: _Layout) -> str:
 
 def _sizes(view: View, rate: Json, layout: _Layout) -> dict[str, str]:
     """People and rows are counted separately wherever they differ."""
-    terms = view.terms
+    terms = view.counting
     counted, among = names.counted_among(view, rate) or ("counted", "")
-    heads = "cases" if view.finding["paired_by"] else terms.noun(terms.head)
+    heads = terms.noun(terms.head)
     if view.rates[1:] and view.rates[0]["among"] == view.rates[1]["among"] == view.finding["rows"]["people"]:
         heads, counted = f"all {heads}", "in the group"  # each group's figure is its share of everyone
     rows = "weighted total" if "weight" in terms.derivation else terms.noun("row")

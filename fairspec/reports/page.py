@@ -160,7 +160,7 @@ def _overview(found: Sequence[Check], prefix: str) -> Table:
             "Verdict": Cell(status=check.status),
             "Check": Cell(title, _which_part(check), link=f"{prefix}-{number}"),
         }
-        limit = Cell(digits.bound(check.worst, short=True), "waived" if check.worst.is_waived else "")
+        limit = Cell(digits.bound(check.worst, short=True), "waived" if check.waived else "")
         rows.append(row | _result(check) | {"Limit": limit})
     notes = [RELATIVE_GAP] if any(check.worst.is_relative_gap for check in found) else []
     if any(check.worst.interval for check in found):
@@ -212,7 +212,7 @@ def _particulars(
     view: View, report: Json, brief: bool, waiver: Sequence[str] = (), advice: str = ""
 ) -> Iterator[Block]:
     finding = view.finding
-    left_out = accounts.left_out_sentences(accounts.left_out_by_rule([finding], report), view.terms)
+    left_out = accounts.left_out_sentences(accounts.left_out_by_rule([finding], report), view.counting)
     said = sentences.how_sure(view)
     notes = [*sentences.obstacles(view), *waiver, *sentences.remarks(view), *left_out]
     yield Bullets([note for note in notes if not said.endswith(note)])
@@ -243,7 +243,7 @@ def _split(check: Check, report: Json, brief: bool) -> Iterator[Block]:
     left_out = accounts.left_out_by_rule([part.finding for part in check.parts], report)
     latest = check.parts[-1].finding
     still_open = [f"{latest['per']}: {note['message']}" for note in latest["remarks"] if note["code"] == "open-period"]
-    yield Bullets([*sentences.waiver(worst), *still_open, *accounts.left_out_sentences(left_out, worst.terms)])
+    yield Bullets([*sentences.waiver(worst), *still_open, *accounts.left_out_sentences(left_out, worst.counting)])
     if advice := sentences.advice(worst):
         yield Paragraph(f"What to do: {advice}")
     yield from overview_of_parts(check)

@@ -32,7 +32,7 @@ def _table(check: Check) -> Table:
     value_name = capital(
         names.form_name(first) if first.form in ("gap", "ratio") else "worst value" if groups[1:] else "value"
     )
-    heads = "Cases" if first.finding["paired_by"] else capital(first.terms.noun(first.terms.head))
+    heads = capital(first.counting.noun(first.counting.head))
     rows = []
     parts = check.ranked if len(check.parts) > MOST_ROWS_BY_NAME and not check.is_over_time else check.parts
     for part in parts:

@@ -49,7 +49,7 @@ def obstacles(view: View) -> Iterator[str]:
 
 def _small_groups(view: View) -> Iterator[str]:
     """Name each group that is too small to judge, with what was measured of it."""
-    finding, terms = view.finding, view.terms
+    finding, terms = view.finding, view.counting
     small: dict[str, Json] = {}
     for rate in finding["rates"] if finding["applies"] else ():
         if rate["why_not"] == "too-few":
@@ -66,8 +66,10 @@ def _small_groups(view: View) -> Iterator[str]:
             size = f"fewer than {terms.counted(finding['hide_below'])}" if rate["hidden"] else terms.counted(heads)
             lack = f"{'are too few' if is_plural else 'is too small'} to judge, with {size}{among}"
         else:
-            what = terms.noun("event") if "curves" in finding["details"] else "independent observations"
-            lack = f"{'have' if is_plural else 'has'} too few {what} to judge"
+            what = f"few {terms.noun('event')}" if "curves" in finding["details"] else "little data"
+            lack = f"{'have' if is_plural else 'has'} too {what} to judge"
+            if {"id", "weight"} & terms.derivation.keys():
+                lack += f", once {'weights' if 'weight' in terms.derivation else 'repeated rows'} are allowed for"
         yield f"{capital(who)} {lack}: the rule needs {finding['min_size']:,}.{_measured(view, rate)}"
 
 
@@ -109,9 +111,9 @@ def advice(view: View) -> str:
 
 
 def fixes(view: View) -> list[str]:
-    """Return the ways to settle what is undecided. A failure stands whatever is done about them."""
+    """Return the ways to settle what is undecided. A failure stands whatever is done, and a `report` has no verdict."""
     finding = view.finding
-    notes = [*(finding["concerns"] if finding["verdict"] != "fail" else ()), *finding["remarks"]]
+    notes = [*(finding["concerns"] if finding["verdict"] == "undecided" else ()), *finding["remarks"]]
     return list(dict.fromkeys(note["fix"] for note in notes if note["fix"]))
 
 

@@ -61,14 +61,14 @@ def tally(report: Json, checks: Sequence[Check]) -> str:
 
 
 def _waivers(checks: Sequence[Check]) -> Iterator[str]:
-    views = [check.worst for check in checks]
-    if waivers := [view.finding["waiver"] for view in views if view.is_waived]:
+    if waivers := [check.waived.finding["waiver"] for check in checks if check.waived]:
         ends = sorted({terms["until"] for terms in waivers})
         count = "1 check is" if len(waivers) == 1 else f"{len(waivers):,} checks are"
         voided = sum(terms["nearly_voids"] for terms in waivers)
         voiding = f", which nearly voids {'it' if len(waivers) == 1 else f'{voided:,} of them'}" if voided else ""
         yield f"{count} under a waiver{', the first' if ends[1:] else ''} until {ends[0]}{voiding}."
-    lapsed = [view.finding for view in views if view.finding["waiver"] and not view.is_waived]
+    findings = [check.worst.finding for check in checks]
+    lapsed = [finding for finding in findings if finding["waiver"] and finding["waiver"]["expired"]]
     if names := list(dict.fromkeys(finding["rule"] for finding in lapsed if finding["verdict"] != "pass")):
         yield capital(f"the waiver has expired for {listing(names)}.")
 

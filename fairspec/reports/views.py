@@ -41,7 +41,18 @@ class View:
 
     @property
     def is_waived(self) -> bool:
-        return bool(self.finding["waiver"]) and not self.finding["waiver"]["expired"]
+        """Whether a waiver is in force and changes something here."""
+        waiver = self.finding["waiver"]
+        if not waiver or waiver["expired"]:
+            return False
+        only_excludes = waiver["applies"] and waiver["limit"] == waiver["rule_limit"] and not waiver.get("max_unknown")
+        return bool(self.finding["excluded"]) or not (only_excludes and waiver["exclude_below"])
+
+    @property
+    def counting(self) -> Terms:
+        """The terms in which heads are counted. Under `paired by`, a head is a case."""
+        wording = {**self.terms.wording, "person": "case", "people": "cases"}
+        return Terms(wording, self.terms.derivation) if self.finding["paired_by"] else self.terms
 
     @property
     def is_adjusted(self) -> bool:

@@ -179,6 +179,19 @@ def test_a_failure_that_comes_from_an_expired_waiver_says_so_in_the_summary():
     assert text.endswith("The waiver has expired for `r`.\n")
 
 
+def test_a_waiver_that_leaves_nobody_out_does_not_mark_a_check_as_waived():
+    rule = "require r: impact_ratio >= 70% across race"
+    waiver = 'waiver r { exclude_below = 2%, until = 2027-06-30, owner = "Risk", reason = "Too few" }'
+    assert "under a waiver" not in report(LOANS, f"{RACE}{rule}\n{waiver}")
+    assert "1 check is under a waiver" in report(f"{LOANS};Native,yes,5;Native,no,5", f"{RACE}{rule}\n{waiver}")
+
+
+def test_an_interval_that_is_not_the_named_groups_own_says_so():
+    rows = counts(white=(600, 1000), Black=(500, 1000), Asian=(11, 20))
+    assert "95% interval for the worst group" in report(rows, f"{RACE}require r: selection_rate >= 40% across race")
+    assert "worst group" not in report(LOANS, f"{RACE}require r: impact_ratio >= 40% across race")
+
+
 def test_a_ratio_of_pay_can_be_worded_as_a_gap():
     rows = "sex,pay;" + ";".join(f"women,{91 + 2 * (at % 2)};men,{99 + 2 * (at % 2)}" for at in range(20))
     policy = "wording { ratios_as_gaps = true }\ngroup sex { reference = men }\nevidence { census = true }"

@@ -11,6 +11,7 @@ import pytest
 import fairspec
 from fairspec import checking
 from fairspec.reports.formats import installed
+from support import write
 
 HEAD = """fairspec 1
 data { prediction = hired, outcome = good }
@@ -193,3 +194,11 @@ def test_a_group_that_a_search_names_is_not_the_one_that_is_rounded():
     named = [subgroup["where"] for subgroup in [*search.subgroups, search.details["sets_value"]]]
     assert "race == black" in named
     assert f"race == {rounded}" not in named
+
+
+def test_a_rule_that_hides_nothing_stays_exact_and_what_it_shows_is_not_protected():
+    write("open.fair", "fairspec 1\nevidence { hide_below = 0 }\nreport all: impact_ratio across race, sex")
+    policy = write("p.fair", f'{HEAD}import "open.fair"\nrequire r: impact_ratio >= 80% across race, sex')
+    report = fairspec.check(policy, staff(random.Random(1), few=1))
+    assert any(rate.hidden for finding in report.findings for rate in finding.rates)
+    assert not any(rate.rounded_to for finding in report.findings for rate in finding.rates)
