@@ -182,7 +182,8 @@ def _summary(rule: Rule, table: Any) -> str:
     if not rule.criterion.needs.decision:
         return f"{rows}, from the furthest from its expected amount to the nearest."
     if rule.paired_by:
-        return f"{rows}, of the cases in which two groups got different decisions."
+        cases = len(table[str(rule.paired_by)].unique())
+        return f"{rows}, of the {cases:,} cases in which two groups got different decisions."
     if "match_decision" in table.column_names:
         return f"{rows} that were refused, each beside the most similar one that was accepted."
     return f"{rows} that were refused. To set each beside a similar one, give the rule `adjusting for` or `given`."

@@ -85,7 +85,9 @@ def read_rows(scopes: Sequence[Scope], decisions: Observed | None, series: str |
         _floats(found[value]) if value else None,
         _floats(found[expected]) if expected else None,
     )
-    return rows.take(np.lexsort(list(reversed(names.values()))))
+    # Shorter text goes first, so that 101 is before 1003.
+    keys = [key for own in names.values() for key in (np.char.str_len(own.astype(str)), own)]
+    return rows.take(np.lexsort(keys[::-1]))
 
 
 def _controls(

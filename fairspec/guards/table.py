@@ -129,6 +129,13 @@ SELECTIVE_OUTCOMES = _guard(
     "Or the outcome and the prediction are the same column.",
     hint="audit a sample whose outcomes are known whatever was decided, or use a rule that needs no outcomes",
 )
+MISSING_DECISIONS = _guard(
+    "missing-decisions",
+    Effect.UNDECIDED,
+    test="Leaving out the blank decisions, or the blank results of a stage, removes clearly different "
+    "shares of the groups.",
+    hint="count a blank as a refusal, as in `yes if answer != blank and answer == invite else no`",
+)
 MISSING_OUTCOMES = _guard(
     "missing-outcomes",
     Effect.UNDECIDED,

@@ -7,7 +7,7 @@ import re
 
 GRANTING = (
     r"approv(?:e|ed|als?)|accept(?:ed|s)?|admit(?:ted|s)?|admissions|select(?:ed|ions)?|hir(?:e|ed|es)|grant(?:ed)?"
-    r"|offer(?:ed|s)?|promot(?:e|ed|ions)|shortlist(?:ed)?|originated|funded"
+    r"|offer(?:ed|s)?|promot(?:e|ed|ions)|shortlist(?:ed)?|originated|funded|callbacks?|invit(?:e|ed)"
 )
 REFUSING = r"reject(?:ed|s|ions)?|den(?:y|ied|ials?)|declin(?:e|ed|es)|refus(?:e|ed|als?)"
 HARM = rf"{REFUSING}|flag\w*|recid\w*|default\w*|fraud\w*|risk|pd|churn\w*"

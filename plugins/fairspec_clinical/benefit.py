@@ -8,6 +8,7 @@ Everyone whose score is at least the threshold t is treated.
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -69,3 +70,18 @@ def _bounds(series: Series, price: float, z_g: FloatArray) -> tuple[FloatArray, 
         return shift_g + np.sqrt(z_g**2 * variance_g + shift_g**2)
 
     return benefit_g - reach_g(price), benefit_g + reach_g(1)
+
+
+def treating_everyone(tally: Tally, label: str, at: float, hide_below: int) -> dict[str, Any]:
+    """Return a table of the net benefit that the scores must beat in each group."""
+    groups = tally.axes[Axis.GROUP]
+    sample = Sample.of(tally, groups.code_c, len(groups.values))
+    events_g = sample.total(tally.sums[Sum.WEIGHT] * chosen_cells(tally, Axis.OUTCOME, label))
+    benefit_g = (quotient(events_g, sample.unscaled.among) - at) / (1 - at)
+    rows = zip(groups.values, benefit_g.tolist(), sample.heads())
+    return {
+        "title": "Net benefit with no score",
+        "note": "Treating no one has a net benefit of 0. The score is of use in a group where it beats both.",
+        "columns": [{"name": "Group", "unit": "text"}, {"name": "Treating everyone", "unit": "number"}],
+        "rows": [[group, benefit] for group, benefit, people in rows if people >= hide_below],
+    }

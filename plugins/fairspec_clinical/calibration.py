@@ -44,7 +44,7 @@ def observed_expected(tally: Tally, label: str) -> Series:
         (ratio_g[group_c] + event_c * scale_c)[defined_c],
         (-ratio_g[group_c] * scale_c)[defined_c],
         among=f"who had or were expected to have the outcome {quoted(label)}",
-        size_g=np.maximum(risk_g, predicted_g) * sizes.rows,
+        size_g=np.maximum(risk_g, predicted_g) * sizes.people,
         label=label,
     )
     # A count's variance grows with its mean. With no events, it is taken to be a Poisson count's.

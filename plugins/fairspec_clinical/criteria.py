@@ -58,8 +58,7 @@ class ObservedExpected(RiskStatistic):
         found = super().measure_tally(tally, context)
         if context.brief:
             return found
-        table = events_table(tally, self.label or "", context.hide_below)
-        return replace(found, details={**found.details, "tables": [table]})
+        return _with_table(found, events_table(tally, self.label or "", context.hide_below))
 
 
 class CalibrationSlope(RiskStatistic):
@@ -99,6 +98,18 @@ class NetBenefit(RiskStatistic):
         from fairspec_clinical.benefit import net_benefit
 
         return [net_benefit(tally, self.label or "", self.at, self._thresholds)]
+
+    def measure_tally(self, tally: "Tally", context: Context) -> Measurement:
+        from fairspec_clinical.benefit import treating_everyone
+
+        found = super().measure_tally(tally, context)
+        if context.brief:
+            return found
+        return _with_table(found, treating_everyone(tally, self.label or "", self.at, context.hide_below))
+
+
+def _with_table(found: Measurement, table: dict[str, Any]) -> Measurement:
+    return replace(found, details={**found.details, "tables": [*found.details.get("tables", ()), table]})
 
 
 _STATISTICS: dict[str, Any] = {

@@ -88,6 +88,8 @@ def test_scores_that_are_all_alike_or_that_separate_the_outcomes_have_no_slope(c
 def test_net_benefit_and_its_curve_agree_with_dcurves(dtype):
     found = finding(PATIENTS.astype({"s": dtype}), "report r: net_benefit(at = 20%)")
     assert {rate.group: rate.rate for rate in found.rates} == pytest.approx({g: nb[1] for g, nb in DCURVES.items()})
+    everyone = ((PATIENTS.y == "yes") - (PATIENTS.y == "no") / 4).groupby(PATIENTS.g).mean()
+    assert dict(found.details["tables"][0]["rows"]) == pytest.approx(everyone.to_dict())
     for curve in found.details["curves"]["groups"]:
         points = dict(map(tuple, curve["points"]))
         assert [points[t] for t in (0.1, 0.2, 0.4)] == pytest.approx(DCURVES[curve["group"]], abs=1e-6)

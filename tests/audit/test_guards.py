@@ -149,6 +149,36 @@ def test_outcomes_may_be_missing_for_everyone_alike_but_not_for_one_group(pendin
     assert [concern.code for concern in found.concerns] == (["missing-outcomes"] if verdict == "undecided" else [])
 
 
+def test_outcomes_that_outcome_delay_waits_for_are_not_missing():
+    rows = [(g, z, y, "2020-01-01", 40) for g, z, y in itertools.product("ab", ["yes", "no"], ["yes", "no"])]
+    table = pd.DataFrame([*rows, ("a", "yes", None, "2999-01-01", 900)], columns=["g", "z", "y", "day", "n"])
+    data, rule = (
+        "prediction = z, outcome = y, count = n, time = day",
+        "require r: tpr_gap <= 5% across g where y != blank",
+    )
+    assert finding(table, data, rule).verdict == "undecided"
+    assert finding(table, f"{data}, outcome_delay = 90", rule).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("data", "rules"),
+    [
+        ("prediction = z", f"{RATIO} where z != blank"),
+        ("prediction = z, where = n > 0 and z != blank", RATIO),
+        ("accept = []", f"stages {{ screen = z == yes }}\n{RATIO} per stage where z != blank"),
+    ],
+)
+@pytest.mark.parametrize(("blanks", "codes"), [((0, 300), ["missing-decisions"]), ((300, 300), [])])
+def test_decisions_may_be_missing_for_everyone_alike_but_not_for_one_group(data, rules, blanks, codes):
+    rows = [(g, z, count) for g, blank in zip("ab", blanks) for z, count in (("yes", 400), ("no", 100), (None, blank))]
+    table = pd.DataFrame(rows, columns=["g", "z", "n"])
+    found = finding(table, f"count = n, {data}", rules)
+    assert (found.verdict, [one.code for one in found.concerns]) == ("undecided" if codes else "pass", codes)
+    if codes and "stages" not in rules:
+        refusing = quoted(found, "yes if").replace("answer", "z").replace("invite", "yes")
+        assert finding(table, f"count = n, prediction = {refusing}", RATIO).lower == pytest.approx(500 / 800)
+
+
 @pytest.mark.parametrize(
     ("code", "share"), [(-999, 0.12), (99.99, 0.12), (9.99, 0.2), (0, 0.4), (12345, 0.6), (-1, 0.08), (650, 0.002)]
 )

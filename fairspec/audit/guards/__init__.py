@@ -25,6 +25,7 @@ def _found(case: Case) -> Iterator[guards.Concern]:
     yield from groups.stopped_group(case)
     yield from list(outcomes.selective_outcomes(case))[:1]
     yield from outcomes.missing_outcomes(case)
+    yield from outcomes.missing_decisions(case)
     yield from list(known_groups.known_sample(case))[:1]
     yield from case.found.concerns
     if case.context.limit is not None:

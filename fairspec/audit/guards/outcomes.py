@@ -1,4 +1,7 @@
-"""Outcomes that are known for only some people. Suffixes: c is the cell, g the group, y the outcome, z the decision."""
+"""Outcomes and decisions that are known for only some people.
+
+Suffixes: c is the cell, g the group, y the outcome and z the decision.
+"""
 
 from collections.abc import Iterator
 
@@ -8,16 +11,17 @@ from fairspec.audit.case import Case
 from fairspec.audit.decisions import Observed
 from fairspec.audit.scopes import Scope
 from fairspec.binding.conditions import columns_of
-from fairspec.binding.names import BLANK, Named
+from fairspec.binding.names import BLANK
+from fairspec.binding.variables import Variable
 from fairspec.core.tables import BoolArray, sums_by
 from fairspec.core.tallies import Axis, Sum, Tally
 from fairspec.core.wording import people, percent
 from fairspec.diagnostics import listing
 from fairspec.guards import Concern
-from fairspec.guards.table import MISSING_OUTCOMES, SELECTIVE_OUTCOMES
+from fairspec.guards.table import MISSING_DECISIONS, MISSING_OUTCOMES, SELECTIVE_OUTCOMES
 
 _TELLING_PEOPLE = 100  # among this many, a real model makes some mistake
-_CLEAR_DIFFERENCE = 0.1  # between two groups' shares with no outcome
+_CLEAR_DIFFERENCE = 0.05  # between two groups' shares that are blank
 _DEVIATIONS = 3.5  # chance gives as much in one comparison of 2,000
 
 
@@ -32,7 +36,7 @@ def selective_outcomes(case: Case) -> Iterator[Concern]:
             message = "the outcome and the prediction are read from the same values"
             yield SELECTIVE_OUTCOMES.found(message, "name the model's own column as `prediction`")
         measured = decisions.named.among(scope.covered_c)
-        if unseen := [label for label in decisions.named.among(_whatever_outcome(scope)) if label not in measured]:
+        if unseen := [label for label in decisions.named.among(_whatever(scope, outcome)) if label not in measured]:
             yield SELECTIVE_OUTCOMES.found(
                 f"nobody with the decision {listing(unseen)} has an outcome that is measured"
             )
@@ -46,51 +50,64 @@ def selective_outcomes(case: Case) -> Iterator[Concern]:
             )
 
 
-def _whatever_outcome(scope: Scope) -> BoolArray:
-    """Return the cells that the rule would cover if its conditions did not read the outcome."""
-    question = scope.question
-    assert question.outcome
-    own = columns_of(question.outcome.keys)
-    tests = [test for test in (question.binder.kept, question.where) if test]
-    if not any(columns_of(test.keys) & own for test in tests):
-        return scope.counted_c
-    would_c = np.zeros(len(scope.cells), bool)
+def _whatever(scope: Scope, variable: Variable) -> BoolArray:
+    """Return the cells that the rule would cover if its conditions did not read a variable's columns."""
+    question, cells = scope.question, scope.cells
+    own = columns_of(variable.keys)
+    would_c = np.zeros(len(cells), bool)
     would_c[scope.part.cell_n] = True
-    for test in tests:
-        would_c &= test.bounds(scope.cells, lambda judge: not columns_of(judge.keys) & own)[1]
+    for test in filter(None, [question.binder.kept, question.where]):
+        would_c &= test.bounds(cells, lambda judge: not columns_of(judge.keys) & own)[1]
+    for test in question.stage.earlier.values() if question.stage else ():
+        would_c &= test.bounds(cells)[0]
+    if question.delay_days:
+        would_c &= scope.day_c <= scope.as_of.toordinal()
     return would_c & (scope.weight_c > 0)
 
 
 def missing_outcomes(case: Case) -> Iterator[Concern]:
     """If one group's outcomes are mostly still to come, the few that have come may not speak for it."""
     scope = case.scope
-    if not (outcome := scope.question.outcome):
+    if not (outcome := scope.question.outcome) or scope.covered_c.all():
         return
-    would_c = _whatever_outcome(scope)
+    would_c = _whatever(scope, outcome)
     if isinstance(case.decisions, Observed):  # a decision with no outcomes at all is the other guard's matter
         named = case.decisions.named
-        would_c = would_c & named.having(name in named.among(scope.covered_c) for name in named.names)
+        measured = named.among(scope.covered_c)
+        would_c &= named.having(name in measured for name in named.names)
+    yield from map(MISSING_OUTCOMES.found, _unequal_losses(scope, outcome, would_c, "outcome"))
+
+
+def missing_decisions(case: Case) -> Iterator[Concern]:
+    """A model that gives no answer for one group, or an export that leaves its refusals blank, hides the gap."""
+    scope = case.scope
+    if not isinstance(case.decisions, Observed) or scope.covered_c.all():
+        return
+    variable = case.decisions.variable
+    in_a_stage = "count a blank as not passing, by starting the stage's condition with `COLUMN != blank and`"
+    for message in _unequal_losses(scope, variable, _whatever(scope, variable), "decision"):
+        yield MISSING_DECISIONS.found(message, in_a_stage if scope.question.stage else None)
+
+
+def _unequal_losses(scope: Scope, variable: Variable, would_c: BoolArray, what: str) -> Iterator[str]:
+    """Yield a message for each grouping in which one group loses clearly more of its people to blanks."""
     if not (would_c & ~scope.covered_c).any():
         return
-    blank_c = outcome.peek(scope.cells).code_c == BLANK
-    for named in scope.named:
-        yield from _unequal_losses(scope, named, would_c & (named.code_c != BLANK), blank_c)
-
-
-def _unequal_losses(scope: Scope, groups: Named, would_c: BoolArray, blank_c: BoolArray) -> Iterator[Concern]:
-    people_c = scope.question.binder.amounts.people_c(scope.cells)[would_c]
-    people_g = sums_by(groups.code_c[would_c], people_c, len(groups.names))
-    lost_g = sums_by(groups.code_c[would_c], people_c * blank_c[would_c], len(groups.names))
-    everyone, lost = people_g.sum(), lost_g.sum()
-    for g in np.argsort(-lost_g / people_g.clip(min=1)):
-        others = everyone - people_g[g]
-        if not (people_g[g] and others):
-            continue
-        own_share, other_share = lost_g[g] / people_g[g], (lost - lost_g[g]) / others
-        variance = lost / everyone * (1 - lost / everyone) * (1 / people_g[g] + 1 / others)
-        if own_share - other_share > max(_CLEAR_DIFFERENCE, _DEVIATIONS * np.sqrt(variance)):
-            yield MISSING_OUTCOMES.found(
-                f"{people(lost)} people have no outcome and are left out: {percent(own_share)} of `{groups.names[g]}`, "
-                f"against {percent(other_share)} of everyone else"
+    people_c = scope.question.binder.amounts.people_c(scope.cells) * would_c
+    lost_c = people_c * (~scope.covered_c & (variable.peek(scope.cells).code_c == BLANK))
+    for groups in scope.named:
+        known_c = groups.code_c != BLANK
+        people_g = sums_by(groups.code_c[known_c], people_c[known_c], len(groups.names))
+        lost_g = sums_by(groups.code_c[known_c], lost_c[known_c], len(groups.names))
+        others_g = people_g.sum() - people_g
+        with np.errstate(divide="ignore", invalid="ignore"):  # a group with nobody gives NaN, which exceeds nothing
+            own_g, rest_g = lost_g / people_g, (lost_g.sum() - lost_g) / others_g
+            share = lost_g.sum() / people_g.sum()
+            error_g = np.sqrt(share * (1 - share) * (1 / people_g + 1 / others_g))
+            excess_g = np.nan_to_num(own_g - rest_g - np.maximum(_CLEAR_DIFFERENCE, _DEVIATIONS * error_g))
+        if excess_g.max(initial=0) > 0:
+            g = excess_g.argmax()
+            yield (
+                f"{people(lost_g.sum())} people have no {what} and are left out: {percent(own_g[g])} of "
+                f"`{groups.names[g]}`, against {percent(rest_g[g])} of everyone else"
             )
-            return
