@@ -9,7 +9,6 @@ from fairspec.core.text import fold
 from fairspec.diagnostics import error
 from fairspec.language.conditions import Argmax, Chain, Comparison, rewrite
 from fairspec.language.policy import Policy, Rule
-from fairspec.language.settings import Candidate
 from fairspec.language.words import Word, spell
 
 CURRENT = "current"
@@ -17,14 +16,22 @@ CURRENT = "current"
 
 def candidates_of(policy: Policy, binder: Binder, rule: Rule) -> Iterator[tuple[DecisionNote, Binder]]:
     """Yield each model with a binder whose `prediction` and `scores` are that model's."""
+    needs = rule.criterion.needs
+    if not (needs.decision or needs.score) and needs.value == "column":
+        message = f"`{rule.name}` reads a column and no model, so every candidate would give the same figure"
+        raise error("bad-grouping", message, rule.span, "drop `per candidate`, and write a rule for each column")
     yield DecisionNote("candidate", CURRENT, _definition(binder, rule), 0), binder
     for position, (name, candidate) in enumerate(policy.candidates.items(), 1):
         if fold(name) == CURRENT:
             hint = "that is the policy's own model"
             raise error("bad-name", f"a candidate cannot be named `{name}`", name.span, hint)
-        if rule.criterion.needs.score and not (candidate.scores or _cuts_the_scores(binder, candidate)):
-            message = f"`{rule.name}` judges scores, and the candidate `{name}` has none"
-            raise error("no-scores", message, name.span, "add `scores` to the candidate")
+        if _judges_scores(binder, rule) and not candidate.scores:
+            message = f"`{rule.name}` judges scores, whatever their cut-off, and the candidate `{name}` has none"
+            hint = (
+                "give the candidate its `scores`, or drop `per candidate`. A statistic that needs a cut-off takes its "
+                "own, as in `net_benefit(at = 15%)`"
+            )
+            raise error("no-scores", message, name.span, hint)
         own = _reading(binder, scores=candidate.scores or binder.data.scores)
         own = _reading(own, prediction=candidate.prediction or carried_over(binder, own))
         yield DecisionNote("candidate", str(name), _definition(own, rule), position), own
@@ -57,14 +64,14 @@ def _columns(binder: Binder) -> dict[str, str]:
     return {fold(label): column.name for label, column in zip(scores.labels, scores.columns)}
 
 
-def _cuts_the_scores(binder: Binder, candidate: Candidate) -> bool:
-    """Whether a candidate is another cut-off on the current model's scores, which are then its scores too."""
-    return set(map(fold, names_in(candidate.prediction))) <= set(map(fold, _columns(binder).values()))
+def _judges_scores(binder: Binder, rule: Rule) -> bool:
+    needs = rule.criterion.needs
+    return needs.score or (needs.value == "squared_error" and binder.data.scores is not None)
 
 
 def _definition(binder: Binder, rule: Rule) -> str:
     data = binder.data
-    if rule.criterion.needs.score or isinstance(data.prediction, Argmax):
+    if _judges_scores(binder, rule) or isinstance(data.prediction, Argmax):
         columns = ", ".join(_columns(binder).values())
-        return columns if rule.criterion.needs.score else f"argmax({columns})"
+        return columns if _judges_scores(binder, rule) else f"argmax({columns})"
     return str(data.prediction or "")

@@ -9,10 +9,11 @@ from fractions import Fraction
 
 import numpy as np
 
+from fairspec.audit.accounts import count_people
 from fairspec.audit.report import Note
 from fairspec.audit.scopes import Scope
 from fairspec.core.tables import BoolArray
-from fairspec.core.wording import percent
+from fairspec.core.wording import people, percent
 from fairspec.diagnostics import listing
 from fairspec.language.words import spell
 from fairspec.measure.criteria import Context, Measurement
@@ -50,6 +51,10 @@ def unknown_groups(scope: Scope) -> Note | None:
 def small_groups(scope: Scope, small_g: BoolArray, context: Context) -> Note:
     """`small_g` are groups of the scope that have too few people to be measured."""
     names = tuple(itertools.compress(scope.groups, small_g))
+    if (case := scope.question.case) and small_g.all():
+        cases = people(scope.account.people)
+        message = f"`{case.column.name}` tells only {cases} cases apart here, and `min_size` is {context.min_size:,}."
+        return Note("few-cases", message, "Name the column that says which rows are one case, or add cases.", names)
     share = scope.weight_g[small_g].max() / scope.weight_g.sum()
     ways = ["gather more data"]
     if share < _MOST_EXCLUDED and scope.reference not in names:
@@ -141,6 +146,16 @@ def remarks(scope: Scope) -> Iterator[Note]:
     if later := int(scope.cells.rows_c[scope.counted_c & (scope.day_c > today.toordinal())].sum()):
         yield Note("future-rows", f"Rows that are dated after {today}, and are judged too: {later:,}.")
     yield from _exclusion_not_applied(scope)
+    yield from _withdrawals(scope)
+
+
+def _withdrawals(scope: Scope) -> Iterator[Note]:
+    question = scope.question
+    if question.stage and question.stage.note.overall and question.needs_decisions:
+        withdrawn_c = question.stage.progress(question.conditions, scope.cells, scope.counted_c).withdrawn_c
+        if withdrawn := count_people(question.binder, scope.cells, withdrawn_c):
+            counted = "They count as passing the remaining stages as often as the rest of their group did."
+            yield Note("withdrawals", f"People who withdrew part of the way through: {people(withdrawn)}. {counted}")
 
 
 def _exclusion_not_applied(scope: Scope) -> Iterator[Note]:

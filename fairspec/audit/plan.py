@@ -18,7 +18,7 @@ from fairspec.binding.inferred import Inferred
 from fairspec.binding.periods import Time
 from fairspec.binding.tables import open_data, watched_where
 from fairspec.binding.variables import Chained, Variable
-from fairspec.core.expressions import Expr, Person
+from fairspec.core.expressions import Blank, Expr, Person
 from fairspec.core.queries import Query
 from fairspec.core.tallies import Sum
 from fairspec.diagnostics import InputError, error
@@ -91,6 +91,11 @@ class Question:
         return self.applies and self.rule.criterion.needs.decision
 
     @property
+    def conditions(self) -> list[Test]:
+        """What chooses its rows: the check's own `where`, and the rule's."""
+        return [test for test in (self.binder.kept, self.where) if test]
+
+    @property
     def period(self) -> Per | None:
         return next((per for per in self.rule.splits if per.period), None)
 
@@ -130,7 +135,8 @@ class Question:
         splits = self.split_by.values()
         readers = *self.groups, self.where, *self.controls, *splits, self.time, self.outcome, self.quantity
         deciders = self.stage, self.prediction if self.decision else None
-        return tuple(key for reader in (*readers, *deciders) if reader for key in reader.keys)
+        blank_case = [Blank(self.case.column)] if self.case else []
+        return *(key for reader in (*readers, *deciders) if reader for key in reader.keys), *blank_case
 
     @cached_property
     def terms(self) -> dict[Any, Expr]:

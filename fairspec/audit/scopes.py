@@ -20,6 +20,7 @@ from fairspec.binding.intersections import intersect, joint_name, refuse_too_man
 from fairspec.binding.names import BLANK, MARKERS, Named, distinct, is_total
 from fairspec.binding.variables import Variable
 from fairspec.core import limits
+from fairspec.core.expressions import Blank
 from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.core.text import fold
 from fairspec.core.wording import people
@@ -28,6 +29,7 @@ from fairspec.language.settings import Evidence
 from fairspec.language.words import span_of, spell
 
 _MOST_EMPTY_LISTED = 100
+_WITHDRAWN = "withdrawing before the end of this stage"
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,7 +200,7 @@ class Scope:
         """The declared values with nobody in them, but for those that a condition leaves out by name."""
         if self._witness is not self:
             return self._witness.absent
-        tests = list(filter(None, [self.question.binder.kept, self.question.where]))
+        tests = self.question.conditions
         found = []
         for variable, group, named in zip(self.question.groups, self.question.declarations, self.named):
             present = set(map(fold, variable.names if isinstance(variable, Inferred) else named.among(self.counted_c)))
@@ -216,7 +218,7 @@ class Scope:
         for variable, named in zip(self.question.groups, self.named):
             wanted_c = named.code_c != BLANK
             own = columns_of(variable.keys)
-            for test in filter(None, [self.question.binder.kept, self.question.where]):
+            for test in self.question.conditions:
                 wanted_c &= test.bounds(self.cells, lambda judge: columns_of(judge.keys) <= own)[1]  # noqa: B023
             weights = sums_by(named.code_c[wanted_c], self.weight_c[wanted_c], len(named.names))
             names = (name for name, weight in zip(named.names, weights) if weight > 0 and weight >= least)
@@ -267,6 +269,10 @@ def scopes(question: Question, cells: Cells, today: date, searched: Sequence[Cel
     covered_c = steps[-1][1]
     binder.amounts.validate(cells, covered_c)
     occupied_c = covered_c & binder.amounts.occupied_c(cells)
+    if question.case:
+        hint = "every row needs its case; fill in a column that has it only on each case's first row"
+        blank_c = cells.codes(Blank(question.case.column)).astype(bool)
+        cells.refuse(occupied_c & blank_c, "blank", question.case.column, "is blank", hint)
     day_c = question.time.read(cells, occupied_c) if question.time else np.zeros(len(cells), np.intp)
     spans = {
         span: list(by_period(question, span, day_c, occupied_c, _as_of(question, today))) if question.period else [span]
@@ -296,15 +302,24 @@ def _as_of(question: Question, today: date) -> date:
 
 
 def _steps(question: Question, cells: Cells, today: date) -> tuple[Step, ...]:
-    steps = [kept_step(question.binder, cells)]
+    stage, kept = question.stage, question.binder.kept
+    if stage and kept:
+        steps = [(f"not `{kept.condition}`", stage.admitted_c(kept, cells, cells.all_c))]
+    else:
+        steps = [kept_step(question.binder, cells)]
     if question.delay_days and question.time:
         recent_c = question.time.read(cells, ~cells.all_c) > _as_of(question, today).toordinal()
         steps.append((f"too recent for an outcome, at under {question.delay_days:,} days", steps[-1][1] & ~recent_c))
-    if question.where:
+    if where := question.where:
         idle_c = question.quantity.blank_c(cells) if question.quantity else None
-        steps.append((f"not `{question.rule.where}`", question.where.read(cells, steps[-1][1], idle_c)))
-    if question.stage:
-        steps.append(("not passing an earlier stage", question.stage.reached_c(cells, steps[-1][1])))
+        left_c = stage.admitted_c(where, cells, steps[-1][1]) if stage else where.read(cells, steps[-1][1], idle_c)
+        steps.append((f"not `{question.rule.where}`", left_c))
+    if stage and not stage.note.overall:
+        progress = stage.progress(question.conditions, cells, steps[-1][1])
+        reached_c = steps[-1][1] & (progress.passed_c >= stage.note.position)
+        steps.append(("not passing an earlier stage", reached_c | progress.withdrawn_c))
+        stayed_c = ~progress.withdrawn_c | (progress.passed_c > stage.note.position)
+        steps.append((_WITHDRAWN, reached_c & stayed_c))
     return tuple(steps)
 
 

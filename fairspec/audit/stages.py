@@ -5,6 +5,10 @@ A group's overall pass rate is the product of its rates at the stages, so for a 
     share[stage] = ln(rate[stage, g] / rate[stage, h]) / ln(rate[overall, g] / rate[overall, h])
 
 and the stages' shares sum to 1.
+
+A test for blanks in a later stage's column, as in `where score != blank`, applies from that stage on. Whoever it
+leaves out has *withdrawn*, and still counts in the stages that they finished. Overall they count at their own group's
+pass rates in the remaining stages (Kaplan and Meier's estimate), which keeps the product true.
 """
 
 import math
@@ -12,22 +16,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from fairspec.audit.decisions import outcome_labels
 from fairspec.audit.report import DecisionNote, Finding
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
-from fairspec.binding.conditions import Test
+from fairspec.binding.comparisons import Judge
+from fairspec.binding.conditions import Test, columns_of
 from fairspec.binding.fields import Flaw
 from fairspec.core.expressions import Expr
-from fairspec.core.tables import BoolArray, FloatArray
+from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.core.text import fold
 from fairspec.core.wording import people
-from fairspec.diagnostics import error
+from fairspec.diagnostics import error, listing
 from fairspec.guards import Concern
 from fairspec.guards.table import SKIPPED_STAGE
 from fairspec.language.conditions import Condition, Logic
 from fairspec.language.policy import Policy, Rule
 from fairspec.language.words import Word, spell
+from fairspec.measure.series import quotient
 
 _PASSED = "passed"
 _OVERALL = "overall"
@@ -35,12 +43,30 @@ _EQUAL_RATES = 1e-9  # an overall ratio whose logarithm is nearer to 0 than this
 
 
 @dataclass(frozen=True)
+class Progress:
+    """How many stages each cell passed, and whether it then withdrew."""
+
+    passed_c: IntArray
+    withdrawn_c: BoolArray
+
+    def chance_c(self, stages: int, weight_c: FloatArray, unit_c: IntArray) -> FloatArray:
+        """Return each cell's chance of passing every stage, at the pass rates of its unit."""
+        chance_c = (self.passed_c == stages).astype(float)
+        onward_c = np.ones(len(weight_c))
+        for position in reversed(range(stages)):
+            left_c = self.withdrawn_c & (self.passed_c == position)
+            judged_u = sums_by(unit_c, weight_c * ((self.passed_c >= position) & ~left_c))
+            onward_c *= quotient(sums_by(unit_c, weight_c * (self.passed_c > position)), judged_u)[unit_c]
+            chance_c[left_c] = onward_c[left_c]
+        return chance_c
+
+
+@dataclass(frozen=True)
 class Stage:
-    """One stage or, with no `earlier` ones, all of them together. `test` says who passes it."""
+    """One of `every` stage, or all of them together. `test` says who passes it."""
 
     note: DecisionNote
     test: Test
-    earlier: Mapping[str, Test]
     every: Mapping[str, Test]
 
     @property
@@ -48,31 +74,60 @@ class Stage:
         """Every stage has the keys of all, so that one query answers them."""
         return tuple(key for test in self.every.values() for key in test.keys)
 
-    def reached_c(self, cells: Cells, covered_c: BoolArray) -> BoolArray:
-        """Return the covered cells that passed every earlier stage."""
-        reached_c = left_c = covered_c
-        for position, (name, test) in enumerate(self.every.items()):
-            if position:
-                self._refuse_no_result(position, cells, left_c)
-            left_c = test.read(cells, left_c)
-            if name in self.earlier:
-                reached_c = left_c
-        return reached_c
+    @property
+    def earlier(self) -> dict[str, Test]:
+        """The stages that someone must pass to be judged here."""
+        return {} if self.note.overall else dict(list(self.every.items())[: self.note.position])
 
-    def _refuse_no_result(self, position: int, cells: Cells, reached_c: BoolArray) -> None:
-        """The usual hint, `column != blank`, would also drop everyone whom an earlier stage rejected."""
-        name, test = list(self.every.items())[position]
-        before = Logic("and", tuple(one.condition for one in list(self.every.values())[:position]))
+    def admitted_c(self, condition: Test, cells: Cells, among_c: BoolArray, position: int = 0) -> BoolArray:
+        """Return the cells that a condition keeps at a stage, where a later stage cannot yet be called blank."""
+        so_far = [key for test in list(self.every.values())[: position + 1] for key in test.keys]
+        later = columns_of(self.keys) - columns_of(so_far)
+
+        def can_be_asked(judge: Judge) -> bool:
+            return judge.field.column not in later or not any(value.is_keyword("blank") for value in judge.test.values)
+
+        if all(map(can_be_asked, condition.judges.values())):
+            return condition.read(cells, among_c)
+        return among_c & condition.bounds(cells, can_be_asked)[1]
+
+    def progress(self, conditions: Sequence[Test], cells: Cells, covered_c: BoolArray) -> Progress:
+        """Follow the covered cells through the stages. `conditions` are those that choose the rule's rows."""
+        passed_c = np.zeros(len(cells), np.intp)
+        withdrawn_c = np.zeros(len(cells), bool)
+        reached_c = covered_c
+        for position, (name, test) in enumerate(self.every.items()):
+            stayed_c = reached_c
+            for condition in conditions:
+                stayed_c = self.admitted_c(condition, cells, stayed_c, position)
+            withdrawn_c |= reached_c & ~stayed_c
+            self._refuse_no_result(name, cells, stayed_c)
+            reached_c = test.read(cells, stayed_c)
+            passed_c += reached_c
+        return Progress(passed_c, withdrawn_c)
+
+    def _refuse_no_result(self, name: str, cells: Cells, reached_c: BoolArray) -> None:
+        test = self.every[name]
         surely_c, possibly_c = test.bounds(cells)
         for judge in test.judges.values():
-            column = judge.field.column
             blank_c = reached_c & possibly_c & ~surely_c & (judge.verdicts(cells) == Flaw.BLANK)
-            hint = (
-                f"to count them as not passing, write `{spell(name)} = {spell(column.name)} != blank and "
-                f"({test.condition})`; to leave them out, add `not ({before} and {spell(column.name)} == blank)` "
-                "to the rule's `where`"
-            )
-            cells.refuse(blank_c, "blank", column, f"is blank for people who reached the stage `{name}`", hint)
+            if blank_c.any():
+                column = judge.field.column
+                hint = (
+                    f"{self._order_hint(name, cells, blank_c)}to count them as not passing, write `{spell(name)} = "
+                    f"{spell(column.name)} != blank and ({test.condition})`; if they withdrew, add "
+                    f"`{spell(column.name)} != blank` to the rule's `where`"
+                )
+                cells.refuse(blank_c, "blank", column, f"is blank for people who reached the stage `{name}`", hint)
+
+    def _order_hint(self, name: str, cells: Cells, blank_c: BoolArray) -> str:
+        """People with no result at one stage should have none at a later one."""
+        names = list(self.every)
+        later = names[names.index(name) + 1 :]
+        rejecting = [one for one in later if (blank_c & ~self.every[one].bounds(cells)[1]).any()]
+        if not rejecting:
+            return ""
+        return f"some of them were rejected at {listing(rejecting)}: are the stages in order? If they are, "
 
     def concerns(self, cells: Cells, counted_c: BoolArray, people_c: FloatArray) -> Iterator[Concern]:
         """Whoever gets in by another way counts as rejected, so a favour to one group would not be seen."""
@@ -100,10 +155,10 @@ def stages_of(binder: Binder, conditions: Mapping[Word, Condition]) -> list[Stag
     stages = []
     for position, (name, condition) in enumerate(conditions.items()):
         note = DecisionNote("stage", str(name), str(condition), position)
-        stages.append(Stage(note, every[name], dict(list(every.items())[:position]), every))
+        stages.append(Stage(note, every[name], every))
     together = Logic("and", tuple(conditions.values()))
     note = DecisionNote("stage", _OVERALL, str(together), len(stages), overall=True)
-    return [*stages, Stage(note, binder.test(together), {}, every)]
+    return [*stages, Stage(note, binder.test(together), every)]
 
 
 def with_shares(findings: Sequence[Finding]) -> list[Finding]:

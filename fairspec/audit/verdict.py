@@ -20,11 +20,11 @@ from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope, scopes
 from fairspec.audit.tables import table_of
 from fairspec.binding.cells import Cells
-from fairspec.binding.variables import Variable
+from fairspec.binding.variables import Chained, Variable
 from fairspec.core.expressions import Expr
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, Totals
-from fairspec.core.tallies import Tally
+from fairspec.core.tallies import Tally, combine
 from fairspec.guards import Concern, standing
 from fairspec.measure.criteria import Context, Measurement
 
@@ -113,7 +113,23 @@ def _decisions(whole: Scope, parts: Sequence[Scope], decisions: Decisions | Deci
     among_c = np.zeros(len(whole.cells), bool)
     for part in parts:
         among_c[part.part.cell_n] = sound_c[part.part.cell_n]
-    return decisions(question, whole.cells, among_c)
+    return _with_withdrawals(whole, parts, among_c) or decisions(question, whole.cells, among_c)
+
+
+def _with_withdrawals(whole: Scope, parts: Sequence[Scope], among_c: BoolArray) -> Shared | None:
+    """Return the expected result of all the stages, if some people withdrew part of the way through."""
+    question = whole.question
+    if not (question.stage and question.stage.note.overall and isinstance(question.prediction, Chained)):
+        return None
+    progress = question.stage.progress(question.conditions, whole.cells, among_c)
+    if not progress.withdrawn_c.any():
+        return None
+    part_c = np.full(len(among_c), -1)
+    for number, part in enumerate(parts):
+        part_c[part.part.cell_n] = number
+    unit_c, _ = combine([part_c, *(named.code_c for named in whole.named)], len(among_c))
+    chance_c = progress.chance_c(len(question.stage.every), whole.weight_c * among_c, unit_c)
+    return Shared(question.prediction.names, whole.weight_c[:, None] * np.column_stack([chance_c, 1 - chance_c]))
 
 
 def _searched_rows(whole: Scope, decisions: Decisions | None) -> CodedRows | None:

@@ -160,9 +160,9 @@ def _sentences(worst: Flips, context: Context) -> Iterator[str]:
         often = f"{percent(worst.flips.value)} of the time, over {people(worst.flips.cases)} cases"
         yield f"The same case gets different decisions as {groups} {often}."
     if (floor := worst.floor(context)) is not None:
-        yield f"Two runs of a case in the same group differ {percent(floor)} of the time. That is the noise floor."
+        yield f"Two rows of a case in the same group differ {percent(floor)} of the time. That is the noise floor."
     elif worst.flips.total:
-        yield "Each case was run once in each group, so any randomness in the model counts as a flip."
+        yield "Each case has one row in each group, so any randomness in the model counts as a flip."
 
 
 def _table(pairs: Sequence[Flips], context: Context) -> dict[str, Any]:
@@ -183,7 +183,7 @@ def _table(pairs: Sequence[Flips], context: Context) -> dict[str, Any]:
     ]
     return {
         "title": "Flips between groups",
-        "note": "The noise floor is how often two runs of one case differ within a group.",
+        "note": "The noise floor is how often two rows of one case differ within a group.",
         "columns": [{"name": name, "unit": unit} for name, unit in units.items()],
         "rows": rows,
     }

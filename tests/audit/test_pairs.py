@@ -83,6 +83,14 @@ def test_a_column_that_pairs_nothing_cannot_pass():
     assert check(frame, "require r: flip_rate <= 5% across g paired by case").verdict == "undecided"
 
 
+def test_a_pairing_column_with_blanks_or_few_values_is_named():
+    frame = matched(250, 1, 0, 249)
+    rule = f"require r: {GAP} <= 5% across g paired by case"
+    with pytest.raises(fairspec.InputError, match="`case` is blank"):
+        check(frame.assign(case=frame.case.where(frame.g == "a")), rule)
+    assert "`case` tells only 2 cases apart" in check(frame.assign(case=frame.case % 2), rule).concerns[0].message
+
+
 def test_flips_that_cancel_in_a_gap_fail_a_flip_rule():
     frame = matched(150, 100, 100, 150)
     assert check(frame, f"require r: {GAP} <= 2% across g paired by case").verdict == "pass"

@@ -82,7 +82,39 @@ def test_no_result_at_a_stage_that_was_reached_is_refused_and_both_hints_work():
         check(frame, STAGES, rule)
     _, condition, _, where, *_ = refusal.value.diagnostics[0].hint.split("`")
     assert check(frame, STAGES.replace("test = score >= 70", condition), rule).findings[0].rows.used == len(frame)
-    assert check(frame, STAGES, f"{rule} where {where}").findings[0].rows.used == len(frame) - 9
+    screen, test, *_ = check(frame, STAGES, f"{rule} where {where}").findings
+    assert (screen.rows.used, test.rows.used) == (len(frame), (frame.screened == "pass").sum() - 9)
+
+
+@pytest.mark.parametrize(("clause", "option"), [("where score != blank", None), ("", "score != blank")])
+def test_people_who_withdraw_still_count_in_the_stages_that_they_finished(clause, option):
+    frame = applicants()
+    frame.loc[frame.index[(frame.screened == "pass") & (frame.race == "white")][:400], ["score", "offered"]] = None
+    rule = f"report r: impact_ratio across race against reference per stage, job {clause}"
+    findings = check(frame, STAGES, rule, where=option).findings
+    for job, own in frame.groupby("job"):
+        tested, interviewed = own[own.score.notna()], own[own.score >= 70]
+        stages = [
+            ratio(own.screened == "pass", own),
+            ratio(tested.score >= 70, tested),
+            ratio(interviewed.offered == "yes", interviewed),
+        ]
+        found = [one for one in findings if one.parts["job"] == job]
+        assert [one.decision.ratios["black"] for one in found] == pytest.approx([*stages, math.prod(stages)])
+        assert found[-1].remarks[0].code == "withdrawals"
+
+
+def test_an_ordinary_condition_on_a_later_stages_column_applies_from_the_start():
+    frame = applicants()
+    stages = "stages { screen = screened == pass, test = score >= 70 or job == clerk }"
+    screen = check(frame, stages, "report r: impact_ratio across race per stage where job == driver").findings[0]
+    assert screen.rows.used == (frame.job == "driver").sum()
+
+
+def test_stages_in_the_wrong_order_are_pointed_out():
+    stages = "stages { test = score >= 70, screen = screened == pass }"
+    with pytest.raises(fairspec.InputError, match="rejected at `screen`: are the stages in order"):
+        check(applicants(), stages, "report r: impact_ratio across race per stage")
 
 
 def test_people_who_skip_a_stage_keep_the_overall_ratio_from_passing():
@@ -125,7 +157,7 @@ def patients(rows=3000):
 @pytest.mark.parametrize("criterion", ["tpr(label = yes) >= 80%", "auc >= 0.8"])
 def test_each_candidate_is_judged_as_if_it_were_the_model(criterion):
     candidates = (
-        "candidate low { prediction = yes if risk >= 0.3 else no }",
+        "candidate low { scores = { yes = risk }, prediction = yes if risk >= 0.3 else no }",
         "candidate next { scores = { yes = new } }",
     )
     rule = f"require r: {criterion} across race"
@@ -138,7 +170,9 @@ def test_each_candidate_is_judged_as_if_it_were_the_model(criterion):
     assert {found.verdict for found in findings} == {"pass", "fail"}
 
 
-def test_a_candidate_cannot_pass_on_the_current_models_scores():
-    candidate = "candidate next { prediction = yes if new >= 0.5 else no }"
+@pytest.mark.parametrize("column", ["new", "risk"])
+@pytest.mark.parametrize("bound", ["auc >= 0.8", "net_benefit(at = 15%) >= 0", "squared_error <= 0.2"])
+def test_a_candidate_cannot_pass_on_the_current_models_scores(column, bound):
+    candidate = f"candidate next {{ prediction = yes if {column} >= 0.1 else no }}"
     with pytest.raises(fairspec.InputError, match="candidate `next` has none"):
-        check(patients(), candidate, "require r: auc >= 0.8 across race per candidate", data=MODEL)
+        check(patients(), candidate, f"require r: {bound} across race per candidate", data=MODEL)
