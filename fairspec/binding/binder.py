@@ -354,23 +354,3 @@ def names_in(source: object) -> Iterator[Word]:
         yield from (name for condition in source.conditions for name in names_in(condition))
     elif isinstance(source, Condition):
         yield from (test.column for test in comparisons(source))
-
-
-def split_where(data: Data, stages: Iterable[Condition]) -> tuple[Condition | None, Condition | None]:
-    """Divide the `where` of `data` into the part that chooses the policy's rows, and the part that drops blank results.
-
-    The first is applied before anything is read. The second is applied later, so that guards see whom it leaves out.
-    """
-    results = {fold(name) for source in (data.outcome, data.prediction, *stages) for name in names_in(source)}
-    where = data.where
-    parts = where.parts if isinstance(where, Logic) and where.operator == "and" else tuple(filter(None, [where]))
-
-    def drops_blanks(part: Condition) -> bool:
-        tests = (test for test in comparisons(part) if fold(test.column) in results)
-        return any(value.is_keyword("blank") for test in tests for value in test.values if isinstance(value, Word))
-
-    return all_of([part for part in parts if not drops_blanks(part)]), all_of(list(filter(drops_blanks, parts)))
-
-
-def all_of(conditions: Sequence[Condition]) -> Condition | None:
-    return Logic("and", tuple(conditions)) if len(conditions) > 1 else next(iter(conditions), None)
