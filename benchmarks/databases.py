@@ -18,10 +18,10 @@ COLUMNS = "g, sex, age, y, z"
 TABLE = """
     SELECT setseed(0);
     CREATE TABLE loans AS SELECT
-        at AS loan, at / 3 AS applicant, 'group ' || floor(5 * random()) AS g,
-        CASE WHEN random() < 0.5 THEN 'female' ELSE 'male' END AS sex, 18 + floor(60 * random())::int AS age,
+        at AS loan, at / 3 AS applicant, 'group ' || trait % 5 AS g,
+        CASE WHEN trait / 5 % 2 = 0 THEN 'female' ELSE 'male' END AS sex, 18 + trait / 10 % 60 AS age,
         random() AS score, (random() < 0.5)::int AS y, (random() < 0.5)::int AS z
-    FROM generate_series(1, {rows}) AS at"""
+    FROM generate_series(1, {rows}) AS at, abs(hashint4(at / 3) / 2) AS trait"""
 CHECKS = {
     "Ten rules": "prediction = z",
     "With decisions from a score": "prediction = 1 if score >= 0.5 else 0",
