@@ -6,7 +6,7 @@ import copy
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -153,15 +153,14 @@ class SqlSource(Source):
     def run(self, queries: Sequence[Query]) -> list[Tally]:
         sums = tuple(dict.fromkeys([ONE, *(term for query in queries for term in query.sums)]))
         repeated = {query: query.cluster for query in queries if query.cluster and self.repeats(query.cluster)}
-        tallies = self._tallies(queries, sums, signed=bool(repeated))
+        tallies = self._tallies(queries, sums)
         hosts = {query: _host(query, tallies) for query in queries}
         followed: dict[tuple[KeySet, Expr], list[Expr]] = {}
         for query, person in repeated.items():
             terms = query.sums if query.followed is None else query.followed
             followed.setdefault((hosts[query], person), []).extend(terms)
         persons = {
-            (keys, person): self._persons(tallies[keys], keys, person, terms)
-            for (keys, person), terms in followed.items()
+            (keys, person): self._persons(tallies[keys], person, terms) for (keys, person), terms in followed.items()
         }
         answers = {}
         for query, keys in hosts.items():
@@ -170,17 +169,14 @@ class SqlSource(Source):
             answers[query] = Tally(tallies[keys].axes, own, people).onto(*query.by)
         return [answers[query] for query in queries]
 
-    def _tallies(self, queries: Sequence[Query], sums: Sequence[Expr], signed: bool) -> dict[KeySet, Tally]:
-        """Make one pass, for tallies by some sets of keys such that each query's keys are within one.
-
-        If they are `signed`, each has the `Signature` of its keys as one more axis.
-        """
+    def _tallies(self, queries: Sequence[Query], sums: Sequence[Expr]) -> dict[KeySet, Tally]:
+        """Make one pass, for tallies by some sets of keys such that each query's keys are within one."""
         sets = [_plain(query.by) for query in queries]
         self._refuse_endless([key for keys in sets for key in keys if isinstance(key, Text)])
         asked = [key for query in queries for key in query.by if isinstance(key, Signature)]
         # The first rows of a sorted table can hide how many cells the crossed keys have.
         for packed in dict.fromkeys([self._crossed(sets), pack(sets, None)]):
-            grouping = Grouping(packed, sums, [*asked, *(map(Signature, packed) if signed else ())])
+            grouping = Grouping(packed, sums, asked)
             sql = self.statement(grouping.expressions)
             found = self.fetch_cells(grouping.sql(sql), sql.columns, grouping.width)
             if len(found[0].value_r) <= limits.COMBINATIONS:
@@ -222,9 +218,10 @@ class SqlSource(Source):
             self._varieties |= zip(new.values(), found)
         return self._varieties
 
-    def _persons(self, tally: Tally, keys: KeySet, person: Expr, followed: Sequence[Expr]) -> Persons:
+    def _persons(self, tally: Tally, person: Expr, followed: Sequence[Expr]) -> Persons:
         terms = [term for term in dict.fromkeys(followed) if term != ONE]
-        profiles = Profiles(person, self._census(person), keys, terms, tally.axes[Signature(keys)])
+        tally = replace(tally, axes={key: tally.axes[key] for key in _plain(tuple(tally.axes))})
+        profiles = Profiles(person, self._census(person), tally, terms)
         sql = self.statement(profiles.expressions)
         return profiles.read(self.fetch_columns(profiles.sql(sql), sql.columns, profiles.width))
 

@@ -6,14 +6,15 @@ then summed, for each of its cells and for each pair of them. Suffixes: r is a r
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from fairspec.core.expressions import ONE, Expr
-from fairspec.core.tallies import Coded, Links, Persons
+from fairspec.core.tallies import Links, Persons, Tally
 from fairspec.diagnostics import error
-from fairspec.sources.grouping import KeySet, Values
+from fairspec.sources.grouping import Values
 from fairspec.sources.sql import Statement
 
 # A profile's links grow with the square of its cells. People in more share one only if their sums are equal too.
@@ -36,18 +37,17 @@ class Census:
 
 @dataclass(frozen=True)
 class Profiles:
-    """The statement for the persons of a tally by `keys`, and the reading of its columns."""
+    """The statement for the persons of a tally, and the reading of its columns."""
 
     person: Expr
     census: Census
-    keys: KeySet
+    tally: Tally
     terms: Sequence[Expr]
-    signatures: Coded
-    """Of the tally's cells."""
 
-    @property
+    @cached_property
     def expressions(self) -> list[Expr]:
-        return [self.person, *self.keys, *self.terms]
+        """A row's person, the number of its cell, and its terms."""
+        return [self.person, self.tally.lookup(np.arange(len(self.tally))), *self.terms]
 
     @property
     def _pairs(self) -> list[tuple[int, int]]:
@@ -81,32 +81,32 @@ class Profiles:
         ) AS found"""
 
     def _profile(self, sql: Statement) -> str:
-        def hashed(*names: str) -> str:
-            # An engine's hash of several values may be linear in them, so it is hashed again before XOR.
-            return f"bit_xor({sql.dialect.signature([sql.dialect.signature(names)])})"
-
-        if not self.terms or len(self.signatures.values) <= _LINKED_CELLS:
-            return hashed("cell", "n")
-        with_sums = hashed("cell", "n", *(f"s{at}" for at in range(len(self.terms))))
-        return f"CASE WHEN count(*) > {_LINKED_CELLS} THEN {with_sums} ELSE {hashed('cell', 'n')} END"
+        # A hash of several values may be linear in them, which XOR would undo. So each hash here is of one value.
+        signature = sql.dialect.signature
+        entry = f"n * {len(self.tally)} + cell"
+        by_rows = f"bit_xor({signature([entry])})"
+        if not self.terms or len(self.tally) <= _LINKED_CELLS:
+            return by_rows
+        with_sums = signature([entry, *(f"s{at}" for at in range(len(self.terms)))])
+        return f"CASE WHEN count(*) > {_LINKED_CELLS} THEN bit_xor({signature([with_sums])}) ELSE {by_rows} END"
 
     def _entries(self, sql: Statement) -> str:
         dialect, person = sql.dialect, sql.identity(self.person)
         if self.census.nameless:  # such a row is a person of its own
             person = f"coalesce({person}, {dialect.row_number} - {2**63 - 1})"
-        names = [f"k{at}" for at in range(len(self.keys))]
-        fields = [f"{person} AS person", *(f"{sql(key)} AS {name}" for key, name in zip(self.keys, names))]
+        fields = [f"{person} AS person", f"{sql(self.expressions[1])} AS cell"]
         fields += [f"CAST({sql(term)} AS {dialect.real_type}) AS t{at}" for at, term in enumerate(self.terms)]
-        outputs = ["person", f"{dialect.signature(names or ['0'])} AS cell", "count(*) AS n"]
-        outputs += [f"coalesce(sum(t{at}), 0) AS s{at}" for at in range(len(self.terms))]
+        totals = ["count(*) AS n", *(f"coalesce(sum(t{at}), 0) AS s{at}" for at in range(len(self.terms)))]
         keyed = f"SELECT {', '.join(fields)} FROM {sql.rows()}"
-        return f"SELECT {', '.join(outputs)} FROM ({keyed}) AS keyed GROUP BY {', '.join(['person', *names])}"
+        return f"SELECT person, cell, {', '.join(totals)} FROM ({keyed}) AS keyed GROUP BY person, cell"
 
     def read(self, found: Sequence[Values]) -> Persons:
+        if not found[1].known_r.all():
+            raise error("changed", "the data changed while it was being read")
         profile_r = np.unique(found[0].value_r.astype(np.int64), return_inverse=True)[1]
-        first_r = self._cells(found[1].value_r)
-        cells = len(self.signatures.values)
-        own = np.flatnonzero(found[1].value_r == found[2].value_r)
+        first_r, second_r = (column.value_r.astype(np.intp) for column in found[1:3])
+        cells = len(self.tally)
+        own = np.flatnonzero(first_r == second_r)
         own = own[np.argsort(profile_r[own] * cells + first_r[own])]
         people_n, rows_n, *sums = (column.numbers(own) for column in found[3 : 5 + len(self.terms)])
         means = [sum_n / people_n for sum_n in sums]
@@ -114,7 +114,7 @@ class Profiles:
         linked = np.flatnonzero(found[3].value_r > 1) if self.terms else own[:0]  # one person has no scatter
         place_n = profile_r[own] * cells + first_r[own]
         first_l = np.searchsorted(place_n, profile_r[linked] * cells + first_r[linked])
-        second_l = np.searchsorted(place_n, profile_r[linked] * cells + self._cells(found[2].value_r[linked]))
+        second_l = np.searchsorted(place_n, profile_r[linked] * cells + second_r[linked])
         scatter = {
             (a, b): column.numbers(linked) - people_n[first_l] * means[a][first_l] * means[b][second_l]
             for (a, b), column in zip(self._pairs, found[5 + len(self.terms) :])
@@ -128,10 +128,3 @@ class Profiles:
         return Persons(
             first_r[own], profile_r[own], {ONE: rows_n, **dict(zip(self.terms, means))}, people_n, rows_n, links
         )
-
-    def _cells(self, signature_n: np.ndarray) -> np.ndarray:
-        known = np.array(self.signatures.values, np.int64)
-        place_n = np.searchsorted(known, signature_n.astype(np.int64)).clip(max=len(known) - 1)
-        if (known[place_n] != signature_n).any():
-            raise error("changed", "the data changed while it was being read")
-        return np.argsort(self.signatures.code_c)[place_n]
