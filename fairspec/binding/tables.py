@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fairspec.binding.binder import Binder, names_in
 from fairspec.core.expressions import ONE
@@ -15,9 +15,7 @@ from fairspec.language.policy import Policy
 from fairspec.language.settings import Data
 from fairspec.sdk.sources import Request
 from fairspec.sources import open_source
-
-if TYPE_CHECKING:
-    from fairspec.sources.engine import SqlSource
+from fairspec.sources.engine import SqlSource
 
 
 def open_data(policy: Policy, data: Data, given: object, wanted: Collection[str]) -> Source:
@@ -30,10 +28,14 @@ def open_data(policy: Policy, data: Data, given: object, wanted: Collection[str]
         return given
     wanted = [*wanted, *names_in(data.where)]
     source = _joined(policy, data, given, wanted)
+    chosen, _ = _split_where(policy, data)
+    if not isinstance(source, SqlSource):  # a plugin's own engine
+        if chosen:
+            raise error("bad-condition", f"{source.name} cannot be narrowed to `{chosen}`", hint="use --where")
+        return source
     record: dict[str, Any] = {}
     if source.catalog:
         record = {"connection": data.connection and str(data.connection), "table": str(data.table or data.path)}
-    chosen, _ = _split_where(policy, data)
     if chosen or source.joins:
         try:
             source, counts = _narrowed(
@@ -75,7 +77,7 @@ def _all_of(parts: Sequence[Condition]) -> Condition | None:
     return Logic("and", tuple(parts)) if parts[1:] else next(iter(parts), None)
 
 
-def _joined(policy: Policy, data: Data, given: object, wanted: Collection[str]) -> "SqlSource":
+def _joined(policy: Policy, data: Data, given: object, wanted: Collection[str]) -> Source:
     if not (data.connection or data.table or data.join):
         return open_source(_own_path(policy, data) if given is None else given, wanted, data.sheet, data.columns)
     from fairspec.sources import database_files, joins, tables
@@ -104,7 +106,7 @@ def _own_path(policy: Policy, data: Data) -> Path:
     return policy.locate(data.path)
 
 
-def _narrowed(binder: Binder, source: "SqlSource") -> tuple["SqlSource", dict[str, Any]]:
+def _narrowed(binder: Binder, source: SqlSource) -> tuple[SqlSource, dict[str, Any]]:
     """Keep the policy's own rows, and count those of them that each join did not match.
 
     Other rows then reach no later query, so that another model's values and ids cannot affect this one's verdict.

@@ -32,7 +32,7 @@ class Catalog(ABC):
 
     @abstractmethod
     def open(self, request: Request) -> Any:
-        """Return what a reader does, for the table whose name is `request.data`. That name is a policy's own text."""
+        """Return Arrow data, as a reader does, for the table named `request.data`. That name is a policy's own text."""
 
     @abstractmethod
     def close(self) -> None: ...

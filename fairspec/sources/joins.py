@@ -182,14 +182,12 @@ def _joined_there(joining: Joining, first: DatabaseSource) -> DatabaseSource:
 def join(first: SqlSource, others: Sequence[tuple[SqlSource, Keys]], wanted: Collection[str]) -> SqlSource:
     """Return the rows of `first`, with the columns of the others. `wanted` are the names that will be read."""
     sources = [first, *(source for source, _ in others)]
-    joining = Joining(first, others, wanted)
-    joined: SqlSource
-    if all(isinstance(source, DuckSource) for source in sources):
-        joined = JoinedHere(joining)
-    elif isinstance(first, DatabaseSource) and all(getattr(one, "database", None) is first.database for one in sources):
-        joined = _joined_there(joining, first)
-    else:
+    database = getattr(first, "database", None)
+    is_here = all(isinstance(source, DuckSource) for source in sources)
+    if not (is_here or all(isinstance(source, DatabaseSource) and source.database is database for source in sources)):
         message = f"{' and '.join(source.name for source in sources)} are in different engines, and cannot be joined"
         raise error("bad-join", message, hint="join them first, and take `join` out of the policy's `data`")
+    joining = Joining(first, others, wanted)
+    joined = _joined_there(joining, first) if isinstance(first, DatabaseSource) else JoinedHere(joining)
     joined.joins = list(map(_checked, joining.parts[1:]))
     return joined

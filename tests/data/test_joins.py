@@ -15,6 +15,7 @@ import pytest
 import fairspec
 import lender
 from fairspec import InputError
+from fairspec.core.rows import RowSource
 from fairspec.sources.tables import without_secrets
 from lender import TABLES, assert_as_by_hand, check, figures, joined, merged
 from servers import PASSWORD, bucket
@@ -174,6 +175,15 @@ def test_the_guards_see_whom_the_where_of_data_leaves_out(test, guard):
     report = check(f"where = model == auto and {test}", rows, rules)
     assert guard in [concern["code"] for concern in report["findings"][0]["concerns"]]
     assert (report["data"]["where"], report["rows"]["read"]) == ("model == auto", len(merged()))
+
+
+def test_a_plugins_own_engine_is_read_as_it_is(monkeypatch):
+    rows = merged()[["sex", "score", "repaid", "applicant", "day", "model"]].fillna("")
+    own = RowSource("own", list(rows.columns), list(rows.itertuples(index=False)))
+    monkeypatch.setattr("fairspec.binding.tables.open_source", lambda *arguments: own)
+    assert check('path = "d.own"', rules=SIMPLE)["rows"]["read"] == len(rows)
+    with pytest.raises(InputError, match="cannot be narrowed"):
+        check('path = "d.own", where = model == auto', rules=SIMPLE)
 
 
 def test_a_fit_reads_the_joined_rows():
