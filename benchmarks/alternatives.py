@@ -37,7 +37,7 @@ def people(groups, marked_down, seed):
     return frame
 
 
-def main(simulations=200):
+def main(simulations=100):
     header(f"Alternatives found in {simulations} searches", *(f"{groups} groups" for groups in GROUPS))
     for name, (*marked_down, more) in CASES.items():
         policy = fairspec.parse(POLICY + more)
