@@ -1,6 +1,4 @@
-"""A repair that does not see the group: its accuracy and time beside the peers', and whether its gap holds.
-Then how often a search for alternatives finds one that is not there.
-"""
+"""A repair that does not see the group: its accuracy and time beside the peers', and whether its gap holds."""
 
 import time
 from importlib.util import find_spec
@@ -122,31 +120,6 @@ def guarantee():
         row(f"`{criterion} {direction} {limit:.0%}`", groups, f"{rows:,}", f"{len(held)} of {SIMULATIONS}", share)
 
 
-def false_finds():
-    """The challenger is a second, equally noisy, look at the same people, so it is truly no fairer and no better."""
-    print()
-    header("Search", "Found an alternative", "Interval holds the true change in the gap", "In utility")
-    for name, shift, current, challenger in [
-        ("Two equally unfair models", 1, "prediction = a", "prediction = b"),
-        ("Two fair models, with cut-offs, blends and repairs", 0, "scores = { yes = p }", "scores = { yes = q }"),
-    ]:
-        rules = f"group g\nrequire fair: selection_gap <= 10% across g\ncandidate challenger {{ {challenger} }}"
-        searched = fairspec.parse(f"fairspec 1\ndata {{ outcome = y, id = id, {current} }}\n{rules}\n")
-        results = []
-        for seed in range(SIMULATIONS // (1 if shift else 4)):
-            random = np.random.default_rng(seed)
-            group_i = random.integers(2, size=4000)
-            truth_i, *seen = 2 * random.normal(size=4000) + shift * group_i + random.normal(size=(3, 4000))
-            chances = {key: 1 / (1 + np.exp(-seen_i)) for key, seen_i in zip("pq", seen)}
-            labels = {key: np.where(value_i > 0, "yes", "no") for key, value_i in zip("yab", [truth_i, *seen])}
-            data = pd.DataFrame({"id": np.arange(4000), "g": group_i, **chances, **labels})
-            record = fairspec.find_alternatives(searched, data)
-            entry = next(one for one in record.alternatives if one.name == "challenger")
-            intervals = entry.findings[0].change.interval, entry.utility_change.interval
-            results.append([bool(record.found), *(low <= 0 <= high for low, high in intervals)])
-        row(name, *(f"{sum(part)} of {len(part)}" for part in zip(*results)))
-
-
 def main():
     if cases.AUDITS.exists():
         accuracy()
@@ -154,4 +127,3 @@ def main():
     else:
         print("Skipped the real cases: the reference data is not beside this checkout.")
     guarantee()
-    false_finds()
