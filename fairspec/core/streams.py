@@ -20,3 +20,7 @@ class Stream(ABC, Generic[Item]):
     @abstractmethod
     def gather(self, summarise: Callable[[Item], Result]) -> Iterable[Result]:
         """Make one pass, and bring back a small summary of each piece."""
+
+    def brought_here(self) -> Stream[Item]:
+        """Return the same pieces, to be made in this process. That is quicker if all of them must come here anyway."""
+        return self

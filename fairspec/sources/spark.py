@@ -14,6 +14,7 @@ from fairspec.core.expressions import Kind
 from fairspec.core.streams import Item, Result, Stream
 from fairspec.sdk.sources import Request
 from fairspec.sources.engine import Extension, SqlSource
+from fairspec.sources.local import LocalStream
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["tinyint", "smallint", "int", "bigint"], "integer"),
@@ -109,6 +110,11 @@ class SparkStream(Stream[Item]):
             return (pa.record_batch({"summary": [pickle.dumps(summarise(piece))]}) for piece in pieces(batches))
 
         return [pickle.loads(row.summary) for row in self.frame.mapInArrow(write, "summary binary").collect()]
+
+    def brought_here(self) -> Stream[Item]:
+        if not hasattr(self.frame, "toArrow"):  # it is new in Spark 4
+            return self
+        return LocalStream(lambda: self.pieces(self.frame.toArrow().to_batches()))
 
 
 def _joined(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:

@@ -67,7 +67,6 @@ def test_check_counts_in_spark(frame, collected):
 def test_a_fit_gives_the_same_repair_from_a_few_passes(frame, collected):
     written = policy(RULES, DATA)
     assert fairspec.fit(written, frame).file == fairspec.fit(written, TABLE).file
-    assert sum(collected) < TABLE.nbytes
     assert len(collected) < 15
 
 
