@@ -35,7 +35,7 @@ def read_rows(problem: Problem) -> HeldRows:
     # People can be counted together if their cell and one number are all that a decision or a rule reads of them.
     countable = len(problem.labels) == 2 and problem.policy.repair.sees is None and not view.chances.fields
     if not (countable and problem.calibrated):
-        batches, traces = zip(*stream.gather(lambda rows: (rows, tracer(rows))))
+        batches, traces = zip(*stream.brought_here().gather(lambda rows: (rows, tracer(rows))))
         return HeldRows(_in_folds(problem, batches), None, tracer.fitted(traces))
 
     by_id = problem.binder.data.id is not None
