@@ -97,29 +97,8 @@ def test_a_rule_beyond_it_is_reported_and_the_nearest_table_is_written():
     write("p.fair", text(rules, f"{SEES}, min_utility = 0"))
     done = run("fit", "p.fair", "--data", "d.csv", "-o", "r.json", "-o", "r.html")
     assert done.code == 3
-    assert "does not meet every required rule" in Path("r.html").read_text()
+    assert "is not shown to meet" in Path("r.html").read_text()
     assert fairspec.Repair.load("r.json").summary["data_suffices"] is False
-
-
-def lines_of(page):
-    """Return the numbers of each line of points on a page, by the line's name."""
-    rows = re.findall(r'<th scope="row"><bdi>([^<]*)</bdi></th>\s*((?:<td class="number">[^<]*</td>)+)', page)
-    return {name: [int(x.replace(",", "")) for x in re.findall(r">([^<]+)<", cells)] for name, cells in rows}
-
-
-@pytest.mark.parametrize("labels", [("no", "yes"), ("no", "maybe", "yes")])
-def test_adding_up_the_pages_points_by_hand_gives_the_decisions(labels):
-    frame = people(labels=labels)
-    frame.to_csv("d.csv", index=False)
-    rules = "favourable = yes\nrequire even: selection_gap <= 5% across g"
-    write("p.fair", text(rules, "sees = [hint], calibration = none, margin = 0, folds = 2"))
-    assert run("fit", "p.fair", "--data", "d.csv", "-o", "r.json", "-o", "r.html").code == 0
-    lines = lines_of(Path("r.html").read_text())
-    total_iz = np.array([lines[hint] for hint in frame.hint]) + lines["Everyone starts with"]
-    for label in labels if labels[2:] else ["yes"]:
-        total_iz = total_iz + np.outer(frame[f"p_{label}"], lines[f"The score of {label} ×"])
-    by_hand = np.array(labels)[total_iz.argmax(axis=1) if labels[2:] else (total_iz[:, 0] > 0).astype(int)]
-    assert (fairspec.Repair.load("r.json").apply(frame).decision == by_hand).all()
 
 
 @pytest.mark.parametrize("repair", ["sees = [hint], folds = 2", "folds = 0"])

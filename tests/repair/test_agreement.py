@@ -92,7 +92,7 @@ def test_on_random_policies_a_search_gives_each_model_the_verdicts_of_a_check(mo
         written = random_policy(seed, "candidate c { prediction = other }\n")
         written = replace(written, repair=written.repair.model_copy(update={"sees": None}))
         record = fairspec.find_alternatives(written, frame)
-        blocks = Panel.of(written, bind(written, frame, None), None, len(frame)).table[BLOCK].to_numpy()
+        blocks = Panel.of(written, bind(written, frame, None), None).table[BLOCK].to_numpy()
         second = frame[blocks >= BLOCKS]
         challenger = next(one for one in record.alternatives if one.name == "c")
         for entry, rows in ((record.current, second), (challenger, second.assign(p_0=1 - second.other))):

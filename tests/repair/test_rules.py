@@ -37,11 +37,12 @@ def with_columns(rows, labels=3, seed=0, **sizes):
 )
 def test_a_linear_rule_that_fails_is_held_just_at_its_limit(rule):
     table = with_columns(9000, product=2)
-    text = policy_text(f"favourable = [0, 2]\nrequire r: {rule}", "outcome = y, prediction = argmax(scores)", EXACT)
+    data = "outcome = y, prediction = argmax(scores), accept = [other-side]"  # some of these bound the harmless side
+    text = policy_text(f"favourable = [0, 2]\nrequire r: {rule}", data, EXACT)
     written = fairspec.parse(text.replace("group g", "group g { reference = g1 }"))
     assert fairspec.check(written, table).verdict == "fail"
     repair = fairspec.fit(written, table)
-    assert repair.unmet == []
+    assert repair.unmet == [], repair.summary["notes"]
     for finding, figures in zip(fairspec.check(written, table, repair=repair).findings, repair.summary["rules"]):
         assert finding.lower == pytest.approx(finding.limit, abs=1e-6)
         assert figures["fitted"]["after"] == pytest.approx(finding.lower, abs=1e-8)
