@@ -9,9 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairspec.applying.bound import BoundRepair
+from fairspec.applying.reading import SeenGroups
 from fairspec.applying.reasons import MOST_REASONS, NONE, Reasons, reason_code
-from fairspec.applying.splitting import RowReader, Splitter, signed
+from fairspec.applying.splitting import RowReader, Splitter
 from fairspec.binding.cells import Cells
+from fairspec.core.expressions import Signature
 from fairspec.core.queries import Query
 from fairspec.core.tables import FloatArray, IntArray
 from fairspec.decide import choosing, hashing
@@ -57,7 +59,9 @@ def extended(file: RepairFile, source: SqlSource, wanted: Wanted, accepted: Coll
         hint = "choose another name for the decision's `column`"
         raise error("column-clash", f"{source.name} already has {listing(clashes)}", hint=hint)
 
-    tallies = source.run([signed(Query.of(bound.keys)), *bound.mix.queries])
+    # Every row is wanted, so a row need only find some cell with its own groups.
+    groups = [key for seen in bound.reading.inputs if isinstance(seen, SeenGroups) for key in seen.keys]
+    tallies = source.run([Query.of([*bound.keys, Signature(tuple(dict.fromkeys(groups)))]), *bound.mix.queries])
     cells, *mixes = (Cells(source, tally) for tally in tallies)
     bins = bound.vet(cells, cells.all_c, mixes)
     person = bound.drawn_from.person if bound.drawn_from else None
