@@ -9,13 +9,14 @@ Axes: c is the cell, b a bin of an input and e a range of the scores.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from fairspec.applying.reading import Reading, SeenColumn, SeenGroups, settled
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
-from fairspec.core.expressions import Expr, bin_of, first_of
+from fairspec.core.expressions import Expr, bin_of, case, first_of
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray, sums_by
 from fairspec.core.wording import named, percent
@@ -107,7 +108,7 @@ class MixGuard:
     @property
     def queries(self) -> list[Query]:
         """One for each column, and then one for the scores."""
-        key_sets: list[Sequence[Expr]] = [[seen.bin_key] for seen in self.reading.columns]
+        key_sets: list[Sequence[Expr]] = [[_span_key(seen)] for seen in self.reading.columns]
         if self._range:
             key_sets.append([self._range, *(self._within.keys if self._within else ())])
         kept = self.binder.kept.keys if self.binder.kept else ()
@@ -130,13 +131,16 @@ class MixGuard:
     def concerns(self, answers: Sequence[Cells]) -> Iterator[Concern]:
         source, moved = self.binder.source.name, 0.0
         for seen, cells in zip(self.reading.columns, answers):
-            people_b = sums_by(seen.bins(cells), self._people_c(cells), len(seen.entry.shares))
+            found = cells[_span_key(seen)]
+            start_c = found.each(list(map(int if seen.numbers else seen.entry.bin_of, found.values)))
+            people_b = sums_by(start_c, self._people_c(cells), len(seen.entry.shares))
             if not people_b.any():
                 return
             if crowding := _crowding(seen, people_b):
                 problem = f"column {named(seen.column.name)} is unlike the one that the repair was fitted on"
                 yield OTHER_INPUTS.found(f"{source}: {problem}: {crowding}")
-            moved = max(moved, np.abs(people_b / people_b.sum() - seen.entry.shares).sum() / 2)
+            change_b = people_b / people_b.sum() - seen.entry.shares
+            moved = max(moved, np.abs(np.add.reduceat(change_b, _span_starts(seen))).sum() / 2)
         profile, people_be = self.file.profile, self.by_score(answers)
         if profile and people_be is not None and (shift := profile.shift(people_be, moved)):
             whom = named(self._within.entry.input.bins[shift.bin]) if self._within else "people"
@@ -146,6 +150,23 @@ class MixGuard:
             )
             fix = "fit again if the model has changed; a choice of people, such as one branch's, can look the same"
             yield OTHER_SCORES.found(message, fix)
+
+
+def _span_starts(seen: SeenColumn) -> list[int]:
+    """Return the first bin of each span that is counted. A number's inner ranges make two, which is much quicker."""
+    if not isinstance(seen.entry, NumberInput):
+        return list(range(len(seen.entry.shares)))
+    last = len(seen.entry.edges)
+    return sorted({0, 1, (last + 1) // 2, last, last + 1})
+
+
+def _span_key(seen: SeenColumn) -> Expr:
+    """Return a name's text, or the first bin of a number's span."""
+    if not isinstance(seen.entry, NumberInput):
+        return seen.value
+    *starts, blank = _span_starts(seen)
+    below = [(seen.value < seen.entry.edges[end - 1], start) for start, end in pairwise(starts)]
+    return case([*below, (seen.value.missing, blank)], starts[-1])
 
 
 def _crowding(seen: SeenColumn, people_b: FloatArray) -> str | None:

@@ -6,7 +6,7 @@ from fairspec.reports.terms import Json, Terms
 
 def subject(rule: Json, terms: Terms) -> str:
     """Return such words as "impact ratio by race", or "gap in true positive rate by sex"."""
-    words: str = rule.get("measure") or terms.own("statistics", rule["criterion"]) or _statistic(rule)
+    words = str(rule.get("measure") or terms.own("statistics", rule["criterion"]) or _statistic(rule))
     groups = list(map(terms.column, rule["across"]))
     if groups:
         words += f" by {(', ' if rule.get('depth') else ' × ').join(groups)}"

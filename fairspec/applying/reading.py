@@ -6,7 +6,6 @@ Fitting and applying both read through the entries of the repair file, so they c
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from fairspec.binding.fields import Flaw, Numbers
 from fairspec.binding.names import BLANK, meaning
 from fairspec.binding.scores import Scores
 from fairspec.binding.variables import Variable
-from fairspec.core.expressions import Column, Expr, Text, first_of
+from fairspec.core.expressions import Column, Expr, Text
 from fairspec.core.queries import Source
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.core.tallies import combine
@@ -162,18 +161,6 @@ class SeenColumn:
             words, field = cells[self.numbers.word], self.numbers.field
             sound_c = words.each([field.flaw(meaning(word), ()) == Flaw.BLANK for word in words.values])
             field.refuse(cells, np.where(sound_c, Flaw.NONE, Flaw.MALFORMED), among_c)
-
-    @cached_property
-    def bin_key(self) -> Expr:
-        """A key that tells the bins apart: a name's text, or a number's bin."""
-        if isinstance(self.entry, CategoryInput):
-            return self.value
-        return first_of(*(self.value < edge for edge in self.entry.edges), ~self.value.missing)
-
-    def bins(self, cells: Cells) -> IntArray:
-        """Return the bin of each cell of a query by `bin_key`."""
-        found = cells[self.bin_key]
-        return found.each(list(map(self.entry.bin_of if self.numbers is None else int, found.values)))
 
 
 Seen = SeenGroups | SeenColumn

@@ -76,7 +76,11 @@ def bins_of(values: pa.Array, entry: ColumnInput) -> IntArray:
         coded = values.dictionary_encode(null_encoding="encode")
         return np.array(list(map(entry.bin_of, coded.dictionary.to_pylist())))[coded.indices.to_numpy()]
     number_i = values.to_numpy(zero_copy_only=False).astype(float, copy=False)
-    return np.searchsorted([*entry.edges, np.inf], number_i, "right")  # NumPy puts NaN after infinity
+    bin_i: Any = np.zeros(len(number_i), np.int16)
+    for edge in entry.edges:  # with so few, several times quicker than a search
+        bin_i += number_i >= edge
+    bin_i[np.isnan(number_i)] = entry.bin_of(None)
+    return bin_i
 
 
 @dataclass(frozen=True)
