@@ -18,7 +18,8 @@ def subject(rule: Json, terms: Terms) -> str:
 
 
 def _statistic(rule: Json) -> str:
-    term, comparison = rule.get("term"), rule.get("comparison")
+    term: str = rule.get("term", "")
+    comparison = rule.get("comparison")
     if not term or not comparison or rule["criterion"] == "impact_ratio":
         return str(rule["criterion"]).replace("_", " ")
     return {"gap": f"gap in {term}", "ratio": f"{term} ratio"}.get(comparison, term)
