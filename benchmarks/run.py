@@ -8,7 +8,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 SECTIONS = (
     *("targets", "released", "interfaces", "features", "statistics_speed", "serving", "subgroups"),
     *("policies", "language", "dcp", "dcp_open", "dcp_interval", "real_scores", "peers", "blind"),
-    *("guarantee", "coverage", "inferred", "databases", "decisions"),
+    *("alternatives", "guarantee", "coverage", "inferred", "databases", "decisions"),
 )
 
 if __name__ == "__main__":
