@@ -18,6 +18,7 @@ from fairspec.core.text import UNSEEN
 _ARITHMETIC = ("+", "-", "*", "/", "%")
 _TESTS = ("<", "<=", ">", ">=", "=", "and", "or")
 _FLOATS = ("float32", "float64")
+_LETTER_OF_NO_NUMBER = "[A-DF-Za-df-z]"
 _BIGINT_END = 2.0**63
 
 
@@ -231,7 +232,9 @@ class Statement:
         # Most values are plain. Only a CASE keeps an engine from running the patterns on those too.
         pointed = {".": own, ",": f"replace(replace({own}, '.', '?'), ',', '.')", None: f"replace({own}, '.', '?')"}
         plain = f"{dialect.text_to_real(pointed[mark])} AS p{name}"
-        return [plain, f"CASE WHEN p{name} IS NOT NULL THEN p{name} ELSE {spelled} END AS r{name}", finite]
+        wordless = f"NOT {dialect.matches(own, _LETTER_OF_NO_NUMBER)}"  # spares text ids the slower patterns
+        either = f"CASE WHEN p{name} IS NOT NULL THEN p{name} WHEN {wordless} THEN {spelled} END"
+        return [plain, f"{either} AS r{name}", finite]
 
     def _spelled(self, text: str, mark: str) -> str:
         # `45%` becomes `45e-2`, which rounds as `0.45` does.
