@@ -16,6 +16,7 @@ from fairspec.testing.breaches import require
 from fairspec.testing.tallies import tally_of
 
 _TABLES = 4
+_CASES = 200
 _TOLERANCE = 1e-5
 
 
@@ -30,14 +31,16 @@ def check_criterion(criterion: Criterion, labels: tuple[str, ...] = ("a", "b", "
         criterion = criterion.model_copy(update={"label": labels[0]})
     random = np.random.default_rng(0)
     groups = tuple(f"group {g}" for g in range(3 if criterion.supports("across") else 1))
+    paired = getattr(criterion, "needs_pairs", False)
+    backend = registry.find("backends", "highs")
     brackets = defaultdict(set)
     for _ in range(_TABLES):
         count_gyz = random.integers(5, 60, (len(groups), len(labels), len(labels))).astype(float)
         strata = Counts(groups, labels, labels, count_gyz, count_gyz)
-        tally = _tally(criterion.needs, strata, random)
+        tally = _tally(criterion.needs, strata, random, paired)
         references = [None, groups[1]] if criterion.supports("against reference") else [None]
         for direction, reference in [(d, one) for one in references for d in criterion.directions_under(bool(one))]:
-            context = Context(registry.find("backends", "highs"), min_size=0, direction=direction, reference=reference)
+            context = Context(backend, min_size=0, direction=direction, reference=reference, paired=paired)
             brackets[direction, reference].add(_checked_bracket(criterion, tally, context))
             requirement = Requirement("the rule", criterion, direction, 0.0, groups, np.arange(len(groups)), context)
             if criterion.enforceable:
@@ -59,8 +62,8 @@ def _in_two_controls(
     )
 
 
-def _tally(needs: Needs, counts: Counts, random: np.random.Generator) -> Tally:
-    """Return the tally of people with these counts, and with random scores and values."""
+def _tally(needs: Needs, counts: Counts, random: np.random.Generator, paired: bool) -> Tally:
+    """Return the tally of people with these counts, and with random scores, values and, if `paired`, cases."""
     g, y, z = np.repeat(np.indices(counts.count_gyz.shape).reshape(3, -1), counts.count_gyz.astype(int).ravel(), axis=1)
     place = {label: at for at, label in enumerate(counts.predictions)}
     tally = tally_of(
@@ -70,6 +73,7 @@ def _tally(needs: Needs, counts: Counts, random: np.random.Generator) -> Tally:
         score=random.random(len(g)).round(2) if needs.score else None,
         value=random.exponential(1 + g) if needs.value else None,
         quantiles=needs.quantiles,
+        person=random.integers(_CASES, size=len(g)) if paired else None,
     )
     in_order = {
         name: Coded(axis.each([place[label] for label in axis.values]), counts.predictions)
