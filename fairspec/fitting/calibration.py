@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
 
 from fairspec.core.tables import FloatArray, IntArray
 from fairspec.decide.rows import Rows
@@ -86,6 +85,8 @@ def _regress(evidence: _Evidence, ridge_d: FloatArray) -> FloatArray:
         value = evidence.weight_i @ (np.log(total_i) + top_i) - np.vdot(change_yd, observed_yd)
         slope_yd = share_yi @ weighted_di.T - observed_yd + change_yd * ridge_d
         return value + np.vdot(change_yd * ridge_d, change_yd) / 2, (slope_yd @ whiten.T).ravel()
+
+    from scipy.optimize import minimize  # slow to import, and a fit from scores alone does not calibrate
 
     options = {"gtol": _LOG_LIKELIHOOD_STEP, "ftol": 0, "maxiter": _MOST_STEPS}
     found = minimize(loss, np.zeros(observed_yd.size), jac=True, method="L-BFGS-B", options=options)
