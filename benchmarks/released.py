@@ -56,6 +56,9 @@ def main():
         return
     ten, usual, scores = policy_file("ten", TEN_RULES), policy_file("usual"), policy_file("scores", outcomes=False)
     exact = policy_file("exact", outcomes=False, repair="margin = 0")
+    no_id = scratch("no-id.fair", ten.read_text().replace(", id = id", ""))
+    auc = policy_file("auc", "group g\nrequire a: auc_gap(label = 1) <= 2% across g")
+    auc.write_text(auc.read_text().replace(", id = id", ""))
     odds = "group g\nrequire a: odds_gap <= 2% across g"
     small, medium, binary = data_file(1000, suffix="csv"), data_file(MILLION), data_file(MILLION, 2, 2)
     large, large_csv = data_file(10 * MILLION), data_file(10 * MILLION, suffix="csv")
@@ -67,6 +70,8 @@ def main():
         "`check`, 1,000 rows of CSV": command("check", ten, "--data", small),
         "`check`, 10M rows of Parquet": command("check", ten, "--data", large),
         "`check`, 10M rows of CSV": command("check", ten, "--data", large_csv),
+        "`check`, 10M rows of CSV, no `id`": command("check", no_id, "--data", large_csv),
+        "`check` of an AUC, 10M rows of CSV, no `id`": command("check", auc, "--data", large_csv),
         "`check --repair`, 1M rows": command("check", ten, "--data", medium, "--repair", repair),
         "`check`, one rule, 1M rows in pandas": call(jobs.check, "pandas", binary, policy_file("odds", odds)),
         **{f"`check`, 1M rows in {kind}": call(jobs.check, kind, medium, ten) for kind in jobs.FRAMES},
@@ -86,7 +91,7 @@ def main():
         "`apply`, 10M rows of CSV": command("apply", repair, large_csv, "-o", scratch("out.csv")),
         "`init`, 10M rows of Parquet": command("init", large),
     }
-    header("Job", "Now", "Release 0.1.0", "Its time over ours")
+    header("Job", "Now", "Release 0.2.0", "Its time over ours")
     for job, cost_in in listed.items():
         if re.search(os.environ.get("ONLY", ""), job):
             before, now = in_turns(cost_in, released, sys.executable)

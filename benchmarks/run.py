@@ -6,9 +6,9 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 SECTIONS = (
-    *("targets", "released", "interfaces", "features", "statistics_speed", "serving", "subgroups"),
-    *("policies", "language", "dcp", "dcp_open", "dcp_interval", "real_scores", "peers", "blind"),
-    *("alternatives", "guarantee", "coverage", "inferred", "databases", "decisions"),
+    *("targets", "released", "interfaces", "features", "statistics_speed", "adjusting", "databases", "serving"),
+    *("policies", "language", "coverage", "decisions", "clinical", "subgroups", "inferred", "real_tables", "drafts"),
+    *("real_scores", "guarantee", "peers", "blind", "alternatives", "dcp_interval", "dcp", "dcp_open"),
 )
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def main():
     beside("`fit`, 50,000 × 5 labels × 5 groups, exact", "50×", ours, "HiGHS on the full LP", inside(jobs.highs, model))
     job, parity = "`fit`, 1M × 2 × 2 in pandas, outcomes", inside(jobs.peer_fit, jobs.error_parity, binary, 0.02)
     ours = inside(jobs.fit, "pandas", binary, policy_file("odds", odds))
-    beside(f"{job}, all defaults", "1.5×", ours, "error-parity", parity)
+    beside(f"{job}, all defaults", "2×", ours, "error-parity", parity)
     ours = inside(jobs.fit, "pandas", binary, policy_file("quick", odds, repair="folds = 0"))
     beside(f"{job}, `folds = 0`", "3×", ours, "error-parity", parity)
     beside(f"{job}, `folds = 0`", "20×", ours, "fairlearn", inside(jobs.peer_fit, jobs.threshold_optimizer, binary))
