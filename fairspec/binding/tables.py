@@ -6,13 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from fairspec.binding.binder import Binder, names_in
+from fairspec.binding.cells import Cells
+from fairspec.binding.fields import Flaw
 from fairspec.core.expressions import ONE
 from fairspec.core.queries import Query, Source
+from fairspec.core.tables import BoolArray
 from fairspec.core.text import fold
 from fairspec.diagnostics import error, listing
 from fairspec.language.conditions import Condition, Logic, comparisons
 from fairspec.language.policy import Policy
 from fairspec.language.settings import Data
+from fairspec.language.words import spell
 from fairspec.sdk.sources import Request
 from fairspec.sources import open_source
 from fairspec.sources.engine import SqlSource
@@ -66,8 +70,14 @@ def _split_where(policy: Policy, data: Data) -> tuple[Condition | None, Conditio
     audited += [name for group in policy.groups.values() for name in (group.column, *names_in(group.recode))]
     folded = set(map(fold, audited))
 
+    naming = [test for test in comparisons(data.where) if test.operator in ("==", "in")]
+    choosers = {fold(test.column) for test in naming} - folded
+
     def chooses(part: Condition) -> bool:
-        return all(test.operator in ("==", "in") and fold(test.column) not in folded for test in comparisons(part))
+        return all(
+            fold(test.column) in choosers and (test in naming or str(test).endswith(" != blank"))
+            for test in comparisons(part)
+        )
 
     parts = data.where.parts if isinstance(data.where, Logic) and data.where.operator == "and" else (data.where,)
     return _all_of(list(filter(chooses, parts))), _all_of([part for part in parts if not chooses(part)])
@@ -113,7 +123,7 @@ def _narrowed(binder: Binder, source: SqlSource) -> tuple[SqlSource, dict[str, A
     """
     keys = binder.kept.keys if binder.kept else ()
     (cells,) = binder.cells([Query.of([*keys, *(join.unmatched for join in source.joins)])])
-    kept_c, rows_c = binder.kept_c(cells), cells.tally.sums[ONE]
+    kept_c, rows_c = _chosen_c(binder, cells), cells.tally.sums[ONE]
     if not kept_c.any():
         raise error("no-rows", f"{source.name} has no row where `{binder.where}`")
     joins = []
@@ -133,3 +143,16 @@ def _narrowed(binder: Binder, source: SqlSource) -> tuple[SqlSource, dict[str, A
     if not kept_c.all():
         source = source.narrowed(cells.tally.take(kept_c).onto(*keys))
     return source, counts
+
+
+def _chosen_c(binder: Binder, cells: Cells) -> BoolArray:
+    """A row that names no model may be this one's, so the policy must say that it is not."""
+    if binder.kept is None:
+        return cells.all_c
+    surely_c, possibly_c = binder.kept.bounds(cells)
+    for judge in binder.kept.judges.values():
+        doubtful_c = possibly_c & ~surely_c & (judge.verdicts(cells) == Flaw.BLANK)
+        column = judge.field.column
+        hint = f"if such rows are not this policy's, add `and {spell(column.name)} != blank` to the `where` in `data`"
+        cells.refuse(doubtful_c, "blank", column, "is blank", hint)
+    return binder.kept_c(cells)

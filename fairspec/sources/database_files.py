@@ -48,7 +48,7 @@ def open_database_file(request: Request) -> SqlSource:
     catalog = catalog_of(request.data)
     if request.sheet is None and len(catalog.tables) != 1:
         message = f"{request.name} holds these tables: {listing(list(catalog.tables)) or 'none'}"
-        raise error("unknown-table", message, hint="name one in the policy's `data`, as `table`")
+        raise error("unknown-table", message, hint="name one as `table` in the policy's `data`, or give `init` --table")
     source = open_table(catalog, replace(request, data=request.sheet or next(iter(catalog.tables))))
     source.catalog = catalog
     return source

@@ -132,7 +132,11 @@ def _checked(part: _Part) -> Joined:
     if repeated:
         which = "one value" if repeated == 1 else f"{repeated:,} values"
         message = f"{source.name} cannot be joined: it has several rows for {which} of {listing(names)}"
-        hint = "keep one row for each key, or join on more columns, as in `[applicant, day]`; `007` and `7` are one key"
+        listed = ", ".join(names)
+        hint = (
+            f"`GROUP BY {listed} HAVING count(*) > 1` finds them, though here `007` and `7` are one key too;"
+            " keep one row for each key, or join on more columns, as in `[applicant, day]`"
+        )
         raise error("repeated-key", message, hint=hint)
     return Joined(source.name, names, Blank(part.keys[0][1]), is_empty=not distinct)
 

@@ -1,7 +1,7 @@
 """One read-only transaction, in which every query sees the same snapshot."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any
@@ -11,7 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import FloatLoader
 
 from fairspec.sdk.databases import Database, Kind, Table, find_table, quoted
-from fairspec.sdk.sources import Request
+from fairspec.sdk.sources import Request, fold
 from fairspec_postgres.dialect import PostgresDialect
 
 _OLDEST_VERSION = 140_000  # the first with `bit_xor`
@@ -36,7 +36,8 @@ _TABLES = """
     WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^(pg_|information_schema$)'"""
 _COLUMNS = """
     SELECT attname, coalesce(base.typname, own.typname),
-        CASE WHEN base.oid IS NULL THEN atttypmod ELSE own.typtypmod END
+        CASE WHEN base.oid IS NULL THEN atttypmod ELSE own.typtypmod END,
+        has_column_privilege(attrelid, attnum, 'SELECT')
     FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type AS own ON own.oid = atttypid
         LEFT JOIN pg_catalog.pg_type AS base ON base.oid = own.typbasetype
     WHERE attrelid = {table} AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
@@ -52,11 +53,12 @@ class Server(Database):
     dialect = PostgresDialect()
 
     def __init__(self, request: Request) -> None:
+        self._grants: list[str] = []
         try:
             options: dict[str, Any] = {**_DEFAULTS, **conninfo_to_dict(request.data), "client_encoding": "utf8"}
         except psycopg.Error:  # its text quotes the address
             raise ValueError("its address is not a valid URL; in a password, write `%` as `%25`") from None
-        with _reported():
+        with _reported(self._grants):
             self.connection = psycopg.connect(prepare_threshold=None, **options)
             self._closer = weakref.finalize(self, self.connection.close)
             self._begin()
@@ -85,18 +87,24 @@ class Server(Database):
             if is_visible:
                 tables[name] = tables[f"{schema}.{name}"]
         oid, table = find_table(request, tables)
-        self.rows(f"SELECT FROM {table} LIMIT 0")  # its lock keeps the table from being emptied or replaced
         columns = self.rows(_COLUMNS.format(table=oid))
-        values = [_value(quoted(name), stored, modifier) for name, stored, modifier in columns]
+        wanted = set(map(fold, request.wanted))
+        if denied := [quoted(name) for name, _, _, is_granted in columns if fold(name) in wanted and not is_granted]:
+            self._grants.append(f"`GRANT SELECT ({', '.join(denied)}) ON {table}`")
+        self.rows(f"SELECT FROM {table} LIMIT 0")  # its lock keeps the table from being emptied or replaced
+        values = [_value(quoted(name), stored, modifier) for name, stored, modifier, _ in columns]
         return Table(table, [name for name, *_ in columns], [sql for sql, _ in values], [kind for _, kind in values])
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        with _reported(), self.connection.transaction():  # a savepoint, so that the snapshot outlives an error
+        with (
+            _reported(self._grants),
+            self.connection.transaction(),
+        ):  # a savepoint, so that the snapshot outlives an error
             return self.connection.execute(sql.encode()).fetchall()
 
     def cells(self, sql: str) -> list[tuple[Any, ...]]:
         """The planner takes a bin of a number to have as many values as the number, and so would sort every row."""
-        with _reported(), self.connection.transaction(force_rollback=True):
+        with _reported(self._grants), self.connection.transaction(force_rollback=True):
             self.connection.execute("SET LOCAL enable_sort = off")
             return self.connection.execute(sql.encode()).fetchall()
 
@@ -108,7 +116,7 @@ class Server(Database):
             **{"float4": pa.float32(), "float8": pa.float64(), "numeric": pa.float64(), "bool": pa.bool_()},
             **{"date": pa.date32(), "timestamp": pa.timestamp("us"), "timestamptz": pa.timestamp("us", "UTC")},
         }
-        with _reported(), self.connection.cursor(f"rows{next(self._cursors)}") as cursor:
+        with _reported(self._grants), self.connection.cursor(f"rows{next(self._cursors)}") as cursor:
             cursor.execute(sql.encode())
             schema = pa.schema(
                 (column.name, types.get(column.type_display.partition("(")[0], pa.string()))
@@ -127,6 +135,8 @@ class Server(Database):
 
 def _value(column: str, stored: str, modifier: int) -> tuple[str, Kind]:
     """Return a column's SQL and kind. What has no kind of its own, such as a UUID or an enum, is read as its text."""
+    if _KINDS.get(stored) in ("date", "instant"):  # `infinity` is no day, and so is a blank
+        return f"CASE WHEN isfinite({column}) THEN {column} END", _KINDS[stored]
     if stored in _KINDS:
         return column, _KINDS[stored]
     if stored == "numeric" and modifier >= 0:
@@ -139,10 +149,14 @@ def _value(column: str, stored: str, modifier: int) -> tuple[str, Kind]:
 
 
 @contextmanager
-def _reported() -> Iterator[None]:
+def _reported(grants: Sequence[str]) -> Iterator[None]:
+    """`grants` are those that the role lacks on columns that the policy names."""
     try:
         yield
     except psycopg.DataError as fault:  # its text may quote a value
         raise OSError(f"the server cannot work with one of its values ({type(fault).__name__})") from None
+    except psycopg.errors.InsufficientPrivilege as fault:
+        needed = f"; the role lacks {' and '.join(grants)}" if grants else ""
+        raise OSError(f"{fault.diag.message_primary}{needed}") from None
     except psycopg.Error as fault:
         raise OSError(fault.diag.message_primary or str(fault).partition("\n")[0]) from None

@@ -186,6 +186,14 @@ def test_a_plugins_own_engine_is_read_as_it_is(monkeypatch):
         check('path = "d.own", where = model == auto', rules=SIMPLE)
 
 
+def test_a_row_that_names_no_model_is_refused_with_a_hint_that_works():
+    rows = pd.concat([merged(), merged(model="card").assign(model=None, score=None)], ignore_index=True)
+    with pytest.raises(InputError, match="add `and model != blank` to the `where` in `data`"):
+        check("where = model == auto", rows, SIMPLE)
+    report = check("where = model == auto and model != blank", rows, SIMPLE)
+    assert (report["rows"]["read"], report["data"]["other_rows"]) == (len(merged()), len(merged(model="card")))
+
+
 def test_a_fit_reads_the_joined_rows():
     save(".parquet")
     rules = "labels = [no, yes]\ngroup sex\nrequire r: selection_gap <= 1% across sex"

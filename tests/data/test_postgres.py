@@ -271,9 +271,15 @@ def test_a_missing_grant_is_named_and_the_columns_that_are_read_suffice(server, 
     assert "permission denied for table loans" in refused("loans")
     assert "permission denied for schema risk" in refused('"risk.people"')
     server.execute("GRANT SELECT (score, applicant, day) ON loans TO narrow")
-    assert "permission denied for table loans" in refused("loans")
+    assert 'lacks `GRANT SELECT ("sex", "repaid") ON "public"."loans"`' in refused("loans")
     server.execute("GRANT SELECT (sex) ON loans TO narrow")
     assert check("connection = warehouse, table = loans", rules=SIMPLE)["rows"]["read"] == len(merged())
+
+
+def test_an_infinite_time_is_a_blank_whose_column_is_named(server):
+    server.execute("CREATE TABLE endless AS TABLE loans; UPDATE endless SET day = 'infinity' WHERE applicant < 9")
+    with pytest.raises(InputError, match="column `day` is blank"):
+        check("connection = warehouse, table = endless", rules=SIMPLE + " per month")
 
 
 def test_a_timeout_is_named(server, monkeypatch):
