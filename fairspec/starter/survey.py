@@ -97,9 +97,13 @@ class Survey:
         if fold(written) in map(fold, self.source.columns):
             message = f"{self.source.name} has several columns named `{written}`"
             raise error("unknown-column", message, hint="give each column its own name")
-        raise error(
-            "unknown-column", f"{self.source.name} has no column `{written}`", hint=suggest(written, self.names)
-        )
+        hints = [suggest(written, self.names)]
+        if self.source.record:
+            hints.append(
+                "if it is in another table, draft from a view that joins them, and then write `join` in `data`"
+            )
+        hint = "; ".join(filter(None, hints))
+        raise error("unknown-column", f"{self.source.name} has no column `{written}`", hint=hint)
 
     def may_be_category(self, name: str) -> bool:
         """Judged by the first rows, which can only rule it out."""
