@@ -122,9 +122,7 @@ def not_applicable(scope: Scope, others_compare: bool) -> Note | None:
     """Return why the rule does not apply, if it does not. `others_compare` if another part has groups to compare."""
     question = scope.question
     if not question.applies:
-        waiver = question.policy.waiver_of(question.rule, question.grouping)
-        assert waiver
-        return Note("not-applicable", f"A waiver says that the rule does not apply, until {waiver.terms.until}.")
+        return Note("not-applicable", "The rule does not apply, so nothing was measured.")
     is_whole = scope.evidence.census and question.split_by and not unknown_groups(scope)
     if is_whole and others_compare and scope.groups and lacks_a_comparison(scope):
         return replace(_one_group(scope), code="not-applicable", fix=None)

@@ -6,6 +6,7 @@ from datetime import date
 from functools import cached_property
 from typing import Any
 
+from fairspec.audit.blanks import after_waiver
 from fairspec.audit.candidates import CURRENT, candidates_of
 from fairspec.audit.columns import depends_on_outcomes, named_columns, required_columns
 from fairspec.audit.moments import moment_terms
@@ -165,11 +166,7 @@ def ask(policy: Policy, binder: Binder, rule: Rule, grouping: Grouping, outcomes
     is_brier = needs.value == "squared_error" and data.scores is not None
     labels_outcomes = reads_outcomes and (needs.outcome or is_brier)
     if reads_outcomes and data.outcome is None:
-        waiver = policy.waiver_of(rule, grouping)
-        fault = no_outcome(rule)
-        if waiver and not waiver.terms.applies:
-            fault = replace(fault, message=f"{fault.message}, and its waiver ended on {waiver.terms.until}")
-        raise InputError(fault)
+        raise InputError(no_outcome(rule))
     quantity = None
     if data.is_totals and (needs.score or needs.value or rule.given or rule.adjusting):
         raise error("totals", f"`{rule.name}` needs rows or counts, and the data has only totals", rule.span)
@@ -268,7 +265,8 @@ def plan(policy: Policy, binder: Binder, outcomes: bool = True, today: date | No
     for rule in policy.rules:
         for grouping in rule.groupings:
             if policy.applies(rule, grouping, today or date.today()):
-                questions += _questions(policy, binder, rule, grouping, outcomes)
+                with after_waiver(policy.waiver_of(rule, grouping)):
+                    questions += _questions(policy, binder, rule, grouping, outcomes)
             else:
                 whole = replace(rule, splits=(), reference=False)
                 questions.append(Question(policy, binder, whole, grouping, policy.label_of(rule), applies=False))

@@ -9,10 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from fairspec.audit.accounts import Step, account, count_people, kept_step
+from fairspec.audit.accounts import Step, account, count_people
+from fairspec.audit.blanks import read_early
 from fairspec.audit.parts import Part, by_columns, by_period, refuse_too_many_parts
 from fairspec.audit.plan import Question
 from fairspec.audit.report import Account, LeftOut
+from fairspec.binding.binder import names_in
 from fairspec.binding.cells import Cells
 from fairspec.binding.conditions import columns_of
 from fairspec.binding.inferred import Inferred
@@ -302,14 +304,20 @@ def _as_of(question: Question, today: date) -> date:
 
 
 def _steps(question: Question, cells: Cells, today: date) -> tuple[Step, ...]:
-    stage, kept = question.stage, question.binder.kept
-    if stage and kept:
-        steps = [(f"not `{kept.condition}`", stage.admitted_c(kept, cells, cells.all_c))]
-    else:
-        steps = [kept_step(question.binder, cells)]
+    stage, kept, data = question.stage, question.binder.kept, question.binder.data
+    steps = []
+    due_c = cells.all_c
     if question.delay_days and question.time:
-        recent_c = question.time.read(cells, ~cells.all_c) > _as_of(question, today).toordinal()
-        steps.append((f"too recent for an outcome, at under {question.delay_days:,} days", steps[-1][1] & ~recent_c))
+        due_c = question.time.read(cells, ~cells.all_c) <= _as_of(question, today).toordinal()
+        steps.append((f"too recent for an outcome, at under {question.delay_days:,} days", due_c))
+    if kept is None:
+        kept_c = due_c
+    elif stage:
+        kept_c = stage.admitted_c(kept, cells, due_c)
+    else:  # where outcomes come late, their blanks leave people out only of the rules that wait for them
+        to_come = names_in(data.outcome) if data.outcome_delay and not question.delay_days else ()
+        kept_c = read_early(kept, cells, due_c, list(to_come))
+    steps.append((f"not `{kept and kept.condition}`", kept_c))
     if where := question.where:
         idle_c = question.quantity.blank_c(cells) if question.quantity else None
         left_c = stage.admitted_c(where, cells, steps[-1][1]) if stage else where.read(cells, steps[-1][1], idle_c)

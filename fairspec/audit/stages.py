@@ -18,11 +18,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fairspec.audit.blanks import read_early
 from fairspec.audit.decisions import outcome_labels
 from fairspec.audit.report import DecisionNote, Finding
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
-from fairspec.binding.comparisons import Judge
 from fairspec.binding.conditions import Test, columns_of
 from fairspec.binding.fields import Flaw
 from fairspec.core.expressions import Expr
@@ -83,13 +83,7 @@ class Stage:
         """Return the cells that a condition keeps at a stage, where a later stage cannot yet be called blank."""
         so_far = [key for test in list(self.every.values())[: position + 1] for key in test.keys]
         later = columns_of(self.keys) - columns_of(so_far)
-
-        def can_be_asked(judge: Judge) -> bool:
-            return judge.field.column not in later or not any(value.is_keyword("blank") for value in judge.test.values)
-
-        if all(map(can_be_asked, condition.judges.values())):
-            return condition.read(cells, among_c)
-        return among_c & condition.bounds(cells, can_be_asked)[1]
+        return read_early(condition, cells, among_c, [column.name for column in later])
 
     def progress(self, conditions: Sequence[Test], cells: Cells, covered_c: BoolArray) -> Progress:
         """Follow the covered cells through the stages. `conditions` are those that choose the rule's rows."""

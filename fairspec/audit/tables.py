@@ -2,10 +2,12 @@
 
 import itertools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from fairspec.audit.blanks import after_waiver
 from fairspec.audit.comparing import spelled
 from fairspec.audit.decisions import Decisions, Observed, Shared
 from fairspec.audit.labels import require_label, vocabularies
@@ -13,14 +15,16 @@ from fairspec.audit.moments import KNOWN
 from fairspec.audit.parts import read_whole
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import Scope
+from fairspec.binding.binder import names_in
 from fairspec.binding.intersections import intersect, joint_name, refuse_too_many
 from fairspec.binding.names import Named, distinct, index_of, unique
-from fairspec.binding.variables import Category
+from fairspec.binding.variables import Category, Variable
 from fairspec.core import limits
 from fairspec.core.tables import FloatArray, IntArray, Totals, sums_by
 from fairspec.core.tallies import Axis, Coded, Sum, Tally, combine
-from fairspec.diagnostics import listing
+from fairspec.diagnostics import InputError, listing
 from fairspec.guards.table import TOTALS_ROW
+from fairspec.language.words import spell
 from fairspec.measure.cells import members
 from fairspec.measure.forms import Statistic
 
@@ -32,7 +36,8 @@ _LEAST_PEOPLE_SUMMED = 500
 def label_axes(scope: Scope, decisions: Decisions | None) -> dict[Axis, Coded]:
     """Return each cell's outcome and decision. A cell that is divided among the decisions has the first."""
     question, cells = scope.question, scope.cells
-    truth = question.outcome.read(cells, scope.counted_c) if question.outcome else None
+    with after_waiver(question.policy.waiver_of(question.rule, question.grouping)):
+        truth = _outcomes(scope, question.outcome) if question.outcome else None
     outcomes, predictions = vocabularies(scope, truth, decisions)
     size = math.prod(map(len, (scope.groups, outcomes, predictions)))
     refuse_too_many(size, limits.TABLE_CELLS, question.grouping, "cells with these labels")
@@ -42,6 +47,32 @@ def label_axes(scope: Scope, decisions: Decisions | None) -> dict[Axis, Coded]:
         Axis.OUTCOME: Coded(truth.recoded(outcomes) if truth else first_c, outcomes),
         Axis.DECISION: Coded(decision_c, predictions),
     }
+
+
+def _outcomes(scope: Scope, outcome: Variable) -> Named:
+    """A blank outcome has ways on that other blanks lack."""
+    question, cells = scope.question, scope.cells
+    try:
+        return outcome.read(cells, scope.counted_c)
+    except InputError as refusal:
+        fault = refusal.diagnostics[0]
+        if fault.code != "blank":
+            raise
+        if not outcome.peek(scope.whole.cells).among(scope.whole.counted_c):
+            terms = "applies = false, until = DATE, owner = NAME, reason = TEXT"
+            waiver = f"waiver {spell(question.rule.name)} {{ {terms} }}"
+            hint = f"if no outcome has come yet, set the rule aside with `{waiver}`"
+        elif question.delay_days:
+            known = " and ".join(
+                f"{spell(name)} != blank" for name in dict.fromkeys(names_in(question.binder.data.outcome))
+            )
+            hint = (
+                f"these rows are at least {question.delay_days:,} days old. Raise `outcome_delay`, or add `{known}` to "
+                "the `where` in `data`, which leaves them out of the rules that read outcomes only"
+            )
+        else:
+            raise
+        raise InputError(replace(fault, hint=hint)) from None
 
 
 def table_of(scope: Scope, decisions: Decisions | None) -> Tally | Totals | None:

@@ -188,6 +188,35 @@ def test_outcome_delay_holds_back_only_the_rules_that_read_outcomes():
     assert ([found.per for found in monthly], report.verdict) == (["2026-08", "2026-09"], "pass")
 
 
+def test_old_rows_with_no_outcome_can_leave_only_the_rules_that_read_outcomes():
+    frame = loans()
+    frame.loc[:29, "y"] = None
+    lines = (
+        "group g",
+        "evidence { max_age = 14 }",
+        "require decided: selection_gap <= 10% across g",
+        "require right: tpr_gap <= 20% across g",
+    )
+    data = "prediction = z, outcome = y, time = day, outcome_delay = 90"
+    with pytest.raises(fairspec.InputError, match="at least 90 days old") as refusal:
+        check(frame, *lines, data=data)
+    report = check(frame, *lines, data=f"{data}, where = {line_in(refusal.value.diagnostics[0].hint, 'y !=')}")
+    assert (report.verdict, [f.rows.used for f in report.findings]) == ("pass", [len(frame), frame.y.notna().sum()])
+    assert report.findings[1].rows.left_out[-1].rows == 30
+
+
+def test_a_model_with_no_outcomes_is_told_of_the_waiver_and_of_its_end():
+    frame = selected(a=40, b=50).assign(y=pd.Series(dtype="string"))
+    lines, data = ("group g", "require right: tpr_gap <= 5% across g"), "prediction = z, outcome = y"
+    with pytest.raises(fairspec.InputError) as refusal:
+        check(frame, *lines, data=data)
+    waiver = line_in(refusal.value.diagnostics[0].hint, "waiver")
+    waiver = waiver.replace("until = DATE, owner = NAME, reason = TEXT", TERMS)
+    assert not check(frame, *lines, waiver, data=data).findings[0].applies
+    with pytest.raises(fairspec.InputError, match="aside ended on 2027-06-30"):
+        check(frame, *lines, waiver, data=data, today="2027-07-01")
+
+
 def test_a_waiver_sets_a_rule_aside_until_it_ends():
     lines = (
         "group g",
@@ -201,7 +230,7 @@ def test_a_waiver_sets_a_rule_aside_until_it_ends():
             "pass",
             [(True, "pass"), (False, None)],
         )
-        with pytest.raises(fairspec.InputError, match=r"waiver ended on 2027-06-30|not_there_yet"):
+        with pytest.raises(fairspec.InputError, match="aside ended on 2027-06-30"):
             check(selected(a=40, b=50), *lines, data=data, today="2027-07-01")
 
 
