@@ -309,7 +309,7 @@ def _steps(question: Question, cells: Cells, today: date) -> tuple[Step, ...]:
     due_c = cells.all_c
     if question.delay_days and question.time:
         due_c = question.time.read(cells, ~cells.all_c) <= _as_of(question, today).toordinal()
-        steps.append((f"too recent for an outcome, at under {question.delay_days:,} days", due_c))
+        steps.append((f"being too recent for an outcome (under {question.delay_days:,} days old)", due_c))
     if kept is None:
         kept_c = due_c
     elif stage:

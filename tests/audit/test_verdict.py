@@ -184,7 +184,7 @@ def test_outcome_delay_holds_back_only_the_rules_that_read_outcomes():
     report = check(frame, *lines, data="prediction = z, outcome = y, time = day, outcome_delay = 90")
     decided, right, *monthly = report.findings
     assert (decided.rows.used, right.rows.used) == (len(frame), frame.y.notna().sum())
-    assert right.rows.left_out[0].reason.startswith("too recent for an outcome")
+    assert right.rows.left_out[0].reason.startswith("being too recent for an outcome")
     assert ([found.per for found in monthly], report.verdict) == (["2026-08", "2026-09"], "pass")
 
 
