@@ -106,4 +106,4 @@ def _why(reason: str, terms: Terms) -> str:
     if reason.startswith(_UNKNOWN):
         names = reason.removeprefix(_UNKNOWN).split(" or ")
         return f"their {' or '.join(map(terms.column, names))} is unknown"
-    return f"of this: {reason}"
+    return f"of {reason.removeprefix('of ')}"
