@@ -147,7 +147,7 @@ class Pair:
     against: str | None
     value: float
     interval: tuple[float, float] | None = None
-    """That of the value among those groups. For a gap on one side, it is under 0 if they could all be on the other."""
+    """That of the value among those groups. For a gap on one side it is signed: under 0 is the other side."""
 
 
 @dataclass(frozen=True)

@@ -78,12 +78,13 @@ def measure(subject: Subject, comparison: Comparison, unknown: Measurement, cont
         return found
     signed = spreads.interval(worst)
     low, high = (float(_within(end, unknown)) for end in signed)
-    # Cut off at 0, the interval of a gap on one side would read as nearly significant.
-    own_low = signed[0] if context.side else low
+    # A gap on one side stops at 0, but an interval that did so would misstate how sure the difference is.
+    is_signed = context.side is not None and not comparison.is_ratio
+    own = signed if is_signed else (min(low, found.pair.value), max(high, found.pair.value))
     return replace(
         found,
         interval=(min(low, float(lower)), max(high, float(upper))),
-        pair=replace(found.pair, interval=(min(own_low, found.pair.value), max(high, found.pair.value))),
+        pair=replace(found.pair, interval=own),
         noise_floor=spreads.noise_floor(worst),
         p_value=spreads.p_value(worst),
     )

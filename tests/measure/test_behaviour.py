@@ -141,8 +141,9 @@ def test_a_limit_faces_one_side_of_the_reference(name, context, value, group):
     assert found.pair.interval[0] <= value <= found.pair.interval[1]
 
 
-def test_a_one_sided_gaps_own_interval_is_not_cut_off_at_zero():
-    found = measure("selection_gap", decisions(("a", 40, 100), ("b", 42, 100)), reference="a", side="above")
+@pytest.mark.parametrize("selected", [42, 38, 10])
+def test_a_one_sided_gaps_own_interval_is_not_cut_off_at_zero(selected):
+    found = measure("selection_gap", decisions(("a", 40, 100), ("b", selected, 100)), reference="a", side="above")
     assert found.interval[0] == 0
     assert found.pair.interval == pytest.approx(found.rates[1].comparison_interval)
 
