@@ -151,6 +151,13 @@ FILTERED_GROUP = _guard(
     test="A condition on another column leaves out a whole group. Under `max_age`, one group's rows have stopped.",
     hint="loosen the condition, or leave the group out by name, as in `where race != other`",
 )
+UNKNOWN_DECISIONS = _guard(
+    "unknown-decisions",
+    Effect.UNDECIDED,
+    test="The people of unknown group, though within `max_unknown`, have clearly different decisions from the rest, "
+    "by enough to make a rule on selection fail if they came mostly from one group.",
+    hint="find out why their group is missing, as when it is recorded only for those who were accepted",
+)
 SAME_GROUPS = _guard(
     "same-groups",
     Effect.UNDECIDED,

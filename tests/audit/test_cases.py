@@ -166,7 +166,7 @@ def test_a_rule_that_covers_nobody_is_undecided():
     assert check(rows, f"{GAP} where region == south", "prediction = prediction").code == 2
     result = check(rows, f"{declared} where region == south", "prediction = prediction")
     assert result.code == 3
-    assert "covers 0 of 4 rows" in result.finding["explanation"][0]
+    assert "covers 0 of 4 rows" in " ".join(result.finding["explanation"])
     assert check(rows, declared, "prediction = prediction", "--where", "region == south").code == 3
 
 

@@ -149,6 +149,26 @@ def test_outcomes_may_be_missing_for_everyone_alike_but_not_for_one_group(pendin
     assert [concern.code for concern in found.concerns] == (["missing-outcomes"] if verdict == "undecided" else [])
 
 
+@pytest.mark.parametrize(
+    ("unknown", "verdict"),
+    [((0, 250), "undecided"), ((200, 50), "pass"), ((0, 15), "pass"), ((180, 70), "pass")],
+    ids=["all refused", "like the rest", "too few to matter", "a little unlike"],
+)
+@pytest.mark.parametrize("wide", [False, True])
+def test_people_of_unknown_group_cannot_hide_one_groups_refusals(unknown, verdict, wide):
+    table = pd.DataFrame([("a", 800, 200), ("b", 780, 220), (None, *unknown)], columns=["g", "yes", "no"])
+    data = "count = { yes = yes, no = no }"
+    if not wide:
+        table, data = table.melt("g", var_name="z", value_name="n"), "prediction = z, count = n"
+    rules = f"evidence {{ max_unknown = 20% }}\n{RATIO}"
+    found = finding(table, data, rules)
+    assert (found.verdict, [one.code for one in found.concerns]) == (
+        verdict,
+        ["unknown-decisions"] * (verdict != "pass"),
+    )
+    assert finding(table, f"{data}, accept = [unknown-decisions]", rules).verdict == "pass"
+
+
 def test_outcomes_that_outcome_delay_waits_for_are_not_missing():
     rows = [(g, z, y, "2020-01-01", 40) for g, z, y in itertools.product("ab", ["yes", "no"], ["yes", "no"])]
     table = pd.DataFrame([*rows, ("a", "yes", None, "2999-01-01", 900)], columns=["g", "z", "y", "day", "n"])

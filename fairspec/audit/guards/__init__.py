@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fairspec import guards
 from fairspec.audit.case import Case
-from fairspec.audit.guards import amounts, decisions, groups, known_groups, limits, outcomes, shapes
+from fairspec.audit.guards import amounts, decisions, groups, known_groups, limits, outcomes, shapes, unknown_groups
 from fairspec.language.slips import policy_concerns, women_as_reference
 
 
@@ -30,6 +30,7 @@ def _found(case: Case) -> Iterator[guards.Concern]:
     yield from case.found.concerns
     if case.context.limit is not None:
         yield from amounts.outliers(case)
+        yield from unknown_groups.unknown_decisions(case)
         yield from policy_concerns(question.policy, question.rule)
         yield from limits.idle_limit(case)
         yield from limits.other_side(case)
