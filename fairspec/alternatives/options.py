@@ -22,6 +22,7 @@ from fairspec.core.solving import SolverError
 from fairspec.core.tables import FloatArray
 from fairspec.core.text import fold
 from fairspec.core.wording import named
+from fairspec.decide.file import sealed
 from fairspec.diagnostics import InputError, NoRepairError, error, listing
 from fairspec.fitting.fit import fit, fit_at_share
 from fairspec.language.conditions import ORDERINGS, Argmax, Chain, Comparison, comparisons
@@ -148,6 +149,8 @@ class Options:
             self.progress(f"fitting {name}")
             try:
                 repair = self._fit(model.panel, sees)
+                if model.kind == "candidate":
+                    repair = _of_a_candidate(repair, model.name)
                 kept_i = model.panel.kept_i
                 decided = repair.apply(model.panel.table.filter(kept_i), column=_DECIDED, accept=GUARDS)[_DECIDED]
             except (NoRepairError, SolverError, InputError) as fault:
@@ -177,6 +180,12 @@ class Options:
         if self.share is None:
             return fit(policy, chosen, where=panel.where, today=self.today)
         return fit_at_share(policy, chosen, self.held, self.share, where=panel.where, today=self.today)
+
+
+def _of_a_candidate(repair: Repair, name: str) -> Repair:
+    """Its figures from before are the candidate's, and not those of the policy's own prediction."""
+    summary = repair.summary | {"before": f"the candidate {named(name)} as it stands, and not the current model"}
+    return Repair(sealed(repair.file.model_dump(exclude={"sha256"}) | {"summary": summary}))
 
 
 def current_option(panel: Panel) -> Option:

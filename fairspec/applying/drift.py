@@ -179,4 +179,17 @@ def _crowding(seen: SeenColumn, people_b: FloatArray) -> str | None:
         now, then = people_b[b] / everyone, seen.entry.shares[b]
         if now - then > _CROWDING + _FEW / everyone:
             return f"{percent(now)} of people are in its line {named(described.bins[b])}, and {percent(then)} were"
+    return None if described.rising else _renamed(seen, people_b)
+
+
+def _renamed(seen: SeenColumn, people_b: FloatArray) -> str | None:
+    """Say which name has gone, while about as many more people have turned up in `(other)`."""
+    names, shares, everyone = seen.entry.input.bins, seen.entry.shares, people_b.sum()
+    other = len(names) - 2
+    newcomers = people_b[other] - shares[other] * everyone
+    for b in np.flatnonzero(people_b[:other] == 0):
+        expected = shares[b] * everyone
+        if expected >= _FEW and newcomers >= max(_FEW, expected / 2):
+            gone = f"nobody has {named(names[b])}, which {percent(shares[b])} of people had"
+            return f"{gone}, and {percent(people_b[other] / everyone)} have a value with no line of its own"
     return None

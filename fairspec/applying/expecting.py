@@ -126,7 +126,7 @@ def expect(file: RepairFile, questions: Sequence[Question], today: date) -> Expe
     _refuse_another_model(file, policy, binder)
     bound, decider = BoundRepair.of(file, binder.source, binder.data.accept, binder), file.decider.restored
     drawn_from = [file.id] if file.id and decider.randomised else []
-    refuse_protected(policy, binder.source.columns, [*columns_read(file), *drawn_from])
+    refuse_protected(policy, binder.source.columns, [*columns_read(file), *file.reasons, *drawn_from])
     refuse_protected_copies(policy, file.summary.get("copies", {}))
     (cells,), *answers, mixes = _run(binder, [*_queries(questions, bound.keys), bound.mix.queries])
     counted = (s.counted_c for q in questions if _judges_the_repair(q) for s in scopes(q, cells, today))

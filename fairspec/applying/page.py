@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from fairspec.applying import headings
-from fairspec.applying.scorecard import cut_off_sentence, how_it_decides
+from fairspec.applying.costs import LEAST_PART
+from fairspec.applying.scorecard import cut_off_sentence, how_it_decides, remarks
 from fairspec.core.wording import capital, named, people, percent
 from fairspec.decide.file import RepairFile
 from fairspec.diagnostics import listing
@@ -23,7 +24,8 @@ def repair_page(file: RepairFile, sha256: str) -> Document:
     terms = Terms.of(summary)
     # The summary of an earlier version has no `policy`, `data` or `today`.
     origin = {"policy": file.policy.model_dump(), **summary, "repair": {"sha256": sha256}}
-    blocks: list[Block] = [Section("What to know", [Bullets(summary["notes"])])] if summary["notes"] else []
+    notes = [*remarks(file), *summary["notes"]]
+    blocks: list[Block] = [Section("What to know", [Bullets(notes)])] if notes else []
     blocks.append(Section("Before and after", list(_effects(summary, terms))))
     if summary.get("groups"):
         blocks.append(Section("Who gains and who loses", [_groups(summary)]))
@@ -33,11 +35,16 @@ def repair_page(file: RepairFile, sha256: str) -> Document:
     data = f", fitted on {origin['data']['name']} on {origin['today']}" if "data" in origin else ""
     return Document(
         title=f"Repair: {terms.wording.get('title') or file.policy.name}",
-        subtitle=f"Method {file.method.name}{data}",
+        subtitle=f"Method {_method(file)}{data}",
         status=_status(summary),
         summary=[*_opening(summary, terms), cut_off_sentence(file) or _means(file)],
         blocks=blocks,
     )
+
+
+def _method(file: RepairFile) -> str:
+    arguments = ", ".join(f"{name} = {value}" for name, value in file.method.arguments.items())
+    return named(f"{file.method.name}({arguments})" if arguments else file.method.name)
 
 
 def _status(summary: Json) -> Status:
@@ -60,6 +67,9 @@ def _opening(summary: Json, terms: Terms) -> Iterator[str]:
         if (pair := rule["fitted"].get("pair")) and pair["against"]:
             sentence += f" ({named(pair['group'])} against {named(pair['against'])})"
         yield f"{sentence}. It must be {headings.limit(rule)}." if rule["limit"] is not None else f"{sentence}."
+    if (shares := summary.get("shares")) and (favourable := summary["favourable"]):
+        before, after = (percent(sum(shares[when][label] for label in favourable)) for when in ("before", "after"))
+        yield f"The share of people who get {headings.either(favourable)} goes from {before} to {after}."
     if "utility_before" in summary:
         before, after = (_utility(summary, summary[key]) for key in ("utility_before", "utility"))
         yield f"{_utility_term(summary)} goes from {before} to {after}."
@@ -184,7 +194,13 @@ def _reasons(file: RepairFile) -> Iterator[Section]:
             "Where the score is a reason, the repair cannot say what lowered it. To pass on the model's own reason "
             "codes, name their columns in `repair { reasons = [...] }`."
         )
-    opening = "A refusal's reasons are the inputs that cost the most points beside the average person's, up to four."
+    beside = "beside the average person's, or " if file.mean_scores else ""
+    opening = (
+        "A refusal has up to four reasons, ranked by the points that they cost. An input costs its points below the "
+        "average person's, but no more than another real value would gain. The score costs its shortfall "
+        f"{beside}from the score that someone with average inputs needs{', whichever is more' if beside else ''}. "
+        f"Whatever costs under {LEAST_PART:.0%} of the strongest reason is left out."
+    )
     blocks: list[Block] = [Paragraph(f"{opening} {scores}" if file.inputs else scores)]
     if file.wording:
         blocks.append(Facts(list(file.wording.items())))

@@ -10,7 +10,7 @@ from fairspec.language.words import Word, span_of
 
 def reads_protected(policy: Policy, group: Word, how: str) -> InputError:
     hint = "name the columns that a decision may read, such as `repair { sees = [income] }`, or none with `sees = []`"
-    hint = hint if policy.repair.sees is None else "leave it out of `sees`, and out of the scores and the id"
+    hint = hint if policy.repair.sees is None else "leave it out of `sees`, `reasons`, the scores and the id"
     return error("protected", f"the repair {how}, and `{group}` is protected", span_of(group), hint)
 
 

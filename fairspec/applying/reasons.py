@@ -1,21 +1,23 @@
 """The reasons for a decision, in words. Axes: r is a reason, j an input, m a column of reason codes and i the row.
 
-A decider ranks the inputs that moved a decision, and the scores among them. The policy's `wording` and the model's
-own reason codes say why someone was refused, so they are not given for a favourable decision.
+The inputs that moved a decision are ranked, and the scores among them: by the decider, or else from its points. The
+policy's `wording` and the model's own reason codes say why someone was refused, so a favourable decision gets neither.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from fairspec.applying.costs import Costs
 from fairspec.binding.names import MARKERS, meaning
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.core.text import fold, tidy
 from fairspec.decide.file import RepairFile
 from fairspec.diagnostics import error
-from fairspec.methods.deciders import Decider, Inputs
+from fairspec.methods.deciders import Inputs
 
 MOST_REASONS = 4  # as many as a notice of adverse action usually gives
 NONE = -1
@@ -36,7 +38,7 @@ class Reasons:
     `worded_p` is the phrase that stands for each one in a refusal.
     """
 
-    decider: Decider
+    rank: Callable[[Inputs, IntArray], IntArray | None]
     phrases: list[str]
     start_j: IntArray
     worded_p: IntArray
@@ -46,7 +48,8 @@ class Reasons:
     def of(cls, file: RepairFile) -> Self:
         decider, labels = file.decider.restored, len(file.labels)
         anyone = Inputs(np.full((labels, 1), 1 / labels), np.zeros((len(file.inputs), 1), np.intp))
-        if decider.reasons(anyone, np.zeros(1, np.intp)) is None:
+        rank = decider.reasons if decider.reasons(anyone, np.zeros(1, np.intp)) is not None else Costs.of(file)
+        if rank is None:
             message = f"a repair by the method `{file.method.name}` cannot say which inputs moved a decision"
             raise error("no-reasons", message, hint="fit a table of points, with `repair { sees = [...] }`")
         lines = [(one.name, f"{one.name}: {name}") for one in file.seen for name in one.bins]
@@ -54,7 +57,7 @@ class Reasons:
         wordings = list(dict.fromkeys(file.wording.values()))
         places = {fold(name): len(lines) + wordings.index(text) for name, text in file.wording.items()}
         return cls(
-            decider,
+            rank,
             phrases=[*(line for _, line in lines), *wordings],
             start_j=np.cumsum([0, *(len(one.bins) for one in file.seen)]),
             worded_p=np.array([places.get(fold(name), p) for p, (name, _) in enumerate(lines)]),
@@ -63,7 +66,7 @@ class Reasons:
 
     def __call__(self, inputs: Inputs, decision_i: IntArray, has_code_mi: BoolArray) -> IntArray:
         """Return each row's reasons, strongest first: an index into `phrases`, or past them into the row's codes."""
-        input_ri = self.decider.reasons(inputs, decision_i.astype(np.intp))
+        input_ri = self.rank(inputs, decision_i.astype(np.intp))
         assert input_ri is not None
         input_ri, adverse_i = input_ri[:MOST_REASONS], self.adverse_z[decision_i]
         line_ji = np.vstack([inputs.bin_ji, np.zeros(len(inputs), np.intp)]) + self.start_j[:, None]

@@ -12,6 +12,7 @@ from fairspec.core.tables import FloatArray
 from fairspec.core.wording import named, percent
 from fairspec.decide.file import RepairFile
 from fairspec.decide.scoring import LEAST_SCORE
+from fairspec.diagnostics import listing
 from fairspec.documents.model import Block, Column, Facts, Mark, Paragraph, Plot, Section, Table
 
 
@@ -35,6 +36,24 @@ def cut_off_sentence(file: RepairFile) -> str | None:
         f"It is one cut-off for everyone: {named(above)} if {named(axis.column)} is {found[0][1].start} or more, "
         f"and otherwise {named(below)}."
     )
+
+
+def remarks(file: RepairFile) -> Iterator[str]:
+    """Yield what a reader would not expect of a repair's calibration or its points."""
+    axis = ScoreAxis.of(file)
+    if axis and file.calibration and not file.scale:
+        (scored,) = (label for label, column in file.scores.items() if column == axis.column)
+        inputs = file.scorer(axis.raw(np.array([0.1, 0.9])), np.zeros((len(file.inputs), 2), np.intp))
+        low, high = inputs.score_yi[file.labels.index(scored)]
+        if high < low:
+            yield (
+                f"The scores seem to be reversed: people with a higher {named(axis.column)} less often have the "
+                f"outcome {named(scored)}. The repair corrects for that, but check which label `scores` names."
+            )
+    arrays = file.decider.restored.scorecard() or ()
+    values = ((seen, points_bz[: seen.rising or None]) for seen, points_bz in zip(file.seen, arrays))
+    if idle := [seen.name for seen, points_bz in values if not np.ptp(points_bz, axis=0).any()]:
+        yield f"Every value of {listing(idle)} gets the same points, so no value changes a decision or is a reason."
 
 
 def _cut_offs(axis: ScoreAxis, found: Sequence[Sequence[CutOff]]) -> Iterator[Block]:

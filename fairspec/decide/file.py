@@ -81,6 +81,8 @@ class RepairFile(Stored):
     """The columns that hold the model's own reason codes, strongest first."""
     wording: dict[str, Name] = Field(default_factory=dict)
     """The words for an input, or for `scores`, as the reason for a refusal."""
+    mean_scores: list[float] | None = None
+    """Each label's score, as the decider reads it, for the average fitted person. It changes no decision."""
     profile: Profile | None
     summary: dict[str, Any]
     fitted_rows: FittedRows
@@ -111,6 +113,7 @@ class RepairFile(Stored):
         if profile := self.profile:
             _require(profile.label in self.scores, "a profile does not match the scores")
             _require(len(profile.people) == profiled_bins(self.inputs), "a profile does not match the inputs")
+        _require(self.mean_scores is None or len(self.mean_scores) == size, "the mean scores do not match the labels")
         _require(self.calibration is not None or self.scale is None, "a risk score has no calibration")
         if self.calibration:
             self.calibration.require_shape(size, 1 if self.scale else size, bins_j)

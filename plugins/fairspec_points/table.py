@@ -14,10 +14,9 @@ import numpy as np
 from pydantic import Field
 
 from fairspec.sdk.deciders import Decider, Inputs, certain
-from fairspec.sdk.tables import FloatArray, IntArray
+from fairspec.sdk.tables import FloatArray
 
 MOST_POINTS = 2**17  # with up to 2⁷ inputs, a total times 2²⁸ stays below 2⁵³
-_REASONS = 4  # as many as a lender's notice of adverse action usually gives
 
 Line = list[Annotated[int, Field(ge=-MOST_POINTS, le=MOST_POINTS)]]
 
@@ -48,21 +47,6 @@ class Table(Decider):
 
     def probabilities(self, inputs: Inputs) -> FloatArray:
         return certain(self.totals(inputs).argmax(axis=0), len(self.base))
-
-    def reasons(self, inputs: Inputs, decision_i: IntArray) -> IntArray:
-        """Rank the parts of the decision's lead over its nearest rival. They add up to it, so only a tie has none.
-
-        The base counts with the scores, whose part is thus the lead that average inputs would give.
-        """
-        scores_zy, base_z1, points_jzb = self._arrays
-        rows, total_zi = np.arange(len(inputs)), self.totals(inputs)
-        total_zi[decision_i, rows] = -np.inf
-        rival_i = total_zi.argmax(axis=0)
-        scored_zi = scores_zy @ inputs.score_yi + base_z1
-        parts = [*zip(points_jzb, inputs.bin_ji), (scored_zi, rows)]
-        lead_ji = np.array([points_zb[decision_i, bin_i] - points_zb[rival_i, bin_i] for points_zb, bin_i in parts])
-        order_ji = np.argsort(-lead_ji, axis=0, kind="stable")[:_REASONS]
-        return np.where(np.take_along_axis(lead_ji, order_ji, axis=0) > 0, order_ji, -1)
 
     def scorecard(self) -> list[FloatArray]:
         return [np.array(lines, float) for lines in (*self.points, self.scores, [self.base])]

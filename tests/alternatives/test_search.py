@@ -186,6 +186,14 @@ def test_the_repair_that_is_saved_is_the_one_that_was_measured():
     assert (finding.value, finding.verdict) == (pytest.approx(measured["value"]), measured["verdict"])
 
 
+def test_a_candidates_repair_says_whose_figures_it_starts_from():
+    frame = people(6000).assign(q=lambda rows: rows.p, p=np.random.default_rng(0).random(6000) / 2)
+    frame["p"] += 0.4 * (frame.g == "a")
+    record = search(frame, f"{RULE}\n{CHALLENGER}\nrepair {{ sees = [hint] }}")
+    assert record.found == "challenger, repaired with points"
+    assert "“Before” is the candidate `challenger` as it stands" in str(record.repair)
+
+
 def test_a_candidate_that_reads_a_protected_group_is_not_tried():
     rest = f"{RULE}\ncandidate quota {{ prediction = yes if p > 0.7 or (g == b and p > 0.3) else no }}"
     assert named(search(people(), rest), "quota").less_discriminatory

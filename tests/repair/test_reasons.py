@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import fairspec
+from fairspec.decide.file import sealed
 from support import run, write
 
 WORDING = 'wording = { income = "Income too low", debt = "Debts too high", loans = "Debts too high" }'
@@ -110,3 +111,67 @@ def test_a_code_for_a_missing_value_is_refused_everywhere_until_it_is_accepted(p
 def test_a_check_refuses_an_input_in_other_units_as_apply_does(plain):
     with pytest.raises(fairspec.InputError, match=r"(?s)`income` is unlike.*accept = \[other-inputs\]"):
         fairspec.check(fairspec.parse(text(SEES)), NEW.assign(income=NEW.income * 12.5), repair=plain)
+
+
+def with_points(repair, points, base):
+    """Return the repair with other points for `yes`, and a score that is worth 1,000 times its probability."""
+    labels = repair.file.labels
+    content = repair.file.model_dump(exclude={"sha256"}) | {"calibration": None, "mean_scores": [0.2, 0.8]}
+    lines = [[[0, each] for each in own(len(seen.bins))] for own, seen in zip(points, repair.file.seen)]
+    content["decider"]["content"] = {"scores": [[0, 0], [0, 1000]], "base": [0, base], "points": lines}
+    assert labels == ["no", "yes"]
+    return fairspec.Repair(sealed(content))
+
+
+def test_a_reason_is_what_another_value_or_an_average_score_would_have_changed(plain):
+    def flat(bins):
+        return [-90] * (bins - 1) + [163]
+
+    def lowest_costs(points):
+        return lambda bins: [-points] + [0] * (bins - 1)
+
+    repair = with_points(plain, [flat, lowest_costs(100), lowest_costs(10)], base=-400)
+    row = {"p": 0.5, "income": 40, "debt": 0, "loans": 0}  # 500 − 400 − 90 − 100 − 10; the score is 300 under average
+    assert repair.decide(row) == "no"
+    assert [reason.split(":")[0] for reason in repair.reasons(row)] == ["scores", "debt"]
+    assert repair.reasons(row | {"p": 0.45, "debt": 40, "loans": 40}) == ["scores"]
+    strict = with_points(plain, [lowest_costs(0)] * 3, base=-950)
+    assert strict.reasons(row | {"p": 0.9}) == ["scores"]  # above average in everything, and still refused
+    assert "Every value of `income` gets the same points" in str(repair)
+
+
+def test_a_protected_column_cannot_be_a_reason_code(plain):
+    protected = fairspec.parse(text(f"{SEES}, reasons = [g]") + "protect g\n")
+    with pytest.raises(fairspec.InputError, match=r"(?s)`g` is protected.*`reasons`"):
+        fairspec.fit(protected, applicants())
+    with pytest.raises(fairspec.InputError, match="`g` is protected"):
+        fairspec.check(protected, NEW, repair=fit(f"{SEES}, reasons = [g]"))
+
+
+def test_a_blank_never_beats_the_best_value_of_a_monotone_input():
+    frame = applicants()
+    frame["debt"] = frame.debt.mask((frame.g == "b") & (frame.id % 3 == 0))
+    repair = fairspec.fit(fairspec.parse(text(f"{SEES}, falling = [debt]")), frame)
+    points_bz = repair.file.decider.restored.scorecard()[1]
+    *values, blank = points_bz[:, 1] - points_bz[:, 0]
+    assert blank <= max(values)
+
+
+def test_a_category_with_a_new_name_is_refused():
+    def with_kind(frame, third):
+        return frame.assign(kind=np.where(frame.id % 7 == 0, third, np.where(frame.id % 2, "car", "home")))
+
+    repair = fairspec.fit(fairspec.parse(text("sees = [income, kind]")), with_kind(applicants(), "fha_insured"))
+    assert len(repair.apply(with_kind(NEW, "car"))) == len(NEW)
+    with pytest.raises(fairspec.InputError, match="nobody has `fha_insured`"):
+        repair.apply(with_kind(NEW, "FHA"))
+
+
+def test_a_repair_says_how_many_it_approves_and_whether_the_scores_are_reversed(plain):
+    share = (plain.apply(applicants()).decision == "yes").mean()
+    assert f"The share of people who get `yes` goes from {(applicants().p > 0.5).mean():.1%} to {share:.1%}" in str(
+        plain
+    )
+    assert "reversed" not in str(plain)
+    swapped = fairspec.fit(fairspec.parse(text(SEES).replace("yes = p", "no = p")), applicants())
+    assert "The scores seem to be reversed" in str(swapped)
