@@ -76,6 +76,7 @@ def test_built_in_formats_keep_the_contract(name):
             lambda reports: json.dumps([report["verdict"] == "fail" for report in reports]),
             "`undecided` looks just like",
         ),
+        (lambda reports: str([one["verdict"] for report in reports for one in report["findings"]]), "not be checked"),
         (lambda reports: reports[0]["verdict"], "`fail` looks just like"),
         (lambda reports: str(reports[0].pop("verdict")), "changes the reports"),
         (lambda reports: json.dumps(reports).encode(), "does not return text"),

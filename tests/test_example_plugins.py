@@ -226,5 +226,8 @@ def test_a_format_is_chosen_by_its_suffix_and_appears_in_the_help():
     income("selection_gap <= 1%")
     assert run("check", "p.fair", "-o", "metrics.prom").code == 1
     metric = 'fairspec_rule_met{policy="p.fair",rule="r",across="sex",per=""} 0'
-    assert Path("metrics.prom").read_text("utf-8").splitlines()[1:] == [metric]
+    assert Path("metrics.prom").read_text("utf-8").splitlines()[1::2] == [
+        'fairspec_policy_met{policy="p.fair"} 0',
+        metric,
+    ]
     assert ".prom" in run("check", "--help").out

@@ -37,13 +37,13 @@ class Draft:
         outcome = survey.column(roles.outcome) if roles.outcome else None
         amount = survey.column(roles.amount) if roles.amount else None
         count = survey.column(roles.count) if roles.count else None
-        for column in filter(None, [amount, count]):
+        predicted = None if roles.decision or not amount else outcome
+        for column in filter(None, [amount, count, predicted]):
             if not column.numbers:
                 raise error("bad-value", f"`{column.name}` must hold numbers, and it holds {column}")
-        if not roles.decision and (roles.favourable or roles.outcome or roles.total):
-            raise error(
-                "usage", "`--favourable`, `--outcome` and `--total` are about a decision", hint="add `--decision`"
-            )
+        if not roles.decision and (roles.favourable or roles.total or (outcome and not amount)):
+            message = "`--favourable`, `--outcome` and `--total` are about a decision"
+            raise error("usage", message, hint="add `--decision`; for a model that predicts a number, add `--amount`")
         decision = decision_of(roles, survey) if roles.decision else None
         return cls(roles, decision, survey.columns(roles.groups), outcome, amount, count)
 
@@ -51,6 +51,11 @@ class Draft:
     def guessed(self) -> list[str]:
         has_guessed_cut_off = self.decision and self.decision.is_guess
         return list(dict.fromkeys([*self.roles.guessed, *(["decision"] if has_guessed_cut_off else [])]))
+
+    @property
+    def _predicted_amount(self) -> Contents | None:
+        """An amount beside an outcome, with no decision, is a model's prediction of that outcome."""
+        return self.amount if self.outcome and not self.decision else None
 
     def text(self, whereabouts: Mapping[str, str], columns: Sequence[str] | None) -> str:
         """`whereabouts` are the entries of `data` that say where it is. `columns` stand in for a missing header."""
@@ -62,9 +67,8 @@ class Draft:
 
     def _data(self, whereabouts: Mapping[str, str]) -> Iterator[str]:
         entries = {**whereabouts, **(self.decision.entries if self.decision else {})}
-        entries |= {
-            key: spell(found.name) for key, found in (("outcome", self.outcome), ("count", self.count)) if found
-        }
+        read = {"prediction": self._predicted_amount, "outcome": self.outcome, "count": self.count}
+        entries |= {key: spell(column.name) for key, column in read.items() if column}
         yield "data {"
         for key, value in entries.items():
             role = "decision" if key == "count" and self.roles.total else _ROLE_OF_KEY.get(key)
@@ -81,7 +85,7 @@ class Draft:
             for column in decision.read:
                 yield from column_lines(column, holds_labels=column.values == decision.labels)
         if self.outcome:
-            yield from column_lines(self.outcome, holds_labels=self.outcome.is_category)
+            yield from column_lines(self.outcome, holds_labels=self.outcome.is_category and bool(self.decision))
         for column in filter(None, [self.amount, self.count]):
             yield from column_lines(column, holds_labels=False)
 
@@ -101,6 +105,12 @@ class Draft:
         yield ["# The limits below are conventions. Choose your own before you rely on a verdict."]
         if self.decision:
             yield from self._decision_rules(self.decision)
+        if self._predicted_amount and self.outcome:
+            comment = "# No group's mean absolute error is over 1.25 times another's."
+            yield [
+                comment,
+                self._rule("equal_errors: absolute_error_ratio >= 80%", self._predicted_amount, self.outcome),
+            ]
         if self.amount and min(self.amount.numbers) >= 0:
             comment = f"# Each group's mean `{self.amount.name}` is at least 95% of the highest."
             yield [comment, self._rule(f"equal_means: mean_ratio(of = {spell(self.amount.name)}) >= 95%", self.amount)]
@@ -126,7 +136,8 @@ class Draft:
             yield [comment, self._rule("equal_opportunity: tpr_gap <= 5%", self.outcome, *decision.read)]
         elif self.outcome:
             yield [
-                "# No rule reads the outcomes, since their labels differ from the decisions'. A chain can match them."
+                "# No rule reads the outcomes, since their labels differ from the decisions'. To match them, write",
+                f"# in `data`: outcome = LABEL if {spell(self.outcome.name)} == VALUE else OTHER_LABEL",
             ]
 
     def _rule(self, demand: str, *read: Contents) -> str:

@@ -17,6 +17,7 @@ group team
 require hiring: impact_ratio >= 80% across team
 report pay: mean_gap(of = pay) across team
 """
+_ERROR = {"code": "unknown-column", "message": "the data has no column `team`", "hint": None, "place": None}
 _HIRED_OF_APPLICANTS = {
     "pass": {"a": (50, 100), "b": (50, 100)},
     "fail": {"a": (50, 100), "b": (20, 100)},
@@ -29,6 +30,7 @@ def check_format(render: Callable[[Sequence[Mapping[str, Any]]], str]) -> None:
 
     They hold rules with no verdict, hidden figures and bounds that are null. The renderer must return the same text
     each time, leave the reports as they are, and never show a failure or an undecided rule just as it shows a pass.
+    Nor may it pass over a policy that could not be checked, whose report has `errors` and no findings.
     """
     reports = {verdict: _report(counts) for verdict, counts in _HIRED_OF_APPLICANTS.items()}
     for given in (*([report] for report in reports.values()), list(reports.values())):
@@ -41,6 +43,10 @@ def check_format(render: Callable[[Sequence[Mapping[str, Any]]], str]) -> None:
         for others in ([], [reports["pass"]]):
             shown = render([*others, reports[verdict]])
             require(shown != render([*others, _as_passed(reports[verdict])]), f"`{verdict}` looks just like `pass`")
+    empty = {**reports["pass"], "findings": []}
+    unchecked = {**empty, "verdict": "undecided", "errors": [_ERROR]}
+    shown = render([reports["pass"], unchecked])
+    require(shown != render([reports["pass"], empty]), "a policy that could not be checked looks just like `pass`")
 
 
 def _report(counts: Mapping[str, tuple[int, int]]) -> dict[str, Any]:

@@ -235,3 +235,14 @@ def test_a_column_whose_first_rows_hide_its_many_values_is_still_counted(monkeyp
 def test_the_allowance_for_unknown_groups_covers_an_ordinary_share(unknown, allowed, verdict):
     text, report = start("sex,hired" + ";f,yes;f,no;m,yes;m,no" * 22 + ";unknown,yes" * unknown, *HIRED)
     assert (f"max_unknown = {allowed}%" in text, report["verdict"]) == (True, verdict)
+
+
+def test_a_predicted_amount_is_judged_by_its_errors():
+    rows = [
+        f"{sex},{100 + at},{100 + at + miss * (-1) ** at}" for sex, miss in (("f", 4), ("m", 1)) for at in range(40)
+    ]
+    write("d.csv", "\n".join(["sex,actual,predicted", *rows]))
+    run("init", "d.csv", "--amount", "predicted", "--outcome", "actual", "--group", "sex", "-o", "p.fair")
+    findings = run("check", "p.fair", "--format", "json").json["findings"]
+    assert [(one["rule"], one["verdict"]) for one in findings] == [("equal_errors", "fail"), ("equal_means", "pass")]
+    assert findings[0]["lower"] == 0.25

@@ -10,7 +10,11 @@ def quoted(text):
 
 
 def render(reports):
-    lines = ["# TYPE fairspec_rule_met gauge"]
+    lines = ["# TYPE fairspec_policy_met gauge"]
+    for report in reports:
+        policy = quoted(report["policy"]["name"])
+        lines.append(f"fairspec_policy_met{{policy={policy}}} {int(report['verdict'] == 'pass')}")
+    lines.append("# TYPE fairspec_rule_met gauge")
     for report in reports:
         for finding in report["findings"]:
             if finding["verdict"] is None:
@@ -28,4 +32,4 @@ def render(reports):
 
 @hookimpl
 def fairspec_formats():
-    return {"prometheus": Format(render, suffixes=(".prom",), summary="one gauge for each finding")}
+    return {"prometheus": Format(render, suffixes=(".prom",), summary="a gauge for each policy and finding")}
