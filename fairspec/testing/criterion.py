@@ -66,12 +66,16 @@ def _tally(needs: Needs, counts: Counts, random: np.random.Generator, paired: bo
     """Return the tally of people with these counts, and with random scores, values and, if `paired`, cases."""
     g, y, z = np.repeat(np.indices(counts.count_gyz.shape).reshape(3, -1), counts.count_gyz.astype(int).ravel(), axis=1)
     place = {label: at for at, label in enumerate(counts.predictions)}
+    value = random.exponential(1 + g) if needs.value else None
+    score = random.random(len(g)).round(2) if needs.score else None
+    if needs.column and needs.edges:  # the column is then binned, as a score is, and has values on each side of an edge
+        score = random.choice(needs.edges, len(g)) + random.normal(size=len(g)).round(1)
     tally = tally_of(
         np.array(counts.groups)[g],
         outcome=np.array(counts.outcomes)[y] if needs.outcome else None,
         decision=np.array(counts.predictions)[z] if needs.decision else None,
-        score=random.random(len(g)).round(2) if needs.score else None,
-        value=random.exponential(1 + g) if needs.value else None,
+        score=score,
+        value=value,
         quantiles=needs.quantiles,
         person=random.integers(_CASES, size=len(g)) if paired else None,
     )
