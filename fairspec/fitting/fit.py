@@ -119,9 +119,17 @@ def _content(people: People, fitted: Fitted) -> dict[str, Any]:
         "scale": fitted.scorer.scale,
         "calibration": fitted.scorer.calibration,
         "decider": DeciderEntry.of(fitted.decider),
+        "mean_scores": _mean_scores(people, fitted),
         "profile": _profile(people),
         "fitted_rows": people.rows.fitted_rows,
     }
+
+
+def _mean_scores(people: People, fitted: Fitted) -> list[float]:
+    rows = concatenate(people.sample)
+    weight_i = (1.0 if rows.mass_i is None else rows.mass_i) / people.chance_c[rows.cell_i]
+    score_yi = fitted.scorer(rows.score_ki, rows.bin_ji).score_yi
+    return [round(float(mean), 4) for mean in np.average(score_yi, axis=1, weights=weight_i)]
 
 
 def _profile(people: People) -> Profile:

@@ -140,7 +140,7 @@ def _posed(policy: Policy, binder: Binder, where: str | None, judge: Judge, meth
     sight = Sight.of(policy, binder, [question for question, obstacle in required.items() if not obstacle])
     ids = Ids.of(binder, binder.data.id) if binder.data.id else None
     columns = [*labeller.scores.columns, *([ids.column] if ids else [])]
-    refuse_protected(policy, binder.source.columns, [*sight.read, *(column.name for column in columns)])
+    refuse_protected(policy, binder.source.columns, [*sight.read, *settings.reasons, *(c.name for c in columns)])
     tests = prior_tests(policy.priors, binder)
     keys = [*labeller.keys, *sight.keys, *keys_of(ids, *tests, *sight.watched.values())]
     cells, answers = answer(questions, keys)

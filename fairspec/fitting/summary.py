@@ -54,6 +54,7 @@ class Summary:
             "method": problem.method.name,
             "utility": gained,
             "utility_before": self._utility(tried.before, tried.scored_before_syz),
+            "shares": {"before": self._shares(tried.before), "after": self._shares(tried.after)},
             "utility_bound": max(solved.bound, gained) if np.isfinite(solved.bound) and not has_outcomes else None,
             "utility_ignoring_scores": _finite(solved.blind),
             "is_accuracy": bool((problem.utility_y == 1).all()),
@@ -76,6 +77,10 @@ class Summary:
             "held_out": self._held_out() if self.trials else None,
         }
         return figures | {"notes": list(notes(problem, solved, figures))}
+
+    def _shares(self, decisions: Shared) -> dict[str, float]:
+        weight_z = decisions.weight_cz.sum(axis=0)
+        return dict(zip(self.problem.labels, (weight_z / weight_z.sum()).round(3)))  # coarse, to reveal no small group
 
     def _utility(self, decisions: Shared, scored_syz: FloatArray | None) -> float:
         """Return the utility by true outcomes or, if there are none, by the scores."""

@@ -20,7 +20,7 @@ def following(trend: Trend, line_bz: FloatArray, share_b: FloatArray) -> FloatAr
     lead_bz[np.ix_(bins, helped)] = 0
     for z in range(lead_bz.shape[1]):
         lead_bz[bins, z] = isotonic_regression(lead_bz[bins, z], weights=share_b[bins].clip(min=_LEAST_SHARE)).x
-    return -lead_bz
+    return -lead_bz.clip(lead_bz[bins[0]], lead_bz[bins[-1]])  # so that a blank never beats the best value
 
 
 def broken(trend: Trend, line_bz: FloatArray, share_b: FloatArray) -> BoolArray:

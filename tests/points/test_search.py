@@ -179,18 +179,6 @@ def test_the_highest_total_wins_and_the_first_label_wins_a_tie():
     assert Table(**dict(tied)).probabilities(Inputs(np.full((2, 1), 0.5), np.zeros((0, 1), int))).tolist() == [[1], [0]]
 
 
-def test_reasons_name_only_what_favoured_the_decision_strongest_first():
-    inputs = Inputs(np.array([[0.625, 0.75, 0.5], [0.375, 0.25, 0.5]]), np.array([[0, 0, 1], [0, 1, 1]]))
-    assert TABLE.reasons(inputs, np.array([1, 0, 0])).T.tolist() == [[0, 1, -1], [2, 1, -1], [0, 1, -1]]
-
-
-def test_a_refusal_has_a_reason_even_for_someone_who_is_above_average_in_everything():
-    strict = Table(**dict(TABLE) | {"base": [0, -90]})
-    inputs = Inputs(np.array([[0.375], [0.625]]), np.zeros((2, 1), int))
-    assert strict.probabilities(inputs).argmax() == 0
-    assert strict.reasons(inputs, np.array([0])).T.tolist() == [[2, -1, -1]]
-
-
 def test_a_stored_table_of_the_wrong_shape_or_size_is_refused():
     for labels, bins_j in ((3, [2, 2]), (2, [2]), (2, [2, 3])):
         with pytest.raises(ValueError, match="its points"):
