@@ -27,6 +27,8 @@ from fairspec.language.policy import Policy, Rule
 from fairspec.language.settings import Group
 from fairspec.language.vocabulary import EVERYONE, GRANTING, HARM, NO, REFUSING, SEX, WOMEN, YES, affirms, mentions
 from fairspec.language.words import Word, spell
+from fairspec.measure.cells import Cells
+from fairspec.measure.rates import RateStatistic
 from fairspec.measure.statistics import StandardisedGap
 
 # With a stray per cent sign, a floor from 0.5 up to 1 falls between these. `1%` itself is more likely meant.
@@ -89,23 +91,49 @@ def _wrong_way(policy: Policy, rule: Rule) -> Iterator[Concern]:
         yield OTHER_SIDE.found(message, f"write `{usual}`", rule.criterion_name.span)
 
 
+def harmful_bound(policy: Policy, rule: Rule) -> Direction | None:
+    """Return the bound that catches harm, where `favourable` tells: `>=` on a rate of favourable decisions.
+
+    That is a rate of who gets a favourable label, as `tpr` is, or of who is spared another, as `tnr` is.
+    """
+    labels = policy.labels_of(rule)
+    if not (isinstance(rule.criterion, RateStatistic) and labels and policy.favourable):
+        return None
+    import numpy as np  # reading a policy seldom needs it
+
+    rate = rule.criterion.rate(Cells(), labels[0])
+    both = np.array([fold(labels[0]), ""])  # the label, and any other
+    of_yz, among_yz = (np.broadcast_to(cells.holds(both[:, None], both), (2, 2)) for cells in (rate.of, rate.among))
+    counted = {(with_it, without) for with_it, without in of_yz[among_yz.any(axis=1)].tolist()}
+    if (among_yz[:, 0] != among_yz[:, 1]).any() or counted not in ({(True, False)}, {(False, True)}):
+        return None  # as for precision, which is no rate of decisions
+    is_favourable = set(map(fold, labels)) <= set(map(fold, policy.favourable))
+    return ">=" if is_favourable == (counted == {(True, False)}) else "<="
+
+
+def rewritten(rule: Rule, bound: Direction) -> str:
+    """Return a rule's criterion, limit and groups, turned to the side of the reference that `bound` catches."""
+    limit = f"{rule.operator} {rule.written_limit}"
+    if rule.criterion.comparison == "ratio" and rule.limit:
+        sizes = float(rule.limit), float(1 / rule.limit)
+        limit = f"{bound} {(max if bound == '<=' else min)(sizes):.3g}"
+    labels = [spell(label) for label in rule.labels]
+    label = f"(label = {labels[0] if len(labels) == 1 else '[' + ', '.join(labels) + ']'})" if labels else ""
+    arguments = f"(of = {spell(column)})" if (column := rule.criterion.needs.column) else label
+    groups = ", ".join(" * ".join(map(spell, grouping)) for grouping in rule.groupings)
+    return f"{rule.criterion_name}{arguments} {limit} across {groups} {'above' if bound == '<=' else 'below'} reference"
+
+
 def _harmless_side(policy: Policy, rule: Rule) -> Iterator[Concern]:
     """`favourable` says which side of the reference does harm: fewer of that decision, or more of any other."""
     is_one_sided = rule.side or (rule.criterion.comparison == "ratio" and rule.direction == "<=")
-    is_of_decisions = rule.criterion.needs.decision and not rule.criterion.reads_outcomes
-    labels = policy.labels_of(rule)
-    if not (rule.direction and is_one_sided and is_of_decisions and labels and policy.favourable):
+    if not (rule.direction and is_one_sided) or is_bounded_both_ways(policy, rule):
         return
-    is_favourable = set(map(fold, labels)) <= set(map(fold, policy.favourable))
-    if _bound(rule) == (">=" if is_favourable else "<=") or is_bounded_both_ways(policy, rule):
-        return
-    if is_favourable:
-        message = f"this rule finds only groups that get the favourable decision, {listing(labels)}, more often"
-        fix = "to limit refusals, name their `label`; to limit favourable decisions, look `below reference`"
-    else:
-        message = f"this rule finds only groups that get {listing(labels)} less often, and that is not `favourable`"
-        fix = "look `above reference`"
-    yield OTHER_SIDE.found(message, fix, rule.criterion_name.span)
+    if (harmful := harmful_bound(policy, rule)) and harmful != _bound(rule):
+        message = (
+            f"this rule finds only groups that get the favourable decision, {listing(policy.favourable)}, more often"
+        )
+        yield OTHER_SIDE.found(message, f"write `{rewritten(rule, harmful)}`", rule.criterion_name.span)
 
 
 def women_as_reference(policy: Policy, rule: Rule) -> Iterator[Concern]:

@@ -48,9 +48,9 @@ def test_a_policy_can_accept_every_guard_that_says_so():
         ("count-column-not-noticed", "= hired", "= hired, {}", "count =", 0.306),
         (
             "price-ratio-wrong-side",
-            ">= 90% across race against reference",
-            "{} across race above reference",
-            "<=",
+            "mean_ratio(of = note_rate) >= 90% across race against reference",
+            "{}",
+            "mean_ratio[^`]*<=",
             1.49,
         ),
     ],
@@ -123,6 +123,29 @@ def test_a_limit_must_be_on_the_side_that_favourable_makes_harmful(rule, verdict
     table = pd.DataFrame({"g": list("aabb"), "z": ["yes", "no"] * 2, "n": [900, 100, 700, 300]})
     found = finding(table, "prediction = z, count = n", f"favourable = yes\nrequire r: {rule}")
     assert (found.verdict, [one.code for one in found.concerns]) == (verdict, ["other-side"] * (verdict == "undecided"))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "fpr_gap(label = no) <= 5% across g below reference",
+        "tpr_gap(label = yes) <= 5% across g above reference",
+        "fnr_gap(label = yes) <= 5% across g below reference",
+        "tnr_gap(label = no) <= 5% across g above reference",
+        "fpr_ratio(label = no) >= 80% across g below reference",
+        "fpr_ratio(label = no) >= 80% across g against reference",
+        "tpr_ratio(label = no) >= 80% across g against reference",
+        "impact_ratio(label = no) >= 80% across g against reference",
+        "impact_ratio(label = no) >= 80% across g below reference",
+    ],
+)
+def test_a_rate_on_the_harmless_side_is_given_one_whole_rule_that_shows_the_failure(rule):
+    refused = {("a", "yes"): 100, ("a", "no"): 500, ("b", "yes"): 400, ("b", "no"): 800}
+    rows = [(*who, z, count) for who, no in refused.items() for z, count in (("no", no), ("yes", 1000 - no))]
+    table, data = pd.DataFrame(rows, columns=["g", "y", "z", "n"]), "prediction = z, outcome = y, count = n"
+    found = finding(table, data, f"favourable = yes\nrequire r: {rule}")
+    assert (found.verdict, [one.code for one in found.concerns]) == ("undecided", ["other-side"])
+    assert finding(table, data, f"favourable = yes\nrequire r: {quoted(found, '')}").verdict == "fail"
 
 
 def test_a_chains_else_may_stand_for_several_values_once_they_are_declared():

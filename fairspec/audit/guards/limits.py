@@ -6,8 +6,8 @@ from fairspec.audit.case import Case
 from fairspec.diagnostics import listing
 from fairspec.guards import Concern
 from fairspec.guards.table import IDLE_LIMIT, OTHER_SIDE
-from fairspec.language.policy import Rule
-from fairspec.language.slips import is_bounded_both_ways, usual_bound
+from fairspec.language.policy import Policy, Rule
+from fairspec.language.slips import harmful_bound, is_bounded_both_ways, rewritten, usual_bound
 from fairspec.measure.measurement import GroupRate
 
 
@@ -26,29 +26,38 @@ def other_side(case: Case) -> Iterator[Concern]:
         return
     rates = [rate for rate in case.found.rates if rate.compared]
     if rule.criterion.comparison == "ratio" and rule.reference:
-        yield from _beyond_the_reference(rule, float(limit), rates)
+        yield from _beyond_the_reference(policy, rule, float(limit), rates)
     elif rule.criterion.comparison == "level" and rule.criterion.needs.value == "error":
         yield from _error_of_the_other_sign(rule, float(limit), rates)
 
 
-def _beyond_the_reference(rule: Rule, limit: float, rates: Sequence[GroupRate]) -> Iterator[Concern]:
+def _beyond_the_reference(policy: Policy, rule: Rule, limit: float, rates: Sequence[GroupRate]) -> Iterator[Concern]:
     """The reference would itself miss the limit against some group, as when that group pays half as much again."""
-    if rule.side or usual_bound(rule) == rule.direction:
+    assert rule.direction
+    harmful = harmful_bound(policy, rule)
+    is_wrong_side = harmful not in (None, rule.direction)
+    if rule.side or (usual_bound(rule) == rule.direction and not is_wrong_side):
         return
     ratios = {rate.group: rate.ratio for rate in rates if rate.ratio is not None and rate.group != rate.against}
     if rule.direction == ">=":
-        watched, other, bound = "below", "above", "<="
+        watched, other, turned = "below", "above", rewritten(rule, "<=")
         beyond = [group for group, ratio in ratios.items() if ratio * limit > 1]
     else:
-        watched, other, bound = "above", "below", ">="
+        watched, other, turned = "above", "below", rewritten(rule, ">=")
         beyond = [group for group, ratio in ratios.items() if ratio * limit < 1]
-    if beyond:
+    if not beyond:
+        return
+    message = (
+        f"this limit finds only groups {watched} the reference, and the figure is well {other} it for {listing(beyond)}"
+    )
+    if is_wrong_side:
+        yield OTHER_SIDE.found(message, f"write `{turned}`")
+    elif harmful:
         yield OTHER_SIDE.found(
-            f"this limit finds only groups {watched} the reference, and the figure is well {other} it for "
-            f"{listing(beyond)}",
-            f"write `{watched} reference` if that does no harm, and otherwise "
-            f"`{bound} {1 / limit:.3g}` with `{other} reference`",
+            message, f"check that `favourable` is what a person would want, then write `{watched} reference`"
         )
+    else:
+        yield OTHER_SIDE.found(message, f"write `{watched} reference` if that does no harm, and otherwise `{turned}`")
 
 
 def _error_of_the_other_sign(rule: Rule, limit: float, rates: Sequence[GroupRate]) -> Iterator[Concern]:
