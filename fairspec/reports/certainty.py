@@ -1,6 +1,7 @@
 """How far chance could have moved a finding's value, in a sentence or two."""
 
 from fairspec.reports import digits
+from fairspec.reports.groups import flag, is_past_limit
 from fairspec.reports.terms import Json, joined
 from fairspec.reports.views import View, ends
 
@@ -22,7 +23,7 @@ def certainty(view: View) -> str:
     if finding["limit"] is None:
         return f"The {name} is {ends_in_words}. {_significance(view)}".rstrip()
     if view.misses(low) and view.misses(high):
-        return f"Chance does not explain this: the whole {span} is past the limit."
+        return _of_another_group(view) or f"Chance does not explain this: the whole {span} is past the limit."
     if not (view.misses(low) or view.misses(high)):
         significant = _significance(view) if _is_significant(finding) else ""
         return f"The whole {span} is within the limit. {significant}".rstrip()
@@ -30,6 +31,18 @@ def certainty(view: View) -> str:
         return f"The {span} crosses the limit, so the data cannot settle this."
     other = "pass" if finding["verdict"] == "fail" else "fail"
     return f"The {span} crosses the limit, so another sample could {other}. {_significance(view)}".rstrip()
+
+
+def _of_another_group(view: View) -> str:
+    """A failure can be sure though the worst group's is not, if that group is small and a larger one fails too."""
+    key = "interval" if view.form == "level" else "comparison_interval"
+    failing = [rate for rate in view.rates if flag(view, rate) and rate[key]]
+    sure = [rate["group"] for rate in failing if all(is_past_limit(view, end) for end in ends(rate[key]))]
+    if not (sure and view.worst in failing and view.worst and view.worst["group"] not in sure):
+        return ""
+    own = f"{digits.interval_name(view)}, {digits.value_span(view, view.worst[key])}"
+    others = joined([view.who(group) for group in sure], most=4)
+    return f"That group's own {own}, crosses the limit. But for {others}, chance does not explain the failure."
 
 
 def _is_significant(finding: Json) -> bool:
@@ -52,7 +65,7 @@ def _significance(view: View) -> str:
         return "Some of the groups differ by more than chance would explain."
     clause = f"statistically significant for {joined([view.who(group) for group in groups])}"
     worst = view.worst
-    if worst and groups == [worst["group"]]:
+    if sum(rate["compared"] for rate in view.rates) <= 2 or (worst and groups == [worst["group"]]):
         return "The difference is statistically significant."
     if worst and worst["p_value"] is not None and worst["group"] not in groups:
         return f"That group's difference could be chance, but the difference is {clause}."

@@ -13,7 +13,7 @@ from fairspec.documents.model import Status
 from fairspec.reports import sentences
 from fairspec.reports.opening import opening
 from fairspec.reports.terms import Json, Terms, joined
-from fairspec.reports.views import View
+from fairspec.reports.views import View, ends
 
 WORST_FIRST: tuple[Status, ...] = get_args(Status)
 UNMET: tuple[Status, ...] = ("fail", "undecided", "warning")
@@ -82,6 +82,10 @@ class Check:
         yield from sentences.also_affected(self.worst)
         if self.is_split and self.status != "report":
             yield self.spread()
+        failing = [part for part in self.parts if _fails(part)]
+        unsure = [part for part in failing if part.interval and not all(map(part.misses, ends(part.interval)))]
+        if failing[1:] and unsure:
+            yield f"Of the {len(failing):,} that failed, {len(unsure):,} could pass in another sample."
         if (waiver := self.worst.finding["waiver"]) and waiver["expired"] and self.status in UNMET:
             yield f"A waiver for this rule expired after {waiver['until']}."
 
@@ -116,6 +120,8 @@ class Check:
         if None in shares.values() or not shares:
             return ""
         stage = max(shares, key=lambda name: shares[name])
+        if shares[stage] > 1:
+            return f"The {named(stage)} stage causes all of that group's overall gap, and other stages narrow it."
         return f"The {named(stage)} stage causes {shares[stage]:.0%} of that group's overall gap."
 
 

@@ -68,6 +68,13 @@ def compared_value(view: View, rate: Json) -> float | None:
     return value
 
 
+def is_past_limit(view: View, value: float) -> bool:
+    """Whether one group's own gap, ratio or figure misses the limit."""
+    if view.form == "gap":
+        value = {"above": value, "below": -value}.get(view.finding["side"], abs(value))
+    return view.misses(value)
+
+
 def flag(view: View, rate: Json) -> Status | None:
     """Return the status of a group that is itself past the limit."""
     finding = view.finding
@@ -76,10 +83,8 @@ def flag(view: View, rate: Json) -> Status | None:
         return None
     if view.form in ("gap", "ratio") and rate["against"] is None:
         return None
-    if view.form == "gap":
-        value = {"above": value, "below": -value}.get(finding["side"], abs(value))
     sets_value = rate is view.worst and finding["observed"] == "fail"
-    return view.status if view.form and (sets_value or view.misses(value)) else None
+    return view.status if view.form and (sets_value or is_past_limit(view, value)) else None
 
 
 def _row(view: View, rate: Json, layout: _Layout) -> dict[str, Cell | str]:
@@ -171,14 +176,19 @@ def _shortfall(count: float) -> str:
     return "0" if round(count) == 0 else f"{abs(count):,.0f} {'fewer' if count > 0 else 'more'}"
 
 
+def definitions(view: View, rate: Json) -> Iterator[str]:
+    """Say what a figure is, unless its name does."""
+    definition = names.definition(view, rate)
+    if meaning := names.meaning(view):
+        yield f"{capital(names.term(view))}: {meaning[0].lower()}{meaning[1:]}"
+    if definition and not view.is_selection(rate) and names.term(view, rate) != definition:
+        yield f"The {names.term(view, rate)} is the {definition}."
+
+
 def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
     finding, first = view.finding, rates[0]
     base = next((rate["against"] for rate in rates if rate["against"]), None)
-    definition = names.definition(view, first)
-    if names.meaning(view):
-        yield f"{capital(names.term(view))}: {names.meaning(view)[0].lower()}{names.meaning(view)[1:]}"
-    if definition and not view.is_selection(first) and names.term(view, first) != definition:
-        yield f"The {names.term(view, first)} is the {definition}."
+    yield from definitions(view, first)
     if base and finding["adjusting"]:
         yield f"Expected is the figure for members of {named(base)} with the same {names.controls(view)}."
     elif base and finding["given"]:
@@ -194,7 +204,7 @@ def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
         many = sum(rate["compared"] for rate in finding["rates"]) > 2 and view.interval
         own = f"Each range is a {digits.interval_name(view)}"
         yield (
-            f"{own} for that group alone. The one above is wider, as it is for the worst of several."
+            f"{own} for that group alone. The one above is for the worst group, whichever that is."
             if many
             else f"{own}."
         )

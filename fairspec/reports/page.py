@@ -13,7 +13,7 @@ from fairspec.reports import accounts, checks, digits, names, sentences
 from fairspec.reports.checks import UNMET, Check, badness, checks_of
 from fairspec.reports.details import details
 from fairspec.reports.glossary import glossary
-from fairspec.reports.groups import RELATIVE_GAP, table_of_groups
+from fairspec.reports.groups import definitions, table_of_groups
 from fairspec.reports.opening import MOST_GROUPS_LISTED, opening
 from fairspec.reports.parts import overview_of_parts
 from fairspec.reports.record import about_section, record_section
@@ -26,6 +26,7 @@ _MOST_PARTS_IN_BRIEF = 3
 _MOST_PARTS_DESCRIBED = 60
 _MOST_LABELS_REPORTED = 20
 _ALL_MET = "Every required rule is met."
+_MANY_UNKNOWN = 0.1  # of those who were used: from here, the first screen tells of people of unknown group
 _OVERVIEW = "overview"
 
 
@@ -64,7 +65,15 @@ def _of_several(reports: Sequence[Json], brief: bool) -> Document:
 def _policy_section(report: Json, found: Sequence[Check], anchor: str, brief: bool) -> Section:
     """What did not pass is in view, and all the rest is folded away."""
     blocks: list[Block] = [Paragraph(tally(report, found), "lead" if not found else "body")]
-    blocks.append(Bullets([capital(f"{fault['hint']}.") for fault in report.get("errors", ()) if fault["hint"]]))
+    blocks.append(
+        Bullets(
+            [
+                capital(fault["hint"] if fault["hint"].endswith("?") else f"{fault['hint']}.")
+                for fault in report.get("errors", ())
+                if fault["hint"]
+            ]
+        )
+    )
     if found:
         checks = list(_checks(found, report, anchor, brief))
         shown = len(checks) if brief else sum(check.status in UNMET for check in found)
@@ -109,12 +118,35 @@ def _support(check: Check) -> str:
     return " ".join([*_direction(check.worst), *check.standing()])
 
 
+def _defined(view: View) -> list[str]:
+    """The first screen has no table, so it explains its leading figure itself."""
+    return list(definitions(view, view.rates[0])) if view.rates else []
+
+
+def _caveats(report: Json, found: Sequence[Check]) -> Iterator[str]:
+    """Yield what a reader must know before relying on any verdict."""
+    unknown: dict[str, Json] = {}
+    for check in found:
+        rows = check.worst.finding["rows"]
+        for part in rows["left_out"] if not check.is_split else ():
+            if part["reason"].startswith("unknown ") and part["people"] > _MANY_UNKNOWN * rows["people"]:
+                unknown.setdefault(part["reason"], part)
+    yield from accounts.left_out_sentences(unknown.values(), Terms.of(report))
+    if report["accepted"]:
+        yield _guards_lifted(report)
+
+
+def _guards_lifted(report: Json) -> str:
+    accepted = report["accepted"]
+    return f"The policy switches off these guards against a false pass: {listing(accepted, len(accepted))}."
+
+
 def _headline(report: Json, found: Sequence[Check]) -> str:
     """Return the one thing to know of a report."""
     leading = _leading(report, found)
     if standing(report) == "pass":
         return _ALL_MET
-    return f"{leading[0].lead} {_support(leading[0])}".rstrip() if leading else ""
+    return " ".join([leading[0].lead, *_defined(leading[0].worst), _support(leading[0])]).rstrip() if leading else ""
 
 
 def _summary(report: Json, found: Sequence[Check]) -> Iterator[str]:
@@ -124,9 +156,11 @@ def _summary(report: Json, found: Sequence[Check]) -> Iterator[str]:
         yield _ALL_MET
         yield from (f"Closest to its limit: {check.lead} {_support(check)}".rstrip() for check in leading)
     elif leading:
-        yield from filter(None, [leading[0].lead, _support(leading[0])])
+        yield from filter(
+            None, [leading[0].lead, " ".join([*_defined(leading[0].worst), _support(leading[0])]).strip()]
+        )
         yield from (f"{check.lead} {_support(check)}".rstrip() for check in leading[1:])
-    yield tally(report, found)
+    yield " ".join([tally(report, found), *_caveats(report, found)])
 
 
 def _direction(view: View) -> list[str]:
@@ -162,17 +196,25 @@ def _overview(found: Sequence[Check], prefix: str) -> Table:
         }
         limit = Cell(digits.bound(check.worst, short=True), "waived" if check.waived else "")
         rows.append(row | _result(check) | {"Limit": limit})
-    notes = [RELATIVE_GAP] if any(check.worst.is_relative_gap for check in found) else []
-    if any(check.worst.interval for check in found):
-        notes.append("The range with a value is its interval: where it could lie, allowing for chance.")
-    return Table.of("", rows, text=("Check", "Group"), note=" ".join(notes))
+    has_intervals = any(check.worst.interval for check in found)
+    note = "The range with a value is its interval: where it could lie, allowing for chance." if has_intervals else ""
+    return Table.of("", rows, text=("Check", "Group"), note=note)
 
 
 def _which_part(check: Check) -> str:
     per = check.worst.finding["per"]
     if not check.is_split or check.worst.only_lists:
         return ""
-    return str(per) if check.is_over_time else f"worst: {per}"
+    kind = check.worst.terms.column(check.worst.finding["per_name"])
+    return str(per) if check.is_over_time else f"worst: {kind} {per}"
+
+
+def _directed(view: View) -> str:
+    """Word a gap in pay as its limit is worded: "6.7% higher", and not "-6.7%"."""
+    shown, value = digits.shown_value(view), view.finding["value"]
+    if not view.is_relative_gap or value in (None, 1):
+        return shown
+    return f"{shown.replace('-', '')} {'lower' if value < 1 else 'higher'}"
 
 
 def _result(check: Check) -> dict[str, Cell]:
@@ -184,9 +226,14 @@ def _result(check: Check) -> dict[str, Cell]:
     elif view.only_lists:
         value = Cell(", ".join(f"{rate['group']} {digits.own_figure(view, rate)}" for rate in view.rates))
     elif finding["applies"]:
-        value = Cell(digits.shown_value(view), digits.value_span(view, view.interval) if view.interval else "")
+        value = Cell(_directed(view), digits.value_span(view, view.interval) if view.interval else "")
         if (pair := finding["pair"]) and finding["across"] and not finding["depth"]:
             group = Cell(named(pair["group"]), f"against {pair['against']}" if pair["against"] else "")
+    if finding["side"] and view.form == "gap" and finding["value"] == 0:
+        group = Cell(note=f"none is {finding['side']} the reference")
+    small = [rate["group"] for rate in view.rates if rate["why_not"] == "too-few"]
+    if small and check.status == "undecided":
+        group = Cell(listing(small, 3), "too few to judge")
     return {"Group": group, "Value": value}
 
 
@@ -291,5 +338,5 @@ def about_the_data(report: Json) -> Iterator[str]:
     yield from accounts.known_groups(report["findings"], terms)
     yield from accounts.percentile_sentences(report["medians"], terms)
     yield from dict.fromkeys(filter(None, (finding["details"].get("assumption") for finding in report["findings"])))
-    if accepted := report["accepted"]:
-        yield f"The policy switches off these guards against a false pass: {listing(accepted, len(accepted))}."
+    if report["accepted"]:
+        yield _guards_lifted(report)

@@ -9,7 +9,7 @@ _HOW_TO_CHECK = (
     "A SHA-256 hash is a fingerprint of a file: any change to the file changes it. To check one, run `sha256sum` on "
     "the file. For data in several files, it is the hash of their hashes, joined in order of name."
 )
-_OF_COUNTS = " The fingerprint of the counts is of no file: two runs that counted the same people give the same one."
+_OF_COUNTS = " The fingerprint of the counts identifies the figures: two runs on the same people give the same one."
 
 
 def about(page: Json) -> list[tuple[str, str]]:

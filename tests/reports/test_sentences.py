@@ -192,6 +192,22 @@ def test_an_interval_that_is_not_the_named_groups_own_says_so():
     assert "worst group" not in report(LOANS, f"{RACE}require r: impact_ratio >= 40% across race")
 
 
+def test_a_sure_failure_is_not_put_down_to_a_small_group_whose_own_is_not_sure():
+    rows = counts(white=(1300, 2000), Black=(820, 2000), Native=(6, 18))
+    text = report(rows, f"{APPLICANTS}\n{RACE}require r: impact_ratio >= 80% across race")
+    assert text.splitlines()[4].strip().startswith("Native applicants")
+    assert "crosses the limit. But for Black applicants, chance does not explain the failure." in text
+
+
+def test_the_first_screen_tells_of_many_unknown_people_and_of_guards_that_are_off():
+    rest = "favourable = yes\ngroup race { unknown = [untold] }\nevidence { max_unknown = 60% }"
+    rest += "\nrequire r: impact_ratio >= 50% across race"
+    page = report(f"{LOANS};untold,yes,900", rest, f"{COUNTS}, accept = [open-else]", "--format", "html")
+    banner = page.partition("<header")[2].partition("</header>")[0]
+    assert "900 people were left out because their race is unknown" in banner
+    assert "open-else" in banner
+
+
 def test_a_ratio_of_pay_can_be_worded_as_a_gap():
     rows = "sex,pay;" + ";".join(f"women,{91 + 2 * (at % 2)};men,{99 + 2 * (at % 2)}" for at in range(20))
     policy = "wording { ratios_as_gaps = true }\ngroup sex { reference = men }\nevidence { census = true }"
