@@ -12,6 +12,9 @@ def certainty(view: View) -> str:
         return ""
     if finding["census"]:
         return "The data is not a sample, so there is no sampling error."
+    if view.is_on_the_other_side:
+        other = "above" if finding["side"] == "below" else "below"
+        return f"Every group that was compared is {other} the reference, by more than chance would explain."
     if (interval := view.interval) is None:
         return "The data does not show how far chance could have moved this."
     ends_in_words = digits.value_span(view, interval) + (digits.value_unit(view) if None not in interval else "")

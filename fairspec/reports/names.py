@@ -35,6 +35,12 @@ def term(view: View, rate: Json | None = None) -> str:
     return words if is_understood else f"{words} of {named(label)}"
 
 
+def is_of_the_other_label(view: View, rate: Json) -> bool:
+    """Whether a rule with no `label` is worst for one that is not favourable, where the field's term would mislead."""
+    is_unasked = view.finding["label"] is None and rate["label"] is not None
+    return is_unasked and "favourable" in view.terms.derivation and not _is_wanted(view, rate["label"])
+
+
 def _is_wanted(view: View, label: str) -> bool:
     """Whether to get this label is to be selected. With no `favourable`, a label such as `yes` is taken to be."""
     if "favourable" in view.terms.derivation:

@@ -125,6 +125,9 @@ def _comparison(view: View, rate: Json) -> str:
     is_lower = rate["rate"] < rate["against_rate"]
     action = _action(view, rate, who) if view.is_selection(rate) else None
     subject = f"the {names.term(view, rate)} for {who}"
+    counts = names.counted_among(view, rate)
+    if counts and counts[1] and names.is_of_the_other_label(view, rate):
+        subject = f"among those {counts[1]}, the share {counts[0]} for {who}"
     if abs(rate["rate"] - rate["against_rate"]) <= _SAME:
         as_often = f"{who} {action} as often as {whom}"
         return as_often if action else f"{subject} is the same as for {whom}"

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from fairspec.core.wording import as_written, capital, named
 from fairspec.diagnostics import listing
 from fairspec.documents.model import Block, Bullets, Cell, Document, Facts, Paragraph, Section, Table
+from fairspec.guards.table import GUARDS
 from fairspec.reports import accounts, checks, digits, names, sentences
 from fairspec.reports.checks import UNMET, Check, badness, checks_of
 from fairspec.reports.details import details
@@ -57,6 +58,8 @@ def _of_several(reports: Sequence[Json], brief: bool) -> Document:
         sections.append(_policy_section(report, found, anchor, brief))
     table = Table("", ["Verdict", "Model", "Not met" if brief else "What was found"], rows)
     summary = [tally_of_policies(reports)]
+    if not brief and standing(reports[0]) in UNMET and (headline := _headline(reports[0], by_report[0])):
+        summary.append(f"For example, in {named(_model(reports[0]))}: {headline}")
     overview = Section("Overview", [table], anchor=_OVERVIEW)
     blocks = [overview, *sections, glossary([check for found in by_report for check in found])]
     return Document("Fairness report", blocks, worst_standing(reports), f"As of {reports[0]['today']}", summary)
@@ -83,8 +86,11 @@ def _policy_section(report: Json, found: Sequence[Check], anchor: str, brief: bo
             rest if brief else [Section("The other checks, the data and the files", rest, appendix=True, folded=True)]
         )
     blocks.append(Paragraph("Back to the overview", "note", link=_OVERVIEW))
-    title = report["about"].get("model", "").strip() or report["policy"]["name"]
-    return Section(named(title), blocks, standing(report), anchor)
+    return Section(named(_model(report)), blocks, standing(report), anchor)
+
+
+def _model(report: Json) -> str:
+    return str(report["about"].get("model", "").strip() or report["policy"]["name"])
 
 
 def _title(report: Json) -> str:
@@ -133,7 +139,7 @@ def _caveats(report: Json, found: Sequence[Check]) -> Iterator[str]:
                 unknown.setdefault(part["reason"], part)
     yield from accounts.left_out_sentences(unknown.values(), Terms.of(report))
     if report["accepted"]:
-        yield _guards_lifted(report)
+        yield f"{_guards_lifted(report)} “The data”, below, says what could then go unnoticed."
 
 
 def _guards_lifted(report: Json) -> str:
@@ -340,3 +346,5 @@ def about_the_data(report: Json) -> Iterator[str]:
     yield from dict.fromkeys(filter(None, (finding["details"].get("assumption") for finding in report["findings"])))
     if report["accepted"]:
         yield _guards_lifted(report)
+        lifted = (GUARDS[name] for name in report["accepted"] if name in GUARDS)
+        yield from (f"Without {named(guard.name)}, this goes unnoticed: {guard.test}" for guard in lifted)

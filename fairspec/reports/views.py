@@ -134,8 +134,16 @@ class View:
         return any(note["code"] == "hidden-value" for note in self.finding["remarks"])
 
     @property
+    def is_on_the_other_side(self) -> bool:
+        """Whether a gap on one side of the reference is 0 because every group is surely on the other."""
+        _, high = (self.finding["pair"] or {}).get("interval") or (None, None)
+        return bool(self.finding["side"]) and high is not None and high < 0
+
+    @property
     def interval(self) -> Sequence[float | None] | None:
-        """That of `shown_value`. There is none for a census, or where it holds every value."""
+        """That of `shown_value`. There is none for a census, or where it holds every value or just 0."""
+        if self.is_on_the_other_side:
+            return None
         finding = self.finding
         pair = (finding["pair"] or {}).get("interval")
         interval: Sequence[float | None] = pair if pair and not finding["estimates"] else finding["interval"]

@@ -208,6 +208,13 @@ def test_the_first_screen_tells_of_many_unknown_people_and_of_guards_that_are_of
     assert "open-else" in banner
 
 
+def test_a_true_positive_rate_of_the_unfavourable_label_is_spelled_out():
+    rows = "race,y,z,n;" + ";".join(f"{who},yes,yes,80;{who},yes,no,20" for who in ("Black", "white"))
+    rows += ";Black,no,no,70;Black,no,yes,30;white,no,no,40;white,no,yes,60"
+    text = report(rows, f"{APPLICANTS}\n{RACE}require r: tpr_gap <= 5% across race", f"{COUNTS}, outcome = y")
+    assert "Among those with outcome `no`, the share given `no` for white applicants is 30.0 percentage points" in text
+
+
 def test_a_ratio_of_pay_can_be_worded_as_a_gap():
     rows = "sex,pay;" + ";".join(f"women,{91 + 2 * (at % 2)};men,{99 + 2 * (at % 2)}" for at in range(20))
     policy = "wording { ratios_as_gaps = true }\ngroup sex { reference = men }\nevidence { census = true }"

@@ -28,8 +28,9 @@ def model(name, rows=FAIR, group="g", rules="require r: selection_gap <= 10% acr
 def test_the_overview_comes_first_with_failures_at_its_top(name):
     model("a"), model("b", UNFAIR), model("c")
     output = run("check", ".", "--format", name).out.rpartition("</style>")[2]
-    assert re.findall(r"Model (\w)\b", output)[:3] == ["b", "a", "c"]
-    assert output.index("3 policies: 1 failed, 2 passed") < output.index("Overview") < output.index("Model b")
+    assert re.findall(r"Model (\w)\b", output.partition("Overview")[2])[:3] == ["b", "a", "c"]
+    assert output.index("3 policies: 1 failed, 2 passed") < output.index("Overview")
+    assert name == "text" or "60.0 percentage points less often" in output.partition("Overview")[0]
 
 
 @pytest.mark.parametrize("name", ["markdown", "html"])
