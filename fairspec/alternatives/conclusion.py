@@ -65,6 +65,9 @@ def _improvement(record: Json, before: Json, after: Json) -> Iterator[str]:
     figures = f"from {headings.value(before, before['value'])} to {headings.value(after, after['value'])}"
     limit = f", which must be {headings.limit(after)}," if after["limit"] is not None else ""
     yield f"It takes the {headings.subject(after, Terms.of(record))}{limit} {figures}."
+    if after["change"]:
+        amount, interval = change(after["change"], after["unit"])
+        yield f"Chance does not explain that: the change is {amount}, with a 95% interval of {interval}."
     if not ((pair := before["pair"]) and pair["against"]):
         return
     then, now = (pair_rates(finding, pair) for finding in (before, after))
@@ -159,9 +162,21 @@ def _shortcoming(record: Json, entry: Json, code: str) -> str:
             return f"it does worse than the current model in the {' and the '.join(_broken(record, entry))}"
         case "costs-utility":
             return f"its {term} is clearly lower, and its verdict on the required rules is no better"
-    if any(map(_is_narrower, entry["findings"])):
-        return "it is not clearly fairer, since its better figure could be chance"
-    return "it is no fairer"
+    return _unclear(record, entry)
+
+
+def _unclear(record: Json, entry: Json) -> str:
+    if not (narrower := list(filter(_is_narrower, entry["findings"]))):
+        return "it is no fairer"
+    chance = {key_of(one) for one in record["by_chance"]}
+    if not (tested := [one for one in narrower if key_of(one) not in chance]):
+        return "it is not clearly fairer, since chance alone could explain the current model's gap"
+    if all(low <= 0 <= high for low, high in (one["change"]["interval"] for one in tested)):
+        return "it is not clearly fairer, since the 95% interval of its gain includes 0"
+    return (
+        "it is not clearly fairer. Its own 95% interval excludes 0, but a search makes many comparisons, some of which "
+        "would do so by luck, and it misses the stricter test that allows for their number"
+    )
 
 
 def _broken(record: Json, entry: Json) -> list[str]:

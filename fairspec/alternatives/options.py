@@ -162,9 +162,9 @@ class Options:
                     f"most of all through {proxy['strongest']}."
                 )
             column = decided.take(pa.array(np.cumsum(kept_i) - 1, mask=~kept_i))
-            decision = (
-                f"a table of points over {listing(sees)}, beside the scores" if sees else "one rule on the scores"
-            )
+            whose = "the current model" if model.kind == "current" else f"the candidate model {named(model.name)}"
+            decision = f"adding points for {listing(sees)} to" if sees else "one rule on"
+            decision += f" the scores of {whose}"
             yield Option(name, "repair", decision, model.panel.adding({_DECIDED: column}), _DECIDED, repair)
 
     def _fit(self, panel: Panel, sees: tuple[Word, ...]) -> Repair:

@@ -32,7 +32,7 @@ _BASES = {
     "agreement": "is the share of decisions that match the current ones, as there are no outcomes or probabilities",
     "error": "is minus the mean absolute error",
 }
-_KINDS = {"candidate": "candidate", "cut-off": "other cut-off", "blend": "blend", "repair": "blind repair"}
+_KINDS = {"candidate": "candidate", "cut-off": "other cut-off", "blend": "blend", "repair": "fitted repair"}
 _STANDINGS = {"fairer": "clearly fairer", "worse": "clearly worse", "levels-down": "only lowers a group"}
 _GROUPS_IN_A_TABLE = 6
 
@@ -86,8 +86,7 @@ def _options(record: Json, entries: Sequence[Json]) -> Iterator[Block]:
         row[capital(conclusion.utility_term(record))] = conclusion.utility(record, entry["utility"])
         row["Change"] = Cell(*conclusion.utility_change(record, entry)) if entry["utility_change"] else ""
         row["Decisions changed"] = "" if entry["changed"] is None else percent(entry["changed"])
-        is_found = entry["name"] == record["found"]
-        row["Alternative"] = "found" if is_found else "yes" if entry["less_discriminatory"] else "no" if number else ""
+        row["Alternative"] = _is_alternative(record, entry) if number else ""
         rows.append(row)
     note = "A change is from the current model, on the same people, with its 95% interval." if entries[1:] else ""
     yield Table.of("", rows, text=("Required rules", "Alternative"), note=note)
@@ -96,6 +95,13 @@ def _options(record: Json, entries: Sequence[Json]) -> Iterator[Block]:
         yield Section("Why the others were not chosen", [Bullets(others)])
     ways = [[_name(number, entry), entry["decision"]] for number, entry in enumerate(entries)]
     yield Section("How each decides", [Table("", ["Option", "Decides by"], ways)], appendix=True)
+
+
+def _is_alternative(record: Json, entry: Json) -> str:
+    if not entry["less_discriminatory"]:
+        return "no"
+    answer = "found" if entry["name"] == record["found"] else "yes"
+    return f"{answer}: fairer, but still fails" if entry["verdict"] == "fail" else answer
 
 
 def _groups(record: Json, entries: Sequence[Json]) -> Iterator[Table]:
@@ -136,7 +142,7 @@ def _rule(record: Json, entries: Sequence[Json], first: Json) -> Section:
     if first["limit"] is not None:
         name = Terms.of(record).own("rules", first["rule"]) or f"The rule `{first['rule']}`"
         blocks.append(Paragraph(f"{name} says that it must be {headings.limit(first)}."))
-    blocks.append(Table.of("", rows, text=("Verdict", "Between", "Standing")))
+    blocks.append(Table.of("", rows, text=("Verdict", "Between", "Beside the current model")))
     if len(shown := [one for one in found if one[2]["value"] is not None]) > 2 and first["across"]:
         blocks.append(_chart(record, shown))
     return Section(capital(headings.subject(first, Terms.of(record))), blocks)
@@ -151,7 +157,7 @@ def _finding_row(finding: Json) -> Row:
         "Value": headings.value(finding, finding["value"]),
         "Between": between,
         "Change": Cell(*conclusion.change(finding["change"], finding["unit"])) if finding["change"] else "",
-        "Standing": _STANDINGS.get(finding["standing"], ""),
+        "Beside the current model": _STANDINGS.get(finding["standing"], ""),
     }
 
 
@@ -185,6 +191,10 @@ def _method(record: Json) -> Iterator[str]:
     yield (
         f"The data was split at random, with seed {record['seed']}. One half ({choosing} {_noun(record)}) was used to "
         f"tune the options and choose among them, and the other ({measuring}) to measure them."
+    )
+    yield (
+        "An option is called clearly fairer only if its gain passes a stricter test than its own 95% interval. That "
+        "test allows for the number of options and rules, so that the chance of any false find is at most 5%."
     )
     wanted, labels = record["favourable_share"], headings.either(record["share_labels"])
     if wanted == "current":

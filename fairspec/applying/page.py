@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from fairspec.applying import headings
 from fairspec.applying.costs import LEAST_PART
-from fairspec.applying.scorecard import cut_off_sentence, how_it_decides, remarks
+from fairspec.applying.scorecard import cut_off_sentence, how_it_decides, idle_inputs, remarks
+from fairspec.core.text import fold
 from fairspec.core.wording import capital, named, people, percent
 from fairspec.decide.file import RepairFile
 from fairspec.diagnostics import listing
@@ -32,10 +33,10 @@ def repair_page(file: RepairFile, sha256: str) -> Document:
     if summary.get("proxies"):
         blocks.append(Section("What its inputs say about each group", list(_proxies(summary))))
     blocks += [*how_it_decides(file), *_reasons(file), *about_section(origin), record_section(origin)]
-    data = f", fitted on {origin['data']['name']} on {origin['today']}" if "data" in origin else ""
+    data = f" on {named(origin['data']['name'])}, on {origin['today']}," if "data" in origin else ""
     return Document(
         title=f"Repair: {terms.wording.get('title') or file.policy.name}",
-        subtitle=f"Method {_method(file)}{data}",
+        subtitle=f"Fitted{data} by the method {_method(file)}.",
         status=_status(summary),
         summary=[*_opening(summary, terms), cut_off_sentence(file) or _means(file)],
         blocks=blocks,
@@ -73,7 +74,11 @@ def _opening(summary: Json, terms: Terms) -> Iterator[str]:
     if "utility_before" in summary:
         before, after = (_utility(summary, summary[key]) for key in ("utility_before", "utility"))
         yield f"{_utility_term(summary)} goes from {before} to {after}."
-    yield "These figures are of the people it was fitted on, so check it on others before it is used."
+    if summary["data_suffices"]:
+        sureness = "It keeps a safety margin, so the rules should hold for new people like them too."
+    else:
+        sureness = "They do not show that the rules hold for new people, so check it on others before it is used."
+    yield f"These figures are of the people it was fitted on. {sureness}"
 
 
 def _missed_before(rule: Json) -> bool:
@@ -86,10 +91,14 @@ def _means(file: RepairFile) -> str:
     summary = file.summary
     reads = summary.get("reads", list(file.groups))
     read_groups = summary.get("reads_groups", list(file.groups))
-    inputs = f"{listing(reads, _MOST_NAMED)}, beside the scores" if reads else "the scores alone"
-    groups = f"It reads each person's {listing(read_groups)}" if read_groups else "It reads no group"
-    chance = "leaves some decisions to chance" if file.decider.restored.randomised else "leaves nothing to chance"
-    return f"It decides from {inputs}. {groups}, and {chance}."
+    audited = dict.fromkeys(name for group in summary.get("groups", ()) for name in group["across"])
+    inputs = f"the model's score and from {listing(reads, _MOST_NAMED)}" if reads else "the model's score alone"
+    if read_groups:
+        groups = f"It uses each person's {listing(read_groups)}."
+    else:
+        groups = f"It does not use a person's {headings.either(list(audited)) or 'group'}."
+    lottery = "Some decisions are made by lottery" if file.decider.restored.randomised else "No decision is random"
+    return f"It decides from {inputs}. {groups} {lottery}."
 
 
 def _utility_term(summary: Json) -> str:
@@ -105,7 +114,7 @@ def _utility(summary: Json, amount: float | None) -> str:
 
 def _effects(summary: Json, terms: Terms) -> Iterator[Block]:
     held_out = summary["held_out"]
-    rows = [_rule_row(rule, terms) for rule in summary["rules"]]
+    rows = [_rule_row(rule, terms) | {"Price": _price(summary, rule["price"])} for rule in summary["rules"]]
     folds = held_out["utility"] if held_out else {}
     rows.append(
         {
@@ -118,7 +127,7 @@ def _effects(summary: Json, terms: Terms) -> Iterator[Block]:
     )
     account = summary["rows"]
     yield Paragraph(
-        f"“This repair” is the one that is written, on the {account['used']:,} rows that it was fitted on. "
+        f"“This repair” gives the saved repair's own figures, on the {account['used']:,} rows that it was fitted on. "
         f"“Before” is {summary.get('before', 'the highest score')}."
     )
     if held_out:
@@ -127,7 +136,10 @@ def _effects(summary: Json, terms: Terms) -> Iterator[Block]:
             "repairs, each fitted without the people it was measured on. Those are fewer, so chance widens their gaps."
         )
     priced = any(rule["price"] is not None for rule in summary["rules"])
-    note = "A rule's price is the utility that loosening its limit by one point (0.01) would gain." if priced else ""
+    gain = "percentage points of accuracy" if summary.get("is_accuracy") else "utility"
+    note = (
+        f"A rule's price is the {gain} that loosening its limit by one percentage point would gain." if priced else ""
+    )
     yield Table.of("", rows, text=("Limit", "On the fitted rows"), note=note)
     if (bound := summary["utility_bound"]) is not None:
         yield Paragraph(f"No repair that meets the rules has a utility above {bound:.6f}.")
@@ -136,7 +148,7 @@ def _effects(summary: Json, terms: Terms) -> Iterator[Block]:
 
 
 def _rule_row(rule: Json, terms: Terms) -> Row:
-    title = terms.own("rules", rule["rule"]) or rule["rule"]
+    title = terms.own("rules", rule["rule"]) or f"rule {rule['rule']}"
     row: Row = {"Figure": Cell(capital(headings.subject(rule, terms)), title), "Limit": headings.limit(rule)}
     for heads, figures in (
         (("Before", "This repair"), rule["fitted"]),
@@ -147,7 +159,13 @@ def _rule_row(rule: Json, terms: Terms) -> Row:
     verdict: Status | None = rule.get("verdict") or ("fail" if rule.get("met") is False else None)
     status: Status | None = "warning" if verdict == "fail" and rule["severity"] == "warn" else verdict
     row["On the fitted rows"] = Cell(status=status, note="" if rule["enforced"] or not status else "not enforced")
-    return row | {"Price": "" if rule["price"] is None else f"{rule['price']:.5f}"}
+    return row
+
+
+def _price(summary: Json, price: float | None) -> str:
+    if price is None:
+        return ""
+    return f"{100 * price:.3f}" if summary.get("is_accuracy") else f"{price:.5f}"
 
 
 def _groups(summary: Json) -> Table:
@@ -202,6 +220,7 @@ def _reasons(file: RepairFile) -> Iterator[Section]:
         f"Whatever costs under {LEAST_PART:.0%} of the strongest reason is left out."
     )
     blocks: list[Block] = [Paragraph(f"{opening} {scores}" if file.inputs else scores)]
-    if file.wording:
-        blocks.append(Facts(list(file.wording.items())))
+    idle = set(map(fold, idle_inputs(file)))
+    if wordings := [(name, text) for name, text in file.wording.items() if fold(name) not in idle]:
+        blocks.append(Facts(wordings))
     yield Section("The reasons that are given", blocks)

@@ -50,10 +50,14 @@ def remarks(file: RepairFile) -> Iterator[str]:
                 f"The scores seem to be reversed: people with a higher {named(axis.column)} less often have the "
                 f"outcome {named(scored)}. The repair corrects for that, but check which label `scores` names."
             )
-    arrays = file.decider.restored.scorecard() or ()
-    values = ((seen, points_bz[: seen.rising or None]) for seen, points_bz in zip(file.seen, arrays))
-    if idle := [seen.name for seen, points_bz in values if not np.ptp(points_bz, axis=0).any()]:
+    if idle := idle_inputs(file):
         yield f"Every value of {listing(idle)} gets the same points, so no value changes a decision or is a reason."
+
+
+def idle_inputs(file: RepairFile) -> list[str]:
+    """Return the inputs whose values all get the same points."""
+    lines = zip(file.seen, file.decider.restored.scorecard() or ())
+    return [seen.name for seen, points_bz in lines if not np.ptp(points_bz[: seen.rising or None], axis=0).any()]
 
 
 def _cut_offs(axis: ScoreAxis, found: Sequence[Sequence[CutOff]]) -> Iterator[Block]:

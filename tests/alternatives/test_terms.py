@@ -115,6 +115,8 @@ def test_a_hidden_groups_rate_cannot_be_had_by_subtraction():
 def test_a_record_prints_displays_and_saves():
     record = search(applicants(2000), f"{RATIO}\ncandidate challenger {{ scores = {{ approve = new }} }}")
     assert "Found: `challenger`" in repr(record)
+    low, high = entry(record, "challenger").findings[0].change.interval
+    assert f"95% interval of {100 * low:+.1f} to {100 * high:+.1f}" in record.document().summary[2]
     assert "<table" in record._repr_html_()
     assert list(record.to_frame().query("found").option) == ["challenger"]
 
