@@ -29,7 +29,7 @@ def as_html(markdown):
 
 def shown(name, output):
     """Return the text that a reader of the format sees."""
-    if name == "sarif":
+    if name in ("text", "sarif"):
         return output
     if name == "junit":
         root = ElementTree.fromstring(output)
