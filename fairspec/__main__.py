@@ -59,7 +59,9 @@ def run() -> None:
     sys.stdout, sys.stderr = _in_utf8(sys.stdout), _in_utf8(sys.stderr)
     from fairspec.cli import main
 
-    sys.exit(main())
+    code = main()
+    gc.freeze()  # or Python searches every loaded module for garbage as it exits
+    sys.exit(code)
 
 
 if __name__ == "__main__":
