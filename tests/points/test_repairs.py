@@ -109,7 +109,7 @@ def test_the_page_keeps_a_users_text_as_text_with_points_or_without(repair):
     page = Path("r.html").read_text()
     assert "&lt;script&gt;a" in page
     assert not re.search("<script|<img", page)
-    assert ("The points" in page, "AUC" in page, "It reads no group" in page) == ("sees" in repair,) * 3
+    assert ("The points" in page, "AUC" in page, "It does not use a person" in page) == ("sees" in repair,) * 3
 
 
 def test_more_rates_than_the_stated_limit_are_refused():

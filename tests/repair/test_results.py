@@ -20,7 +20,7 @@ def test_a_fit_prints_the_figure_of_the_repair_that_it_writes_and_who_is_affecte
     printed = run("fit", "p.fair", "-o", "r.json").out
     repair = fairspec.Repair.load("r.json")
     (finding,) = fairspec.check("p.fair", repair=repair).findings
-    figures = re.search(r"\(air\) +at least 99% +([\d.]+)% +([\d.]+)% +[\d.]+% +([\d.]+)%", printed)
+    figures = re.search(r"\(rule air\) +at least 99% +([\d.]+)% +([\d.]+)% +[\d.]+% +([\d.]+)%", printed)
     before, after, held_out = figures.groups()
     assert float(after) == pytest.approx(100 * finding.value, abs=0.05)
     assert float(held_out) == pytest.approx(100 * repair.summary["rules"][0]["held_out"]["after"], abs=0.05)
