@@ -58,6 +58,8 @@ def _significance(view: View) -> str:
     if finding["p_value"] is None:
         return ""
     if not _is_significant(finding):
+        if any(_is_significant({**finding, "p_value": rate["p_value"]}) for rate in view.rates):
+            return "Among so many comparisons, the difference is not statistically significant: it could be chance."
         return "The difference is not statistically significant: it could be chance."
     if sum(rate["compared"] for rate in view.rates) <= 2 and (view.is_binary or not view.series[1:]):
         chance = digits.p_value(finding["p_value"])

@@ -215,6 +215,12 @@ def test_a_true_positive_rate_of_the_unfavourable_label_is_spelled_out():
     assert "Among those with outcome `no`, the share given `no` for white applicants is 30.0 percentage points" in text
 
 
+def test_a_small_p_value_of_one_pair_among_many_is_said_to_be_that():
+    rows = counts(low=(35, 100), high=(51, 100), **dict.fromkeys("abcd", (43, 100)))
+    text = report(rows, "favourable = yes\ngroup race\nrequire r: impact_ratio >= 80% across race")
+    assert "Among so many comparisons, the difference is not statistically significant" in text
+
+
 def test_a_ratio_of_pay_can_be_worded_as_a_gap():
     rows = "sex,pay;" + ";".join(f"women,{91 + 2 * (at % 2)};men,{99 + 2 * (at % 2)}" for at in range(20))
     policy = "wording { ratios_as_gaps = true }\ngroup sex { reference = men }\nevidence { census = true }"
