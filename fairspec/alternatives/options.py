@@ -13,7 +13,7 @@ import pyarrow as pa
 from fairspec.alternatives.objections import objections
 from fairspec.alternatives.panel import Kind, Option, Panel, Prediction, values
 from fairspec.alternatives.thresholds import Threshold
-from fairspec.applying.bound import GUARDS
+from fairspec.applying.bound import REPAIR_GUARDS
 from fairspec.applying.repair import Repair
 from fairspec.audit.candidates import CURRENT, carried_over
 from fairspec.binding.binder import names_in
@@ -152,7 +152,9 @@ class Options:
                 if model.kind == "candidate":
                     repair = _of_a_candidate(repair, model.name)
                 kept_i = model.panel.kept_i
-                decided = repair.apply(model.panel.table.filter(kept_i), column=_DECIDED, accept=GUARDS)[_DECIDED]
+                decided = repair.apply(model.panel.table.filter(kept_i), column=_DECIDED, accept=REPAIR_GUARDS)[
+                    _DECIDED
+                ]
             except (NoRepairError, SolverError, InputError) as fault:
                 self.notes.append(f"`{name}` could not be fitted: {_cause(fault)}.")
                 continue

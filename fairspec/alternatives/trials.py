@@ -95,7 +95,7 @@ def _reads_the_rows_again(question: Question) -> bool:
 
 
 def _compared(found: Sequence[Scope]) -> set[str]:
-    return {group for scope in found for group, compared in zip(scope.groups, scope.compared_g) if compared}
+    return {group for scope in found for group, compared in zip(scope.groups, scope.included_g) if compared}
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from fairspec.diagnostics import error
 from fairspec.guards import Concern
 from fairspec.guards.table import MISSING_CODE, OTHER_INPUTS, OTHER_SCORES, SHARED_IDS
 
-GUARDS = tuple(guard.name for guard in (OTHER_SCORES, OTHER_INPUTS, MISSING_CODE, SHARED_IDS))
+REPAIR_GUARDS = tuple(guard.name for guard in (OTHER_SCORES, OTHER_INPUTS, MISSING_CODE, SHARED_IDS))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from fairspec.applying.bound import GUARDS
+from fairspec.applying.bound import REPAIR_GUARDS
 from fairspec.applying.reading import columns_read
 from fairspec.applying.reasons import Reasons
 from fairspec.applying.serving import Server
@@ -176,6 +176,6 @@ class Repair(Result):
 def _guards(accept: Collection[str]) -> Collection[str]:
     names = [accept] if isinstance(accept, str) else accept
     for name in names:
-        if name not in GUARDS:
-            raise error("bad-value", f"a repair has no guard named `{name}`", hint=suggest(name, GUARDS))
+        if name not in REPAIR_GUARDS:
+            raise error("bad-value", f"a repair has no guard named `{name}`", hint=suggest(name, REPAIR_GUARDS))
     return names

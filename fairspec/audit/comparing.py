@@ -29,7 +29,7 @@ def spelled(question: Question, table: Tally | Totals) -> Criterion:
     return with_label(criterion, question.label, labels)
 
 
-def compare(question: Question, table: Tally | Totals, compared_g: BoolArray, context: Context) -> Measurement:
+def compare(question: Question, table: Tally | Totals, included_g: BoolArray, context: Context) -> Measurement:
     """The groups that are not compared keep their rates in the answer."""
     if isinstance(table, Totals) and not question.rule.criterion.reads_outcomes:
         count_gyz = table.prediction_gz[:, None, :]
@@ -37,14 +37,14 @@ def compare(question: Question, table: Tally | Totals, compared_g: BoolArray, co
     criterion = spelled(question, table)
     name = question.rule.criterion_name
     groups = table.groups if isinstance(table, Totals) else table.axes[Axis.GROUP].values
-    compared = [group for group, kept in zip(groups, compared_g) if kept]
+    compared = [group for group, kept in zip(groups, included_g) if kept]
     if len(compared) < 1 + criterion.grouped:
         return criterion.unknown(context, f"There are not two groups to compare: only {listing(compared)}.")
     if context.reference not in (None, *compared):
         return criterion.unknown(context, f"Nobody here is in the reference group, `{context.reference}`.")
-    if compared_g.all():
+    if included_g.all():
         return _ask(criterion, table, context, name)
-    fewer = table.select(compared_g) if isinstance(table, Totals) else table.select(Axis.GROUP, compared_g)
+    fewer = table.select(included_g) if isinstance(table, Totals) else table.select(Axis.GROUP, included_g)
     found = _ask(criterion, fewer, context, name)
     every = _ask(criterion, table, context, name).rates if found.rates else ()
     return replace(found, rates=_with_excluded(found.rates, every))

@@ -76,7 +76,7 @@ def unmeasured(scope: Scope, found: Measurement, context: Context) -> Iterator[N
     if scope.question.inferred and "estimates" in found.details and not found.details["assumption"]:
         yield _ONLY_PROBABILITIES
     small = {rate.group for rate in found.rates if rate.why_not == "too-few"}
-    if (small_g := np.array([group in small for group in scope.groups]) & scope.compared_g).any():
+    if (small_g := np.array([group in small for group in scope.groups]) & scope.included_g).any():
         yield small_groups(scope, small_g, context)
     if others := tuple(group for group in found.unmeasured if group not in small or group not in scope.groups):
         yield Note("not-measured", f"The rule could not be measured for {listing(others)}.", groups=others)
@@ -99,11 +99,11 @@ def lacks_a_comparison(scope: Scope) -> bool:
     question = scope.question
     if not question.rule.criterion.grouped or question.searched or question.inferred:
         return False
-    return scope.compared_g.sum() < 2 or scope.reference not in (None, *scope.groups)
+    return scope.included_g.sum() < 2 or scope.reference not in (None, *scope.groups)
 
 
 def _one_group(scope: Scope) -> Note:
-    compared = tuple(itertools.compress(scope.groups, scope.compared_g))
+    compared = tuple(itertools.compress(scope.groups, scope.included_g))
     if len(compared) > 1:
         message = f"Nobody here is in the reference group, `{scope.reference}`."
     else:
@@ -134,9 +134,9 @@ def remarks(scope: Scope) -> Iterator[Note]:
     today = scope.today
     if scope.part.is_open and (period := scope.question.period):
         yield Note("open-period", f"This {period.period} is not over yet, so its figures may still change.")
-    if excluded := tuple(itertools.compress(scope.groups, ~scope.compared_g)):
+    if excluded := tuple(itertools.compress(scope.groups, ~scope.included_g)):
         least = percent(scope.evidence.exclude_below)
-        together = percent(scope.weight_g[~scope.compared_g].sum() / scope.weight_g.sum())
+        together = percent(scope.weight_g[~scope.included_g].sum() / scope.weight_g.sum())
         message = f"Not compared, as each is under {least} of people: {listing(excluded)}, {together} in all."
         yield Note("excluded", message, groups=excluded)
     if empty := scope.empty:
@@ -162,7 +162,7 @@ def _exclusion_not_applied(scope: Scope) -> Iterator[Note]:
     elsewhere = max(rule.evidence.exclude_below for rule in question.policy.rules)
     if question.rule.limit is None or elsewhere <= scope.evidence.exclude_below or not scope.groups:
         return
-    small_g = scope.compared_g & (scope.weight_g < float(elsewhere) * scope.weight_g.sum())
+    small_g = scope.included_g & (scope.weight_g < float(elsewhere) * scope.weight_g.sum())
     if names := tuple(name for name in itertools.compress(scope.groups, small_g) if name != scope.reference):
         message = (
             f"This rule compares {listing(names)}, though other rules leave out groups under {percent(elsewhere)}: "

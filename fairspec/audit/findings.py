@@ -108,7 +108,7 @@ def find(scope: Scope, found: Measurement, context: Context, concerns: Sequence[
         min_size=context.min_size,
         hide_below=context.hide_below,
         rates=found.rates,
-        excluded=tuple(itertools.compress(scope.groups, ~scope.compared_g)),
+        excluded=tuple(itertools.compress(scope.groups, ~scope.included_g)),
         empty=tuple(scope.empty),
         rows=rows,
         waiver=_noted(waiver, rule, today) if waiver else None,

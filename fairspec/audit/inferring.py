@@ -139,12 +139,12 @@ def _measure(scope: Scope, cells: Tally, membership: Membership, context: Contex
     if cells.persons:  # a person's rows are taken to move together
         factor_g *= cells.square_by_person(np.zeros(len(cells), np.intp)).sum() / cells.sums[Sum.SQUARE].sum()
     weight_g = sums_by(group_cg[group_cg >= 0], membership.first_pcg[0][group_cg >= 0], len(groups))
-    compared_g = weight_g >= float(scope.evidence.exclude_below) * cells.sums[Sum.WEIGHT].sum()
-    if not compared_g.all():
+    included_g = weight_g >= float(scope.evidence.exclude_below) * cells.sums[Sum.WEIGHT].sum()
+    if not included_g.all():
         kept = {context.reference, *_large(scope, inferred), *_large(scope.over_time, inferred)}
-        compared_g |= np.array([group in kept for group in groups])
-    found = compare(question, memberships.inflated(tally, factor_g), compared_g, context)
-    if aside := [group for group, compared in zip(groups, compared_g) if not compared]:
+        included_g |= np.array([group in kept for group in groups])
+    found = compare(question, memberships.inflated(tally, factor_g), included_g, context)
+    if aside := [group for group, compared in zip(groups, included_g) if not compared]:
         found = replace(
             found,
             explanation=(*found.explanation, f"Not compared, as each is under `exclude_below`: {listing(aside)}."),

@@ -57,7 +57,7 @@ def measure(
     elif question.inferred and isinstance(table, Tally):
         found = measure_inferred(scope, table, context)
     else:
-        found = compare(question, table, scope.compared_g, context)
+        found = compare(question, table, scope.included_g, context)
     if context.census:
         found = replace(found, interval=(float(found.lower), float(found.upper)), p_value=None)
     return _widened(found, scope, context)

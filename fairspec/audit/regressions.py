@@ -57,12 +57,6 @@ def regressions(every: Sequence[tuple[Scope, Decisions | None]]) -> list[Regress
     return found
 
 
-def expected_value(scope: Scope, decisions: Decisions | None) -> Expr | None:
-    """Return each row's expected amount, or its chance of the rule's label, had it been of the reference group."""
-    (found,) = regressions([(scope, decisions)])
-    return next((regression.expected for regression in found.values()), None)
-
-
 def _is_counted(question: Question, decisions: Shared) -> bool:
     """Whether the decisions are columns of counts, and not a repair's."""
     counts = list(question.binder.amounts.by_label.values())
@@ -85,11 +79,11 @@ class _FittedPart:
 
     @cached_property
     def groups(self) -> list[str]:
-        return [name for names, kept in zip(self._names, self.scope.compared_g) if kept for name in names]
+        return [name for names, kept in zip(self._names, self.scope.included_g) if kept for name in names]
 
     @property
     def fitted_c(self) -> BoolArray:
-        return self.scope.counted_c & self.scope.compared_g[self.scope.group_c]
+        return self.scope.counted_c & self.scope.included_g[self.scope.group_c]
 
     def levels(self, places: dict[str, int]) -> IntArray:
         """Return each cell's place among all the groups, with a column for each probability."""

@@ -158,7 +158,10 @@ class Scope:
 
     @cached_property
     def reference(self) -> str | None:
-        """The group that the others are compared against, which may have nobody here."""
+        """The group that the others are compared against, which may have nobody here.
+
+        It is None unless the rule has a reference clause, even if its group declares a `reference`.
+        """
         if not self.question.rule.reference:
             return None
         parts = []
@@ -179,7 +182,7 @@ class Scope:
         return set(itertools.compress(self.groups, large_g))
 
     @cached_property
-    def compared_g(self) -> BoolArray:
+    def included_g(self) -> BoolArray:
         """The groups that `exclude_below` leaves in. One that dwindles in a period is not thereby left out."""
         kept = {self.reference, *self._large}
         if not kept.issuperset(self.groups):

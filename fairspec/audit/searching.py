@@ -76,7 +76,7 @@ def _unsearched(searched: set[Conjunction], columns: Sequence[Scope]) -> dict[st
         str(scope.question.grouping[0]): [
             group
             for value, group in enumerate(scope.groups)
-            if ((column, value),) not in searched and scope.compared_g[value]
+            if ((column, value),) not in searched and scope.included_g[value]
         ]
         for column, scope in enumerate(columns)
     }

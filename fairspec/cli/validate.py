@@ -7,7 +7,6 @@ from fairspec.cli.common import PATH, Exit, policy_files, raise_by_policy
 from fairspec.diagnostics import Diagnostic, InputError
 from fairspec.language.analysis import Analysis
 from fairspec.language.loader import analyse
-from fairspec.language.policy import Policy
 
 
 @click.command("validate")
@@ -25,13 +24,6 @@ def command(paths: Sequence[Path]) -> Exit:
         click.echo(str(fault), err=True)
         return Exit.BAD_INPUT if any(errors.values()) else Exit.UNDECIDED
     return Exit.OK
-
-
-def load_all(paths: Sequence[Path]) -> list[Policy]:
-    """Load files and folders, and raise the faults of all of them together."""
-    analyses = analyse_all(paths)
-    raise_by_policy(errors_by_policy(analyses))
-    return [analysis.policy for analysis in analyses.values() if not analysis.diagnostics]
 
 
 def analyse_all(paths: Sequence[Path]) -> dict[str, Analysis]:

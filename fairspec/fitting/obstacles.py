@@ -85,7 +85,7 @@ def lack(scope: Scope) -> str | None:
             if scope.groups and inferred.compared[scope.question.rule.criterion.grouped :]
             else "it has too few groups here"
         )
-    compared = [group for group, kept in zip(scope.groups, scope.compared_g) if kept]
+    compared = [group for group, kept in zip(scope.groups, scope.included_g) if kept]
     if not compared:
         return "it covers no rows here"
     if scope.reference not in (None, *compared):

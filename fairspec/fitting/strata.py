@@ -107,8 +107,8 @@ class Strata:
         if question.inferred:
             groups, layers = inferred_groups(scope), self.stratum_pc[self.starts[question] :]
         else:
-            place_g = np.where(scope.compared_g, np.cumsum(scope.compared_g) - 1, -1)
-            groups = Compared(tuple(itertools.compress(scope.groups, scope.compared_g)), place_g[None])
+            place_g = np.where(scope.included_g, np.cumsum(scope.included_g) - 1, -1)
+            groups = Compared(tuple(itertools.compress(scope.groups, scope.included_g)), place_g[None])
             whole = self.stratum_pc[: min(self.starts.values(), default=None)]
             layers = np.array([next(stratum_c for stratum_c in whole if _refines(stratum_c, _places(scope)))])
         group_s, control_s = np.full((2, self.size), -1)
@@ -148,7 +148,7 @@ def _refines(fine_c: IntArray, coarse_c: IntArray) -> bool:
 def refuse_undefined(scope: Scope, labels: tuple[str, ...]) -> None:
     """No repair can be shown to hold a rate among nobody."""
     rule, label = scope.question.rule, scope.question.label
-    counts = tally_of(scope, Shared.even(labels, scope.weight_c)).select(Axis.GROUP, scope.compared_g).counts()
+    counts = tally_of(scope, Shared.even(labels, scope.weight_c)).select(Axis.GROUP, scope.included_g).counts()
     if gaps := list(with_label(rule.criterion, label, counts.predictions).undefined(counts))[:_MOST_GAPS_NAMED]:
         narrower = " give the rule a `label`," if label is None and "label" in type(rule.criterion).model_fields else ""
         hint = f"add data, merge groups,{narrower} or leave small groups out with `evidence {{ exclude_below = 1% }}`"

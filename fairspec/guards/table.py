@@ -1,4 +1,4 @@
-"""Every guard. `accept`, the editor and docs/guards.md all read this table."""
+"""Every guard. `accept` and the editor read this table, and tests/audit/test_guards.py holds docs/guards.md to it."""
 
 from fairspec.guards.concerns import Effect, Guard
 

@@ -17,7 +17,7 @@ def describe(symbol: Symbol) -> str | None:
         return _criterion(symbol.name, *known[symbol.name]) if symbol.name in known else None
     if symbol.kind == "guard":
         guard = GUARDS.get(symbol.name)
-        return f"The guard `{guard.name}`\n\n{guard.test}" if guard else None
+        return f"The guard `{guard.name}`\n\n{guard.test} {guard.effect.value}" if guard else None
     # A longer fence than any in the statement keeps the author's text from being read as Markdown.
     fence = "```" + max(re.findall("`+", symbol.source), key=len, default="")
     return f"{fence}fair\n{symbol.source}\n{fence}" if symbol.source else None

@@ -102,6 +102,7 @@ class GroupRate:
     rate: float | None
     interval: tuple[float, float] | None
     compared: bool = True
+    """Whether this figure counts towards the value. `why_not` says why it does not."""
     ratio: float | None = None
     """The figure over that of the group `against`."""
     unit: Unit = "share"

@@ -18,6 +18,7 @@ def concerns_of(case: Case) -> list[guards.Concern]:
 
 
 def _found(case: Case) -> Iterator[guards.Concern]:
+    """Run the guards that make a pass undecided."""
     question = case.scope.question
     yield from list(decisions.one_decision(case)) or decisions.one_sided(case)
     yield from decisions.open_else(case)

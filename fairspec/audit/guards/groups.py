@@ -29,7 +29,7 @@ def stopped_group(case: Case) -> Iterator[Concern]:
     people_n = scope.question.binder.amounts.people_c(scope.cells)[dated_c]
     last_g = np.zeros(len(scope.groups), np.intp)
     np.maximum.at(last_g, group_n, day_n)
-    for g in np.flatnonzero(scope.compared_g & (last_g > 0) & (today - last_g > most)):
+    for g in np.flatnonzero(scope.included_g & (last_g > 0) & (today - last_g > most)):
         share = people_n[group_n == g].sum() / people_n[day_n <= last_g[g]].sum()
         if share * people_n[day_n > last_g[g]].sum() >= _MISSED_PEOPLE:
             message = f"unlike the others, `{scope.groups[g]}` has no row after {date.fromordinal(last_g[g])}"

@@ -69,11 +69,11 @@ def _group_that_would_fail(case: Case, table: Tally, label: str, excess: float) 
     z = labels.index(fold(label))
     weight_gz = table.dense(table.sums[Sum.WEIGHT], Axis.GROUP, Axis.DECISION)
     weight_g = weight_gz.sum(axis=1)
-    by_rate = [g for g in np.argsort(weight_gz[:, z] / weight_g, kind="stable") if case.scope.compared_g[g]]
+    by_rate = [g for g in np.argsort(weight_gz[:, z] / weight_g, kind="stable") if case.scope.included_g[g]]
     context = replace(case.context, brief=True)
     for g in dict.fromkeys([*by_rate[::-1][:_MOST_GROUPS_TRIED], *by_rate[:_MOST_GROUPS_TRIED]]):
         growth = excess * min(1 / weight_g[g], _MOST_OVERREPRESENTED / weight_g.sum())
-        if breaks(compare(case.scope.question, _grown(table, g, z, growth), case.scope.compared_g, context), context):
+        if breaks(compare(case.scope.question, _grown(table, g, z, growth), case.scope.included_g, context), context):
             return groups.values[g]
     return None
 
