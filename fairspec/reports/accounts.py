@@ -100,6 +100,22 @@ def left_out_by_rule(findings: Sequence[Json], report: Json) -> list[Json]:
     return [{"reason": reason, **total} for reason, total in totals.items()]
 
 
+def outside_periods(findings: Sequence[Json], terms: Terms) -> Iterator[str]:
+    """Account for those who are in none of a rule's periods, as under `last 6`."""
+    first = findings[0]["rows"]
+    rows = first["read"]
+    people = first["people"] + sum(part["people"] for part in first["left_out"])
+    for finding in findings:
+        own = [part for part in finding["rows"]["left_out"] if not part["reason"].startswith("another ")]
+        rows -= finding["rows"]["used"] + sum(part["rows"] for part in own)
+        people -= finding["rows"]["people"] + sum(part["people"] for part in own)
+    if rows > 0:
+        # With an `id`, one person may be in several periods, so only rows add up.
+        count, kind = (rows, "row") if "id" in terms.derivation else (people, terms.head)
+        span = " to ".join(dict.fromkeys([findings[0]["per"], findings[-1]["per"]]))
+        yield f"This check covers {span}. The rest of the data, {terms.counted(count, kind)}, is from other dates."
+
+
 def _why(reason: str, terms: Terms) -> str:
     if found := _UNMET.fullmatch(reason):
         return terms.unmet_condition(found[2])

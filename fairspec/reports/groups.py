@@ -201,7 +201,7 @@ def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
     if base and view.is_relative_gap:
         yield RELATIVE_GAP
     if any(rate["interval"] for rate in rates):
-        many = sum(rate["compared"] for rate in finding["rates"]) > 2 and view.interval
+        many = sum(rate["compared"] for rate in finding["rates"]) > 2 and view.interval and not view.only_lists
         own = f"Each range is a {digits.interval_name(view)}"
         yield (
             f"{own} for that group alone. The one above is for the worst group, whichever that is."

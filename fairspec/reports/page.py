@@ -131,15 +131,19 @@ def _defined(view: View) -> list[str]:
 
 def _caveats(report: Json, found: Sequence[Check]) -> Iterator[str]:
     """Yield what a reader must know before relying on any verdict."""
-    unknown: dict[str, Json] = {}
-    for check in found:
-        rows = check.worst.finding["rows"]
-        for part in rows["left_out"] if not check.is_split else ():
-            if part["reason"].startswith("unknown ") and part["people"] > _MANY_UNKNOWN * rows["people"]:
-                unknown.setdefault(part["reason"], part)
-    yield from accounts.left_out_sentences(unknown.values(), Terms.of(report))
+    titles = dict(zip(found, _titles(found)))
+    unknown: dict[str, str] = {}
+    for check in [*_leading(report, found), *found]:  # each check leaves out its own people, so it is named
+        findings = [part.finding for part in check.parts]
+        used = sum(one["rows"]["people"] for one in findings if not (one["decision"] and one["decision"]["position"]))
+        for part in accounts.left_out_by_rule(findings, report):
+            if part["reason"].startswith("unknown ") and part["people"] > _MANY_UNKNOWN * used:
+                (sentence,) = accounts.left_out_sentences([part], check.worst.counting)
+                unknown.setdefault(part["reason"], f"In “{titles[check]}”, {sentence}")
+    yield from unknown.values()
     if report["accepted"]:
-        yield f"{_guards_lifted(report)} “The data”, below, says what could then go unnoticed."
+        yield _guards_lifted(report)
+        yield "A guard tests that the data means what the policy assumes, so here its author vouches for that."
 
 
 def _guards_lifted(report: Json) -> str:
@@ -236,10 +240,10 @@ def _result(check: Check) -> dict[str, Cell]:
         if (pair := finding["pair"]) and finding["across"] and not finding["depth"]:
             group = Cell(named(pair["group"]), f"against {pair['against']}" if pair["against"] else "")
     if finding["side"] and view.form == "gap" and finding["value"] == 0:
-        group = Cell(note=f"none is {finding['side']} the reference")
+        group, value = Cell(), Cell(f"none is {finding['side']}")
     small = [rate["group"] for rate in view.rates if rate["why_not"] == "too-few"]
     if small and check.status == "undecided":
-        group = Cell(listing(small, 3), "too few to judge")
+        group = Cell(group.text, f"{group.note}; too few to judge: {listing(small, 3)}".removeprefix("; "))
     return {"Group": group, "Value": value}
 
 
@@ -296,7 +300,10 @@ def _split(check: Check, report: Json, brief: bool) -> Iterator[Block]:
     left_out = accounts.left_out_by_rule([part.finding for part in check.parts], report)
     latest = check.parts[-1].finding
     still_open = [f"{latest['per']}: {note['message']}" for note in latest["remarks"] if note["code"] == "open-period"]
-    yield Bullets([*sentences.waiver(worst), *still_open, *accounts.left_out_sentences(left_out, worst.counting)])
+    absent = list(accounts.left_out_sentences(left_out, worst.counting))
+    if check.is_over_time:
+        absent += accounts.outside_periods([part.finding for part in check.parts], worst.terms)
+    yield Bullets([*sentences.waiver(worst), *still_open, *absent])
     if advice := sentences.advice(worst):
         yield Paragraph(f"What to do: {advice}")
     yield from overview_of_parts(check)

@@ -221,6 +221,30 @@ def test_a_small_p_value_of_one_pair_among_many_is_said_to_be_that():
     assert "Among so many comparisons, the difference is not statistically significant" in text
 
 
+def test_people_outside_the_last_periods_are_accounted_for():
+    rows = [f"2026-{month}-15,{who},{z},50" for month in (10, 11, 12) for who in "ab" for z in ("yes", "no")]
+    rule = "favourable = yes\ngroup race\nrequire r: impact_ratio >= 80% across race per month"
+    rows, data = ";".join(["day,race,z,n", *rows]), f"{COUNTS}, time = day"
+    sentence = "This check covers 2026-11 to 2026-12. The rest of the data, 200 people, is from other dates."
+    assert sentence in report(rows, f"{rule} last 2", data)
+    assert "other dates" not in report(rows, rule, data)
+
+
+def test_the_overview_puts_a_value_beside_the_group_that_has_it():
+    rows = counts(white=(60, 100), Black=(55, 100), Asian=(3, 8))
+    rules = "require r: selection_rate >= 50% across race\nrequire s: selection_rate >= 10%"
+    page = report(rows, RACE + rules, COUNTS, "--format", "markdown")
+    assert "| `Black` (too few to judge: `Asian`) | 55.0% " in page
+
+
+def test_the_first_screen_counts_those_whom_its_own_check_leaves_out():
+    rows = "race,kind,z,n; a,x,yes,20; a,x,no,80; b,x,yes,50; b,x,no,50; untold,x,no,70; untold,y,no,30"
+    rest = "favourable = yes\ngroup race { unknown = [untold] }\nevidence { max_unknown = 60% }\n"
+    rest += "require s: selection_gap <= 90% across race where kind == x\nrequire r: impact_ratio >= 80% across race"
+    page = report(rows, rest, COUNTS, "--format", "markdown")
+    assert "In “Impact ratio by race”, 100 people were left out because their race is unknown." in page
+
+
 def test_a_ratio_of_pay_can_be_worded_as_a_gap():
     rows = "sex,pay;" + ";".join(f"women,{91 + 2 * (at % 2)};men,{99 + 2 * (at % 2)}" for at in range(20))
     policy = "wording { ratios_as_gaps = true }\ngroup sex { reference = men }\nevidence { census = true }"
