@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fairspec.applying.repair import Repair as Repair
     from fairspec.audit.report import Finding as Finding
     from fairspec.audit.report import Report as Report
-    from fairspec.cases.finding import find_cases as find_cases
+    from fairspec.cases.table import find_cases as find_cases
     from fairspec.checking import check as check
     from fairspec.diagnostics import FairspecError as FairspecError
     from fairspec.diagnostics import InputError as InputError
@@ -26,12 +26,12 @@ if TYPE_CHECKING:
     from fairspec.language.loader import load as load
     from fairspec.language.loader import parse as parse
     from fairspec.language.policy import Policy as Policy
-    from fairspec.regions.drawing import draw_regions as draw_regions
-    from fairspec.regions.finding import find_regions as find_regions
+    from fairspec.regions.pictures import draw_regions as draw_regions
+    from fairspec.regions.search import find_regions as find_regions
 
 _HOMES = {
     "audit.report": ["Finding", "Report"],
-    "cases.finding": ["find_cases"],
+    "cases.table": ["find_cases"],
     "checking": ["check"],
     "diagnostics": ["FairspecError", "InputError", "NoRepairError"],
     "alternatives.search": ["find_alternatives"],
@@ -41,8 +41,8 @@ _HOMES = {
     "language.loader": ["load", "parse"],
     "language.policy": ["Policy"],
     "applying.repair": ["Repair"],
-    "regions.drawing": ["draw_regions"],
-    "regions.finding": ["find_regions"],
+    "regions.pictures": ["draw_regions"],
+    "regions.search": ["find_regions"],
 }
 
 

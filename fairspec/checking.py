@@ -107,7 +107,7 @@ def check(
 def _expected(
     repair: Repair, questions: list[Question], context: Context, today: date
 ) -> tuple[Plan, Decide, list[Concern]]:
-    from fairspec.applying.expecting import expect
+    from fairspec.applying.expectation import expect
 
     found = expect(repair.file, questions, today)
 

@@ -15,7 +15,7 @@ import pluggy
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from fairspec.core.solving import Backend
+    from fairspec.core.linear_programs import Backend
     from fairspec.measure.criteria import Criterion
     from fairspec.methods.deciders import Decider
     from fairspec.methods.postprocessors import PostProcessor

@@ -21,7 +21,7 @@ LOADED_NAMES = ["apr", "count", "n", "persons", "salary", "cost", "weight", "fee
 """Names from which a guard could be tempted to guess."""
 LOWERED_SIZES = {
     "fairspec.core.numbers.SAMPLED_ROWS": 3,
-    "fairspec.measure.pairing._FEW_GROUPS": 1,
+    "fairspec.measure.contenders._FEW_GROUPS": 1,
     "fairspec.sources.delimited._HEAD_BYTES": 400,
     "fairspec.sources.delimited._TAIL_BYTES": 200,
     "fairspec.sources.engine._FEW_ROWS": 0,
@@ -118,7 +118,7 @@ def test_in_sqlite(name):
 def test_on_the_paths_that_large_data_takes(name, few_cells, monkeypatch):
     """Each size at which the code takes another path is lowered to below that of the audit."""
     audit, wanted = AUDITS[name], expected(name)
-    for size, lowered in (LOWERED_SIZES | {"fairspec.sources.grouping._FEW_CELLS": few_cells}).items():
+    for size, lowered in (LOWERED_SIZES | {"fairspec.sources.group_by._FEW_CELLS": few_cells}).items():
         monkeypatch.setattr(size, lowered)
     assert outcome(audit, CONTAINERS["csv with decimal commas"](audit.table)) == wanted
     assert outcome(audit, audit.table) == wanted

@@ -18,7 +18,7 @@ from fairspec.applying.repair import Repair
 from fairspec.audit.candidates import CURRENT, carried_over
 from fairspec.binding.binder import names_in
 from fairspec.binding.scores import Scores
-from fairspec.core.solving import SolverError
+from fairspec.core.linear_programs import SolverError
 from fairspec.core.tables import FloatArray
 from fairspec.core.text import fold
 from fairspec.core.wording import named

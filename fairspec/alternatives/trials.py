@@ -10,10 +10,10 @@ import numpy as np
 
 from fairspec.alternatives.panel import BLOCK, BLOCKS, Option
 from fairspec.alternatives.standard import Standard, Truth
-from fairspec.audit.coding import search_queries
 from fairspec.audit.plan import Question, plan
 from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope, scopes
+from fairspec.audit.search_rows import search_queries
 from fairspec.audit.verdict import Plan, evaluate
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells

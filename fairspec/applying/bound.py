@@ -11,7 +11,7 @@ from typing import Self
 from fairspec import guards
 from fairspec.applying.drift import MixGuard, ValueGuard
 from fairspec.applying.ids import Ids
-from fairspec.applying.reading import Reading, bind
+from fairspec.applying.readers import Reading, bind
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.core.expressions import Expr, Text

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fairspec.applying.splitting import CellSums, sum_by_cell
+from fairspec.applying.batches import CellSums, sum_by_cell
 from fairspec.audit.decisions import Shared
 from fairspec.audit.moments import Moment
 from fairspec.audit.plan import Question

@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairspec.applying.reading import Reading, SeenColumn, SeenGroups, settled
+from fairspec.applying.readers import Reading, SeenColumn, SeenGroups, settled
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.core.expressions import Expr, bin_of, case, first_of

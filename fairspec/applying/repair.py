@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fairspec.applying.bound import REPAIR_GUARDS
-from fairspec.applying.reading import columns_read
+from fairspec.applying.readers import columns_read
 from fairspec.applying.reasons import Reasons
-from fairspec.applying.serving import Server
+from fairspec.applying.server import Server
 from fairspec.core import limits
-from fairspec.core.saving import refuse_overwrite, replacing
+from fairspec.core.files import refuse_overwrite, replacing
 from fairspec.decide.file import RepairFile, dumps, loads
 from fairspec.diagnostics import error, suggest
 from fairspec.documents.results import Result
@@ -139,7 +139,7 @@ class Repair(Result):
         the calibrated score as `<column>_calibrated_<label>`. `reasons` adds `<column>_reasons`. `accept` names the
         guards to switch off: `other-scores`, `other-inputs`, `missing-code` or `shared-ids`.
         """
-        from fairspec.applying.deciding import Wanted, extended
+        from fairspec.applying.added_columns import Wanted, extended
 
         wanted = Wanted(column, probabilities, calibrated, reasons)
         decided = extended(self.file, self._open(data), wanted, _guards(accept))
@@ -157,8 +157,8 @@ class Repair(Result):
         accept: Collection[str] = (),
     ) -> None:
         """Like `apply`, from a file or folder to a new file, a batch at a time."""
-        from fairspec.applying.deciding import Wanted, extended
-        from fairspec.sources.writing import refuse_bad_target, write_rows
+        from fairspec.applying.added_columns import Wanted, extended
+        from fairspec.sources.outputs import refuse_bad_target, write_rows
 
         phrases = Reasons.of(self.file).phrases if reasons else []
         refuse_bad_target(Path(output), [column, *self.file.labels, *phrases])

@@ -10,8 +10,8 @@ import numpy as np
 from fairspec.applying.cut_offs import DIGITS, CutOff, ScoreAxis, steps
 from fairspec.core.tables import FloatArray
 from fairspec.core.wording import named, percent
+from fairspec.decide.calibration import LEAST_SCORE
 from fairspec.decide.file import RepairFile
-from fairspec.decide.scoring import LEAST_SCORE
 from fairspec.diagnostics import listing
 from fairspec.documents.model import Block, Column, Facts, Mark, Paragraph, Plot, Section, Table
 

@@ -8,7 +8,7 @@ from datetime import date
 from fractions import Fraction
 
 from fairspec.audit import coverage
-from fairspec.audit.inferring import chosen_estimate, measured_end
+from fairspec.audit.inferred import chosen_estimate, measured_end
 from fairspec.audit.report import Finding, Note, Place, WaiverNote
 from fairspec.audit.scopes import Scope
 from fairspec.binding.intersections import joint_name

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fairspec import registry
-from fairspec.core.saving import Stamps
+from fairspec.core.files import Stamps
 from fairspec.core.tables import Totals
 from fairspec.core.tallies import THIRD, Sum, Tally
 from fairspec.language.policy import Policy

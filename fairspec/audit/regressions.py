@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fairspec.audit.comparing import with_label
+from fairspec.audit.criteria import with_label
 from fairspec.audit.decisions import Decisions, Shared
 from fairspec.audit.lookups import CellFinder, deciding
 from fairspec.audit.parts import read_whole

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fairspec.core.brackets import Verdict, worst
-from fairspec.core.saving import save_text
+from fairspec.core.files import save_text
 from fairspec.documents.model import Document
 from fairspec.documents.results import Result
 from fairspec.guards import Concern

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairspec.audit.blanks import after_waiver
-from fairspec.audit.comparing import spelled
+from fairspec.audit.criteria import spelled
 from fairspec.audit.decisions import Decisions, Observed, Shared
 from fairspec.audit.labels import require_label, vocabularies
 from fairspec.audit.moments import KNOWN

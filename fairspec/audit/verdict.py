@@ -8,16 +8,16 @@ from itertools import chain, groupby
 import numpy as np
 
 from fairspec.audit.case import Case
-from fairspec.audit.coding import CodedRows, code_rows, search_queries
 from fairspec.audit.coverage import lacks_a_comparison, not_applicable
 from fairspec.audit.decisions import Decisions, Shared, prediction_of, read_decisions
 from fairspec.audit.findings import find, set_aside
 from fairspec.audit.guards import concerns_of
-from fairspec.audit.measuring import context_of, measure
+from fairspec.audit.measurement import context_of, measure
 from fairspec.audit.passes import Further, read_further
 from fairspec.audit.plan import Question
 from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope, scopes
+from fairspec.audit.search_rows import CodedRows, code_rows, search_queries
 from fairspec.audit.tables import table_of
 from fairspec.binding.cells import Cells
 from fairspec.binding.variables import Chained, Variable

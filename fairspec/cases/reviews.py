@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from fairspec.audit.comparing import with_label
+from fairspec.audit.criteria import with_label
 from fairspec.audit.decisions import Observed
 from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope

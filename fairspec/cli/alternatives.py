@@ -7,7 +7,7 @@ import click
 import fairspec
 from fairspec.cli import jobs
 from fairspec.cli.common import PATH
-from fairspec.core.saving import refuse_overwrite
+from fairspec.core.files import refuse_overwrite
 
 
 @click.command("alternatives")

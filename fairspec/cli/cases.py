@@ -17,7 +17,7 @@ from fairspec.diagnostics import printable
 @today_option
 def command(policy: Path, data: Path | None, output: Path, **options: Any) -> None:
     """Write the rows behind a finding, with their ids, for a review of files."""
-    from fairspec.cases.finding import find_cases
+    from fairspec.cases.table import find_cases
 
     cases = find_cases(policy, data, **options)
     cases.save(output)

@@ -13,7 +13,7 @@ from fairspec.cli.common import PATH, Exit
 from fairspec.cli.validate import analyse_all, errors_by_policy
 from fairspec.cli.workers import spread
 from fairspec.core.brackets import worst
-from fairspec.core.saving import refuse_overwrite, save_text
+from fairspec.core.files import refuse_overwrite, save_text
 from fairspec.diagnostics import Diagnostic, InputError, Span, error, listing
 from fairspec.language.policy import Policy
 from fairspec.language.review.models import find_import, imports, models

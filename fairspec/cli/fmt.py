@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from fairspec.cli.common import PATH, Exit, policy_files
-from fairspec.core.saving import save_text
+from fairspec.core.files import save_text
 from fairspec.diagnostics import Diagnostic, InputError, printable
 from fairspec.language.files import read_policy
 from fairspec.language.formatter import format_policy

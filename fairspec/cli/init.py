@@ -9,8 +9,8 @@ import click
 
 from fairspec.binding.tables import open_data
 from fairspec.cli.common import PATH
+from fairspec.core.files import save_text
 from fairspec.core.queries import Source
-from fairspec.core.saving import save_text
 from fairspec.diagnostics import error, listing, printable
 from fairspec.language.policy import Policy
 from fairspec.language.schema import validate

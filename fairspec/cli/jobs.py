@@ -15,7 +15,7 @@ import click
 import fairspec
 from fairspec.cli import common
 from fairspec.cli.common import PATH
-from fairspec.core.saving import refuse_overwrite
+from fairspec.core.files import refuse_overwrite
 from fairspec.diagnostics import error
 from fairspec.language.policy import Policy
 

@@ -11,10 +11,10 @@ from pydantic import Field, TypeAdapter, ValidationError, model_validator
 from fairspec import registry
 from fairspec.core import limits
 from fairspec.core.text import fold
+from fairspec.decide.calibration import Calibration, Scale, Scorer
 from fairspec.decide.fingerprint import FittedRows
 from fairspec.decide.inputs import GroupEntry, GroupsInput, InputEntry, Name, Terms
 from fairspec.decide.profile import Profile
-from fairspec.decide.scoring import Calibration, Scale, Scorer
 from fairspec.decide.versions import upgraded
 from fairspec.diagnostics import InputError, error
 from fairspec.methods.deciders import Decider, Input, Stored

@@ -18,7 +18,7 @@ import numpy as np
 from pydantic import Field
 
 from fairspec.core.tables import FloatArray
-from fairspec.decide.hashing import GOLDEN, mix
+from fairspec.decide.draws import GOLDEN, mix
 from fairspec.decide.rows import Bits, Rows
 from fairspec.methods.deciders import Stored
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
-from fairspec.core.saving import save_text
+from fairspec.core.files import save_text
 from fairspec.diagnostics import error, listing, printable
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fairspec.applying.splitting import Locator
+from fairspec.applying.batches import Locator
 from fairspec.binding.binder import Binder
 from fairspec.binding.cells import Cells
 from fairspec.binding.fields import Field

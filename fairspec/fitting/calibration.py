@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairspec.core.tables import FloatArray, IntArray
+from fairspec.decide.calibration import Calibration, Scorer
 from fairspec.decide.rows import Rows
-from fairspec.decide.scoring import Calibration, Scorer
 from fairspec.methods.deciders import by_bin, certain
 
 # Inverse variances of normal priors on the coefficients of standardised features.

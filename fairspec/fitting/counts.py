@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairspec.core.tables import FloatArray, IntArray
+from fairspec.decide.calibration import Scorer
 from fairspec.decide.rows import Rows
-from fairspec.decide.scoring import Scorer
 from fairspec.fitting.strata import Strata
 from fairspec.methods.deciders import Inputs, certain
 from fairspec.methods.tilting import SCORE_UNITS, chunks, decide

@@ -10,7 +10,7 @@ from typing import Any
 
 from fairspec.audit.report import plain
 from fairspec.core.brackets import Verdict
-from fairspec.core.saving import save_text
+from fairspec.core.files import save_text
 from fairspec.core.wording import as_written, figure, named
 from fairspec.diagnostics import listing, require_extra
 from fairspec.documents import model

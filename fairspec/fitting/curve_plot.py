@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fairspec.core.saving import replacing
+from fairspec.core.files import replacing
 from fairspec.diagnostics import printable
 from fairspec.fitting.curve import Curve
 

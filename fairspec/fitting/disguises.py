@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairspec import guards
-from fairspec.applying.protecting import reads_protected
+from fairspec.applying.protection import reads_protected
 from fairspec.binding.names import BLANK, Named
 from fairspec.core.tables import IntArray
 from fairspec.core.text import fold

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
-from fairspec.applying.expecting import Expectation, RowShares
+from fairspec.applying.expectation import Expectation, RowShares
 from fairspec.audit.decisions import Shared
 from fairspec.audit.plan import Question
 from fairspec.audit.report import Finding
@@ -13,9 +13,9 @@ from fairspec.audit.scopes import Scope
 from fairspec.binding.cells import Cells
 from fairspec.core import brackets
 from fairspec.core.brackets import Verdict
-from fairspec.core.solving import SolverError
+from fairspec.core.linear_programs import SolverError
 from fairspec.core.tables import BoolArray, FloatArray
-from fairspec.decide.scoring import Scorer
+from fairspec.decide.calibration import Scorer
 from fairspec.diagnostics import NoRepairError, PluginError
 from fairspec.fitting.judge import can_judge
 from fairspec.fitting.lp.model import Requirement

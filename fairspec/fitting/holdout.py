@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairspec.core.tables import FloatArray, IntArray
-from fairspec.decide import hashing
+from fairspec.decide import draws
 from fairspec.decide.rows import Bits, Rows
 
 
@@ -19,9 +19,9 @@ def content(columns: Iterable[np.ndarray]) -> Bits:
         first_i, *others = ((column_i + 0.0).astype(np.float32).view(np.uint32) for column_i in columns)
     content_i = first_i.astype(np.uint64)
     for bits_i in others:
-        content_i *= np.uint64(hashing.GOLDEN)
+        content_i *= np.uint64(draws.GOLDEN)
         content_i += bits_i
-    return hashing.mix(content_i)
+    return draws.mix(content_i)
 
 
 def persons(content_i: Bits, kind_i: IntArray | None = None) -> Bits:
@@ -44,7 +44,7 @@ def persons(content_i: Bits, kind_i: IntArray | None = None) -> Bits:
 
 def blocks(person_i: Bits, seed: int, count: int) -> IntArray:
     """Return each row's block, out of `count`. All of a person's rows are in one."""
-    return (hashing.draws(person_i, seed, hashing.Use.FOLD) * count).astype(np.int8)
+    return (draws.draws(person_i, seed, draws.Use.FOLD) * count).astype(np.int8)
 
 
 def shared_out(people_i: FloatArray, person_i: Bits, seed: int, count: int) -> FloatArray:

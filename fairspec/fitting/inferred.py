@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fairspec.applying.chances import Chances
-from fairspec.audit.inferring import chosen_estimate
+from fairspec.audit.inferred import chosen_estimate
 from fairspec.audit.moments import moments_of
 from fairspec.audit.scopes import Scope
 from fairspec.core.tables import FloatArray, IntArray, sums_by

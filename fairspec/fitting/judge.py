@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairspec.audit.decisions import Shared
-from fairspec.audit.measuring import context_of
+from fairspec.audit.measurement import context_of
 from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope
 from fairspec.audit.verdict import Decide, Plan, evaluate

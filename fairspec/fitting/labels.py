@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fairspec.applying.reading import keys_of
+from fairspec.applying.readers import keys_of
 from fairspec.binding.binder import Binder, names_in
 from fairspec.binding.cells import Cells
 from fairspec.binding.conditions import Test

@@ -13,9 +13,9 @@ import numpy as np
 from fairspec.binding.names import BLANK, index_of
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import Sum, Tally
-from fairspec.decide import hashing
+from fairspec.decide import draws
+from fairspec.decide.calibration import Scale, Scorer
 from fairspec.decide.rows import Rows, concatenate
-from fairspec.decide.scoring import Scale, Scorer
 from fairspec.fitting import holdout
 from fairspec.fitting.calibration import calibrate
 from fairspec.fitting.counts import Preparation
@@ -32,9 +32,9 @@ _WORTH_LEADING = 4  # with fewer than this many, a search on the sample costs mo
 _PARTS_OF_A_COUNT = 10  # so that a method can hold some of a row's people out
 
 
-def _draws(rows: Rows, seed: int, use: hashing.Use) -> FloatArray:
+def _draws(rows: Rows, seed: int, use: draws.Use) -> FloatArray:
     assert rows.person_i is not None
-    return hashing.draws(rows.person_i, seed, use)
+    return draws.draws(rows.person_i, seed, use)
 
 
 def split(pieces: Iterable[Rows], fold: int | None, held_out: bool = False) -> list[Rows]:
@@ -138,7 +138,7 @@ class People:
     def _examples(self, fold: int | None, preparation: Preparation, mass_sy: FloatArray) -> Examples:
         rows = self.example_rows(fold)
         scored, chance_i = preparation(rows), self.chance_c[rows.cell_i]
-        draw_i = _draws(rows, self.problem.policy.repair.seed, hashing.Use.METHOD)
+        draw_i = _draws(rows, self.problem.policy.repair.seed, draws.Use.METHOD)
         if rows.count_i is not None and rows.fold_i is not None:
             draw_i = (draw_i + rows.fold_i / _PARTS_OF_A_COUNT) % 1
         weight_i = (1.0 if rows.mass_i is None else rows.mass_i) / chance_i
@@ -166,7 +166,7 @@ def people_of(problem: Problem) -> People:
     chance_c = _chances(problem, np.asarray(rows_c))
 
     def some(rows: Rows) -> Rows:
-        return rows.take(np.flatnonzero(_draws(rows, seed, hashing.Use.SAMPLE) < chance_c[rows.cell_i]))
+        return rows.take(np.flatnonzero(_draws(rows, seed, draws.Use.SAMPLE) < chance_c[rows.cell_i]))
 
     drawn = hold(list(held.pieces)).gather(some) if chance_c.min() < 1 else held.pieces
     sample = list(map(_in_order, _joined(drawn, problem.view.rows.splitter.piece_c)))

@@ -10,12 +10,12 @@ from typing import Self
 import numpy as np
 
 from fairspec import registry
+from fairspec.applying.batches import RowReader
 from fairspec.applying.chances import Chances
-from fairspec.applying.expecting import amounts_of, answer
+from fairspec.applying.expectation import amounts_of, answer
 from fairspec.applying.ids import Ids
-from fairspec.applying.protecting import refuse_protected
-from fairspec.applying.reading import Reading, keys_of, see
-from fairspec.applying.splitting import RowReader
+from fairspec.applying.protection import refuse_protected
+from fairspec.applying.readers import Reading, keys_of, see
 from fairspec.audit.plan import bind, plan
 from fairspec.audit.scopes import Scope
 from fairspec.audit.verdict import plan_of

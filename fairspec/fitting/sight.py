@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from fairspec.applying.reading import Crossing, bind, keys_of, settled
+from fairspec.applying.readers import Crossing, bind, keys_of, settled
 from fairspec.audit.plan import Question
 from fairspec.binding.binder import Binder, names_in
 from fairspec.binding.cells import Cells

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from fairspec.applying.chances import Chances
-from fairspec.audit.comparing import with_label
+from fairspec.audit.criteria import with_label
 from fairspec.audit.decisions import Shared
 from fairspec.audit.parts import read_whole
 from fairspec.audit.plan import Question

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from fairspec.core.brackets import ROUNDING
-from fairspec.core.solving import InfeasibleError, Solver, SolverError
+from fairspec.core.linear_programs import InfeasibleError, Solver, SolverError
 from fairspec.core.tables import Counts, FloatArray
 from fairspec.core.tallies import Axis, Sum
 from fairspec.core.wording import percent, roughly

@@ -9,11 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from fairspec.applying.splitting import CellSums
+from fairspec.applying.batches import CellSums
 from fairspec.audit.decisions import Shared
 from fairspec.binding.names import BLANK, index_of
 from fairspec.core.brackets import ROUNDING
-from fairspec.core.solving import SolverError
+from fairspec.core.linear_programs import SolverError
 from fairspec.core.tables import FloatArray
 from fairspec.decide.rows import Rows
 from fairspec.diagnostics import NoRepairError

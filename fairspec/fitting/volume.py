@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairspec import registry
-from fairspec.audit.comparing import with_label
+from fairspec.audit.criteria import with_label
 from fairspec.core.brackets import Direction
 from fairspec.fitting.lp.model import Requirement
 from fairspec.fitting.problem import Problem

@@ -18,7 +18,7 @@ from fairspec.language.parser import KEYWORDS, SEVERITIES, WORDS
 from fairspec.language.policy import Period
 from fairspec.language.words import quote, spell, unquote
 from fairspec.lsp.cursor import Bracket, Cursor, cursor_at
-from fairspec.lsp.describing import meaning
+from fairspec.lsp.descriptions import meaning
 from fairspec.lsp.header import columns
 
 _KEYS_OF_COLUMNS = {

@@ -11,7 +11,7 @@ from fairspec.diagnostics import Diagnostic, InputError, Span, printable
 from fairspec.language.analysis import Symbol
 from fairspec.language.formatter import format_policy
 from fairspec.lsp.completion import complete
-from fairspec.lsp.describing import describe
+from fairspec.lsp.descriptions import describe
 from fairspec.lsp.documents import OpenPolicy
 from fairspec.lsp.fixes import fixes
 

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
+from fairspec.measure.contenders import Listed, Pairs, every_pair
 from fairspec.measure.estimates import crude
 from fairspec.measure.measurement import WhyNot
-from fairspec.measure.pairing import Listed, Pairs, every_pair
 from fairspec.measure.series import Series
 from fairspec.measure.significance import Tests, mean_test, rate_test
 from fairspec.measure.uncertainty import Uncertainty

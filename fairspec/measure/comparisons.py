@@ -19,9 +19,9 @@ from fairspec.core.brackets import Number
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import FIRST, Sum, Tally
 from fairspec.measure.adjustments import Adjustment
+from fairspec.measure.contenders import ORIGIN, Ends, Listed, Pairs
 from fairspec.measure.estimates import CANCELLED, RESOLVED, Estimates, crude, power_sum
 from fairspec.measure.measurement import Side
-from fairspec.measure.pairing import ORIGIN, Ends, Listed, Pairs
 from fairspec.measure.series import of_values, quotient
 from fairspec.measure.uncertainty import Uncertainty
 

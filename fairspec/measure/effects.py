@@ -20,11 +20,11 @@ from fairspec.core.expressions import ONE, Expr, Shared, call, case, exp, lift, 
 from fairspec.core.queries import Query
 from fairspec.core.tables import FloatArray, IntArray, sums_by
 from fairspec.core.tallies import Tally, combine
-from fairspec.measure.controls import enough_counterparts
 from fairspec.measure.design import Design, ModelRows, codes
 from fairspec.measure.measurement import FittedRegression, GroupEffect
 from fairspec.measure.models import ModelFit, least_squares, logistic_fits
 from fairspec.measure.series import quotient
+from fairspec.measure.strata import enough_counterparts
 
 Family = Literal["linear", "logarithmic", "logistic"]
 REFERENCE = 0

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fairspec.core.tables import BoolArray, FloatArray
+from fairspec.measure.contenders import Listed
 from fairspec.measure.intervals import share_bounds
 from fairspec.measure.measurement import GroupRate, Unit
-from fairspec.measure.pairing import Listed
 from fairspec.measure.series import Curves, quotient
 from fairspec.measure.spreads import Spreads
 

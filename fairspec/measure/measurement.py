@@ -11,7 +11,7 @@ from fairspec.core.brackets import Direction, Number
 
 if TYPE_CHECKING:
     from fairspec.core.expressions import Expr
-    from fairspec.core.solving import Backend
+    from fairspec.core.linear_programs import Backend
     from fairspec.guards import Concern
 
 Unit = Literal["share", "number"]

@@ -24,7 +24,7 @@ from fairspec.diagnostics import listing
 from fairspec.guards import Concern
 from fairspec.guards.table import UNPAIRED
 from fairspec.measure.adjustments import Adjustment, Unadjusted
-from fairspec.measure.pairing import Listed, Pairs
+from fairspec.measure.contenders import Listed, Pairs
 from fairspec.measure.series import Series, quotient
 from fairspec.measure.significance import Tests, normal_test
 from fairspec.measure.spreads import Spreads

@@ -64,7 +64,7 @@ class RateStatistic(Statistic):
         return undefined(self.distinct_rates(counts.predictions), counts)
 
     def constrain(self, expected: "Expected") -> None:
-        from fairspec.measure.constraining import constrain
+        from fairspec.measure.constraints import constrain
 
         assert self.comparison
         constrain(self.distinct_rates(expected.counts.predictions), self.comparison, expected)

@@ -16,11 +16,11 @@ from fairspec.diagnostics import listing
 from fairspec.guards import Concern
 from fairspec.guards.table import COPIED_RESULT
 from fairspec.measure.adjustments import Adjustment
+from fairspec.measure.contenders import Listed
 from fairspec.measure.estimates import Estimates, skewness_of_rows
 from fairspec.measure.group_rates import intervals, where, worst_series
 from fairspec.measure.intervals import number_reaches
 from fairspec.measure.measurement import FittedRegression, GroupEffect
-from fairspec.measure.pairing import Listed
 from fairspec.measure.series import Series, quotient
 from fairspec.measure.significance import Tests
 from fairspec.measure.spreads import Spreads

@@ -9,8 +9,8 @@ from fairspec.core.wording import named, people
 from fairspec.diagnostics import listing
 from fairspec.guards.table import HEAVY_WEIGHTS
 from fairspec.measure.cells import Rate
+from fairspec.measure.contenders import ORIGIN
 from fairspec.measure.intervals import too_skewed
-from fairspec.measure.pairing import ORIGIN
 from fairspec.measure.series import masks
 from fairspec.measure.spreads import Spreads, Worst
 

@@ -18,8 +18,8 @@ from fairspec.core.brackets import ROUNDING, Number
 from fairspec.core.tables import FloatArray
 from fairspec.measure.adjustments import Adjustment
 from fairspec.measure.comparisons import Comparison
+from fairspec.measure.contenders import ORIGIN, Ends, Listed, Pairs
 from fairspec.measure.measurement import Context
-from fairspec.measure.pairing import ORIGIN, Ends, Listed, Pairs
 from fairspec.measure.uncertainty import Uncertainty, deviate, deviates_of
 
 _TIED = 1e-12  # relative to the figures: rounding moves a spread by far less

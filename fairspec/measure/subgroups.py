@@ -11,9 +11,9 @@ from fairspec.core.brackets import ROUNDING
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
 from fairspec.core.tallies import Axis, Tally
 from fairspec.measure.adjustments import Unadjusted
+from fairspec.measure.contenders import ORIGIN
 from fairspec.measure.forms import Statistic
 from fairspec.measure.measurement import Context, Measurement
-from fairspec.measure.pairing import ORIGIN
 from fairspec.measure.series import favourable_first
 from fairspec.measure.spreads import Spreads
 from fairspec.measure.subjects import bracket

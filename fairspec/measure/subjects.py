@@ -11,7 +11,6 @@ from fairspec.core.tallies import Axis, Tally
 from fairspec.diagnostics import listing
 from fairspec.measure.adjustments import Adjustment, Unadjusted
 from fairspec.measure.comparisons import Comparison
-from fairspec.measure.controls import Stratified
 from fairspec.measure.group_rates import curves, group_rates
 from fairspec.measure.measurement import Context, Measurement, Pair, Unit
 from fairspec.measure.pairs import Paired, is_balanced
@@ -19,6 +18,7 @@ from fairspec.measure.regression import Regressed
 from fairspec.measure.remarks import explain
 from fairspec.measure.series import Series
 from fairspec.measure.spreads import Spreads, Worst
+from fairspec.measure.strata import Stratified
 from fairspec.measure.uncertainty import Uncertainty
 
 

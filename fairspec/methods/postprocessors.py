@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict
 from scipy import sparse
 
 from fairspec.core import limits
-from fairspec.core.solving import Backend
+from fairspec.core.linear_programs import Backend
 from fairspec.core.tables import FloatArray, IntArray
 from fairspec.methods.deciders import Decider, Input, Inputs
 from fairspec.methods.programs import ConflictError, Plan, Program

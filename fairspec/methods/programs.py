@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairspec.core.solving import Backend, InfeasibleError, LinearProgram, Solver
+from fairspec.core.linear_programs import Backend, InfeasibleError, LinearProgram, Solver
 from fairspec.core.tables import FloatArray, IntArray
 from fairspec.diagnostics import FairspecError
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fairspec.audit.report import plain
-from fairspec.core.saving import replacing
+from fairspec.core.files import replacing
 from fairspec.core.wording import named, percent
 from fairspec.documents.model import Document, Table
 from fairspec.documents.results import Result
@@ -76,7 +76,7 @@ class Regions(Result):
         if suffix not in (".png", ".svg"):
             super().save(path)
             return
-        from fairspec.regions.drawing import draw_regions
+        from fairspec.regions.pictures import draw_regions
 
         with replacing(Path(path)) as scratch:
             draw_regions(self).savefig(scratch, format=suffix[1:], dpi=150)

@@ -1,6 +1,6 @@
 """Linear programs: the contract that a solver plugin implements, and the checked way to call one."""
 
-from fairspec.core.solving import (
+from fairspec.core.linear_programs import (
     ACCEPTABLE,
     ACCURATE,
     PIVOT_TOLERANCE,

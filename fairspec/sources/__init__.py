@@ -22,11 +22,11 @@ def open_source(
     `wanted` are the names of columns that will be read; they mark a file's header row. `names` are those of the
     columns of a file that has no header.
     """
-    from fairspec.sources import opening
+    from fairspec.sources import inputs
 
     if isinstance(source, str | os.PathLike):
-        return opening.open_path(Request(Path(source), str(Path(source)), wanted, sheet, names))
-    return opening.open_frame(Request(source, "the frame", wanted, sheet, names))
+        return inputs.open_path(Request(Path(source), str(Path(source)), wanted, sheet, names))
+    return inputs.open_frame(Request(source, "the frame", wanted, sheet, names))
 
 
 def start_engine() -> None:

@@ -11,7 +11,7 @@ from fairspec.core.streams import Stream
 from fairspec.diagnostics import error
 from fairspec.sdk.databases import Database, Table
 from fairspec.sources.engine import Extension, SqlSource
-from fairspec.sources.grouping import Values
+from fairspec.sources.group_by import Values
 from fairspec.sources.local import LocalStream
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from statistics import median_low
 from typing import TYPE_CHECKING
 
 from fairspec.core.expressions import Kind
-from fairspec.core.saving import ScratchFile
+from fairspec.core.files import ScratchFile
 from fairspec.core.text import encoding_of
 from fairspec.diagnostics import InputError, error
 from fairspec.sdk.sources import Request

@@ -26,7 +26,7 @@ from fairspec.core.text import fold
 from fairspec.diagnostics import InputError, error
 from fairspec.sdk.sources import Request
 from fairspec.sources.engine import Extension, SqlSource
-from fairspec.sources.grouping import Values
+from fairspec.sources.group_by import Values
 from fairspec.sources.local import LocalStream, threaded
 
 if TYPE_CHECKING:

@@ -15,14 +15,14 @@ import numpy as np
 from fairspec.core import limits
 from fairspec.core.dialects import Dialect
 from fairspec.core.expressions import NOTHING, ONE, Column, Expr, Lookup, Signature, Text
+from fairspec.core.files import ScratchFile, Stamps
 from fairspec.core.quantiles import Found, Quantiles
 from fairspec.core.queries import Query, Source
-from fairspec.core.saving import ScratchFile, Stamps
 from fairspec.core.streams import Stream
 from fairspec.core.tallies import Persons, Tally
 from fairspec.diagnostics import InputError, error
 from fairspec.sdk.databases import Catalog
-from fairspec.sources.grouping import Grouping, KeySet, Values, pack
+from fairspec.sources.group_by import Grouping, KeySet, Values, pack
 from fairspec.sources.persons import Census, Profiles
 from fairspec.sources.quantiles import Search, weighing
 from fairspec.sources.sql import Statement

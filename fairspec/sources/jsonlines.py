@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from fairspec.core.saving import ScratchFile
+from fairspec.core.files import ScratchFile
 from fairspec.diagnostics import error
 from fairspec.sdk.sources import Request
 from fairspec.sources.duck import DuckSource, connect, exactly, literal, reading

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairspec.core.saving import Stamps
+from fairspec.core.files import Stamps
 from fairspec.core.text import fold
 from fairspec.diagnostics import error
 from fairspec.sdk.sources import Request

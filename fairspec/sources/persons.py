@@ -14,7 +14,7 @@ import numpy as np
 from fairspec.core.expressions import ONE, Expr
 from fairspec.core.tallies import Links, Persons, Tally
 from fairspec.diagnostics import error
-from fairspec.sources.grouping import Values
+from fairspec.sources.group_by import Values
 from fairspec.sources.sql import Statement
 
 # A profile's links grow with the square of its cells. People in more share one only if their sums are equal too.

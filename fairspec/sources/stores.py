@@ -14,7 +14,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from fairspec.core.saving import ScratchFile
+from fairspec.core.files import ScratchFile
 from fairspec.core.text import fold
 from fairspec.diagnostics import error
 from fairspec.sdk.databases import Catalog
@@ -22,7 +22,7 @@ from fairspec.sdk.sources import Request
 from fairspec.sources import folders
 from fairspec.sources.arrow import ArrowSource, scanning
 from fairspec.sources.engine import SqlSource
-from fairspec.sources.opening import open_path
+from fairspec.sources.inputs import open_path
 from fairspec.sources.suffixes import PARQUET
 
 

@@ -14,8 +14,8 @@ from fairspec.sdk.sources import Request
 from fairspec.sources.database import DatabaseSource
 from fairspec.sources.database_files import catalog_of
 from fairspec.sources.engine import SqlSource
+from fairspec.sources.inputs import as_source
 from fairspec.sources.joins import Keys, join
-from fairspec.sources.opening import as_source
 
 Joins = Sequence[tuple[str, Keys]]
 """Tables by name, each with its keys."""

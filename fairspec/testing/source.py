@@ -11,7 +11,7 @@ from fairspec.checking import check
 from fairspec.diagnostics import InputError
 from fairspec.language.loader import parse
 from fairspec.sdk.sources import Reader, Request
-from fairspec.sources.opening import as_source
+from fairspec.sources.inputs import as_source
 from fairspec.testing.breaches import require
 
 _ROWS = 3_000

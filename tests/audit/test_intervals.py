@@ -6,8 +6,8 @@ from scipy.stats import binom, norm
 from statsmodels.stats.proportion import proportion_confint
 
 from fairspec import registry
+from fairspec.measure.contenders import Ends, EveryPair
 from fairspec.measure.intervals import share_bounds
-from fairspec.measure.pairing import Ends, EveryPair
 from fairspec.sdk.criteria import Context
 from fairspec.sdk.tables import Counts
 from support import check

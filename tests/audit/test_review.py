@@ -9,7 +9,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import fairspec
-from fairspec.cases.finding import find_cases
+from fairspec.cases.table import find_cases
 from support import run, write
 
 RANDOM = np.random.default_rng(0)

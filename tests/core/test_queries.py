@@ -20,7 +20,7 @@ from fairspec.core.queries import Query
 from fairspec.core.rows import RowSource
 from fairspec.core.tallies import Coded, Tally
 from fairspec.core.text import UNSEEN
-from fairspec.sources import grouping, open_source
+from fairspec.sources import group_by, open_source
 
 TEXTS = st.sampled_from(
     [None, "", " ", "nan", "NA", "inf", "7", " 7", "007", "7.0", "-3", "1,5", "1.250", "1,250", "1.200,5", "45%", "1e3"]
@@ -78,7 +78,7 @@ def test_the_spaces_round_a_value_have_one_meaning(bare):
 @pytest.mark.parametrize(("few_cells", "probed"), [(1, 400), (30, 400), (10**6, 400), (1, 600)])
 def test_packing_queries_changes_no_tally(few_cells, probed, monkeypatch):
     monkeypatch.setattr("fairspec.sources.engine._FEW_ROWS", probed)
-    monkeypatch.setattr(grouping, "_FEW_CELLS", few_cells)
+    monkeypatch.setattr(group_by, "_FEW_CELLS", few_cells)
     random = np.random.default_rng(0)
     engine, python = both(**{name: random.choice(["a", "b", "3", None], 500).tolist() for name in "wxyz"})
     w, x, y, z = (ex.Text(ex.Column(at, "", "text")) for at in range(4))

@@ -14,7 +14,7 @@ import fairspec
 from fairspec.core import expressions as ex
 from fairspec.core.quantiles import Quantiles
 from fairspec.core.queries import Query
-from fairspec.sources import grouping, open_source
+from fairspec.sources import group_by, open_source
 from populations import people, policy
 
 pytestmark = pytest.mark.skipif(not (shutil.which("java") or os.environ.get("CI")), reason="Spark needs Java 17")
@@ -110,7 +110,7 @@ def test_expressions_mean_what_they_do_locally(spark):
 
 @pytest.mark.parametrize("doubled", [False, True])
 def test_grouping_sets_and_people_with_several_rows(spark, doubled, monkeypatch):
-    monkeypatch.setattr(grouping, "_FEW_CELLS", 1)
+    monkeypatch.setattr(group_by, "_FEW_CELLS", 1)
     table = pa.concat_tables([TABLE[:45_000]] * 2) if doubled else TABLE
     person, group, outcome = ex.Column(0, "id", "integer"), ex.Column(1, "g", "text"), ex.Column(2, "y", "integer")
     queries = [Query.of([ex.Text(key)], [ex.Number(outcome)], ex.Person(person)) for key in (group, outcome)]

@@ -19,8 +19,8 @@ import xlsxwriter
 
 import fairspec
 from fairspec.core.expressions import Column, Text
-from fairspec.sources import duck, open_source, splicing
-from fairspec.sources.writing import write_rows
+from fairspec.sources import duck, open_source, spliced_lines
+from fairspec.sources.outputs import write_rows
 from populations import people, policy
 from support import write
 
@@ -62,7 +62,7 @@ def test_spare_fields_and_line_breaks_move_no_decision(repair, note):
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
 def test_decisions_stay_with_their_lines_across_blocks(repair, suffix, monkeypatch):
-    monkeypatch.setattr(splicing, "_BLOCK_BYTES", 777)
+    monkeypatch.setattr(spliced_lines, "_BLOCK_BYTES", 777)
     monkeypatch.setattr(duck, "BATCH_ROWS", 100)
     frame = pl.from_arrow(people(1000, labels=2))
     (frame.write_csv if suffix == "csv" else frame.write_ndjson)(f"in.{suffix}")

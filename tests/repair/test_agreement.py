@@ -204,7 +204,7 @@ def test_what_a_solver_prints_stays_out_of_the_json():
     program = """
 import os, sys
 from fairspec.cli import main
-from fairspec.core.solving import Solver
+from fairspec.core.linear_programs import Solver
 solve = Solver.solve
 Solver.solve = lambda self: (os.write(1, b"chatter\\n"), solve(self))[1]
 sys.exit(main(["fit", "p.fair", "-o", "r.json", "--format", "json"]))

@@ -59,7 +59,7 @@ def test_the_tally_does_not_grow_with_the_rows_or_depend_on_their_batches(monkey
     whole = entries()
     assert len(whole) <= 2 * 2 * 3 * MOST_LEVELS
     assert sum(count for *_, count in whole) == len(table)
-    monkeypatch.setattr("fairspec.applying.splitting._BATCH_VALUES", 6000)
+    monkeypatch.setattr("fairspec.applying.batches._BATCH_VALUES", 6000)
     assert entries() == whole
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from fairspec.audit.case import Case
-from fairspec.audit.comparing import breaks
+from fairspec.audit.criteria import breaks
 from fairspec.core.tables import BoolArray
 from fairspec.core.wording import people
 from fairspec.guards import Concern

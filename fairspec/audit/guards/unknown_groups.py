@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairspec.audit.case import Case
-from fairspec.audit.comparing import breaks, compare
+from fairspec.audit.criteria import breaks, compare
 from fairspec.audit.decisions import Observed
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import Axis, Coded, Sum, Tally

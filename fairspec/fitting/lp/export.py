@@ -5,7 +5,7 @@ from typing import Any
 
 from pyomo.core import ConstraintList, Objective, Var, quicksum
 
-from fairspec.core.saving import replacing
+from fairspec.core.files import replacing
 from fairspec.diagnostics import error
 from fairspec.fitting.lp.model import Model
 

@@ -22,7 +22,7 @@ from fairspec.binding.binder import Binder
 from fairspec.cases.reviews import Columns, Review
 from fairspec.cases.rows import read_rows
 from fairspec.checking import day_of, policy_of
-from fairspec.core.saving import refuse_overwrite
+from fairspec.core.files import refuse_overwrite
 from fairspec.core.text import fold
 from fairspec.diagnostics import error, suggest
 from fairspec.language.policy import Policy, Rule
@@ -30,7 +30,7 @@ from fairspec.measure.criteria import Context
 from fairspec.measure.rates import RateStatistic
 from fairspec.sources import open_source
 from fairspec.sources.duck import Extended
-from fairspec.sources.writing import refuse_bad_target, write_rows
+from fairspec.sources.outputs import refuse_bad_target, write_rows
 
 
 @dataclass(frozen=True, repr=False)

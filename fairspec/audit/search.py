@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from fairspec.audit import conjunctions
-from fairspec.audit.coding import CodedRows
-from fairspec.audit.comparing import spelled
 from fairspec.audit.conjunctions import Conjunction, Rows
+from fairspec.audit.criteria import spelled
 from fairspec.audit.decisions import Decisions
 from fairspec.audit.scopes import Scope
+from fairspec.audit.search_rows import CodedRows
 from fairspec.audit.tables import label_axes
 from fairspec.binding.names import Named
 from fairspec.core.brackets import ROUNDING

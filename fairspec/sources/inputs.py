@@ -12,8 +12,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from fairspec import registry
+from fairspec.core.files import ScratchFile, Stamps
 from fairspec.core.queries import Source
-from fairspec.core.saving import ScratchFile, Stamps
 from fairspec.core.text import fold
 from fairspec.diagnostics import InputError, error, listing, suggest
 from fairspec.sdk.sources import Reader, Request

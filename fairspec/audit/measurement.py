@@ -4,12 +4,12 @@ from dataclasses import replace
 from datetime import date
 
 from fairspec.audit import coverage
-from fairspec.audit.coding import CodedRows
-from fairspec.audit.comparing import compare
+from fairspec.audit.criteria import compare
 from fairspec.audit.decisions import Decisions, Shared
-from fairspec.audit.inferring import measure_inferred
+from fairspec.audit.inferred import measure_inferred
 from fairspec.audit.scopes import Scope
-from fairspec.audit.searching import measure_search
+from fairspec.audit.search import measure_search
+from fairspec.audit.search_rows import CodedRows
 from fairspec.core.tables import Totals
 from fairspec.core.tallies import Tally
 from fairspec.measure.criteria import Context, Measurement

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from fairspec.applying.bound import BoundRepair
-from fairspec.applying.reading import SeenColumn, columns_read
+from fairspec.applying.readers import SeenColumn, columns_read
 from fairspec.applying.reasons import NONE, Reasons, reason_code
 from fairspec.binding.cells import Cells
 from fairspec.core.expressions import Number, leaves
 from fairspec.core.queries import Query
 from fairspec.core.rows import Row, RowSource, evaluator
 from fairspec.core.text import fold
-from fairspec.decide import choosing, hashing
+from fairspec.decide import choice, draws
 from fairspec.decide.file import RepairFile
 from fairspec.methods.deciders import Inputs
 
@@ -88,10 +88,10 @@ class _Shape:
         return [0 if bin_c is None else int(bin_c[0]) for bin_c in self.bound.vet(cells, cells.all_c)]
 
     def decision(self, row: Row, inputs: Inputs) -> int:
-        file, draw = self.bound.file, choosing.NO_DRAW
+        file, draw = self.bound.file, choice.NO_DRAW
         if self._person:
-            draw = hashing.draw(self._person(row) % 2**64, file.seed, hashing.Use.DECISION)
-        return choosing.choose(file.decider.restored.probabilities(inputs)[:, 0].tolist(), draw)
+            draw = draws.draw(self._person(row) % 2**64, file.seed, draws.Use.DECISION)
+        return choice.choose(file.decider.restored.probabilities(inputs)[:, 0].tolist(), draw)
 
 
 class Server:
@@ -99,7 +99,7 @@ class Server:
 
     def __init__(self, file: RepairFile) -> None:
         self.file = file
-        self._labels = choosing.written(file.labels)
+        self._labels = choice.written(file.labels)
         self._wanted = set(map(fold, [*columns_read(file), *filter(None, [file.id]), *file.reasons]))
         self._columns = lru_cache(_MOST_SHAPES)(self._columns_among)
         self._shapes: dict[object, _Shape] = {}

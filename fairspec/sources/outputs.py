@@ -13,14 +13,14 @@ from typing import IO, Any
 import duckdb
 import pyarrow as pa
 
-from fairspec.core.saving import ScratchFile, replacing
+from fairspec.core.files import ScratchFile, replacing
 from fairspec.diagnostics import error, listing
 from fairspec.sources.delimited import DelimitedSource, Style
 from fairspec.sources.duck import Extended, connect, legible, literal, stoppable
 from fairspec.sources.engine import SqlSource
 from fairspec.sources.jsonlines import JsonLinesSource
 from fairspec.sources.parquet import ParquetSource
-from fairspec.sources.splicing import csv_line, splice_delimited, splice_json
+from fairspec.sources.spliced_lines import csv_line, splice_delimited, splice_json
 from fairspec.sources.suffixes import DELIMITED, FEATHER, JSON_LINES, PARQUET, WORKBOOK
 
 _TEXT = (*DELIMITED, *JSON_LINES)
@@ -55,7 +55,7 @@ def write_rows(rows: Extended, path: Path, like: SqlSource) -> None:
 
             feather.write_feather(rows.read_all(), scratch)
         elif suffix in WORKBOOK:
-            from fairspec.sources.workbook_writing import write_workbook
+            from fairspec.sources.workbook_output import write_workbook
 
             write_workbook(rows, scratch, like)
         else:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fairspec.audit.comparing import breaks, compare, spelled
+from fairspec.audit.criteria import breaks, compare, spelled
 from fairspec.audit.moments import KNOWN, Moment, moments_of
 from fairspec.audit.scopes import Scope
 from fairspec.binding.inferred import Inferred

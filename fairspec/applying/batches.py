@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fairspec.applying.reading import Reading, SeenColumn
+from fairspec.applying.readers import Reading, SeenColumn
 from fairspec.binding.cells import Cells
 from fairspec.core.expressions import Expr, Signature
 from fairspec.core.queries import Query

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from fairspec.applying.batches import CellSums, RowReader, add_up, signed
 from fairspec.applying.bound import BoundRepair
 from fairspec.applying.chances import Chances
 from fairspec.applying.ids import Ids
-from fairspec.applying.protecting import refuse_protected, refuse_protected_copies
-from fairspec.applying.reading import columns_read
-from fairspec.applying.splitting import CellSums, RowReader, add_up, signed
+from fairspec.applying.protection import refuse_protected, refuse_protected_copies
+from fairspec.applying.readers import columns_read
 from fairspec.audit.decisions import Shared
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import scopes
@@ -26,9 +26,9 @@ from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.core.text import fold
 from fairspec.decide import fingerprint
+from fairspec.decide.calibration import Scorer
 from fairspec.decide.file import RepairFile
 from fairspec.decide.rows import Rows
-from fairspec.decide.scoring import Scorer
 from fairspec.diagnostics import error, listing
 from fairspec.guards.table import OTHER_SCORES
 from fairspec.language.policy import Policy

@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairspec.applying.batches import RowReader, Splitter
 from fairspec.applying.bound import BoundRepair
-from fairspec.applying.reading import SeenGroups
+from fairspec.applying.readers import SeenGroups
 from fairspec.applying.reasons import MOST_REASONS, NONE, Reasons, reason_code
-from fairspec.applying.splitting import RowReader, Splitter
 from fairspec.binding.cells import Cells
 from fairspec.core.expressions import Signature
 from fairspec.core.queries import Query
 from fairspec.core.tables import FloatArray, IntArray
-from fairspec.decide import choosing, hashing
+from fairspec.decide import choice, draws
 from fairspec.decide.file import RepairFile
 from fairspec.diagnostics import error, listing
 from fairspec.sources.engine import SqlSource
@@ -34,7 +34,7 @@ class Wanted:
     def schema(self, file: RepairFile, decides: bool) -> pa.Schema:
         fields = []
         if decides:
-            fields.append((self.column, pa.array(choosing.written(file.labels)).type))
+            fields.append((self.column, pa.array(choice.written(file.labels)).type))
         if self.probabilities:
             fields += [(f"{self.column}_p_{label}", pa.float64()) for label in file.labels]
         if self.calibrated:
@@ -91,10 +91,10 @@ class _Extension:
         for rows in self.splitter(batch):
             inputs = file.scorer(rows.score_ki, rows.bin_ji)
             own_zi = file.decider.restored.probabilities(inputs)
-            draw_i: FloatArray | float = choosing.NO_DRAW
+            draw_i: FloatArray | float = choice.NO_DRAW
             if rows.person_i is not None:
-                draw_i = hashing.draws(rows.person_i, file.seed, hashing.Use.DECISION)
-            decision_i[rows.place_i] = own_i = choosing.choose_each(own_zi, draw_i)
+                draw_i = draws.draws(rows.person_i, file.seed, draws.Use.DECISION)
+            decision_i[rows.place_i] = own_i = choice.choose_each(own_zi, draw_i)
             if wanted.probabilities:
                 share_zi[:, rows.place_i] = own_zi.clip(max=1)
             if wanted.calibrated:
@@ -104,7 +104,7 @@ class _Extension:
                 reason_ri[: len(own_ri), rows.place_i] = own_ri
         columns = [*map(pa.array, share_zi), *map(pa.array, calibrated_yi)]
         if wanted.column in self.schema.names:
-            columns.insert(0, pa.array(choosing.written(file.labels)).take(pa.array(decision_i)))
+            columns.insert(0, pa.array(choice.written(file.labels)).take(pa.array(decision_i)))
         if self.reasons:
             columns.append(_joined(self.reasons.phrases, codes, reason_ri))
         return pa.RecordBatch.from_arrays(columns, schema=self.schema)

@@ -25,8 +25,8 @@ from fairspec.diagnostics import error, listing
 from fairspec.guards import Concern
 from fairspec.guards.table import STRATA_DISAGREE
 from fairspec.measure.adjustments import Adjustment
+from fairspec.measure.contenders import Listed
 from fairspec.measure.estimates import Estimates, estimate
-from fairspec.measure.pairing import Listed
 from fairspec.measure.series import Series, quotient
 from fairspec.measure.significance import Tests, normal_test
 from fairspec.measure.spreads import Spreads

@@ -30,11 +30,11 @@ from fairspec.core.tables import BoolArray, FloatArray, effective_size
 from fairspec.core.tallies import Tally
 from fairspec.core.wording import roughly
 from fairspec.measure.cells import Rate
-from fairspec.measure.controls import Strata, adjust
 from fairspec.measure.criteria import Form
 from fairspec.measure.estimates import Estimates, crude
 from fairspec.measure.expected import Expected, Shortfall
 from fairspec.measure.series import Series, masks, of_rates
+from fairspec.measure.strata import Strata, adjust
 from fairspec.measure.uncertainty import deviate
 
 _PSEUDO_COUNT = 2  # Agresti and Coull's: a rate seen at 0 or 1 still has sampling error
