@@ -11,8 +11,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fairspec.alternatives.search import find_alternatives as find_alternatives
-    from fairspec.applying.repair import Repair as Repair
     from fairspec.audit.report import Finding as Finding
     from fairspec.audit.report import Report as Report
     from fairspec.cases.table import find_cases as find_cases
@@ -22,27 +20,29 @@ if TYPE_CHECKING:
     from fairspec.diagnostics import NoRepairError as NoRepairError
     from fairspec.estimator.classifier import FairClassifier as FairClassifier
     from fairspec.fitting.fit import fit as fit
-    from fairspec.fitting.sweep import sweep as sweep
     from fairspec.language.loader import load as load
     from fairspec.language.loader import parse as parse
     from fairspec.language.policy import Policy as Policy
-    from fairspec.regions.pictures import draw_regions as draw_regions
-    from fairspec.regions.search import find_regions as find_regions
+    from fairspec.repair.repair import Repair as Repair
+    from fairspec.studies.alternatives.search import find_alternatives as find_alternatives
+    from fairspec.studies.regions.pictures import draw_regions as draw_regions
+    from fairspec.studies.regions.search import find_regions as find_regions
+    from fairspec.studies.sweep.sweep import sweep as sweep
 
 _HOMES = {
     "audit.report": ["Finding", "Report"],
     "cases.table": ["find_cases"],
     "checking": ["check"],
     "diagnostics": ["FairspecError", "InputError", "NoRepairError"],
-    "alternatives.search": ["find_alternatives"],
+    "studies.alternatives.search": ["find_alternatives"],
     "estimator.classifier": ["FairClassifier"],
     "fitting.fit": ["fit"],
-    "fitting.sweep": ["sweep"],
+    "studies.sweep.sweep": ["sweep"],
     "language.loader": ["load", "parse"],
     "language.policy": ["Policy"],
-    "applying.repair": ["Repair"],
-    "regions.pictures": ["draw_regions"],
-    "regions.search": ["find_regions"],
+    "repair.repair": ["Repair"],
+    "studies.regions.pictures": ["draw_regions"],
+    "studies.regions.search": ["find_regions"],
 }
 
 

@@ -20,8 +20,8 @@ from fairspec.audit.stages import with_shares
 from fairspec.audit.summaries import summarised, wording_of
 from fairspec.audit.suppression import suppress
 from fairspec.audit.verdict import Decide, Plan, count, judged, observed, plan_of
-from fairspec.binding.cells import Cells
 from fairspec.core.tables import BoolArray
+from fairspec.data.cells import Cells
 from fairspec.diagnostics import error
 from fairspec.guards import Concern
 from fairspec.guards.table import FITTED_ROWS
@@ -30,7 +30,7 @@ from fairspec.language.policy import Policy
 from fairspec.measure.criteria import Context
 
 if TYPE_CHECKING:
-    from fairspec.applying.repair import Repair
+    from fairspec.repair.repair import Repair
 
 
 def policy_of(policy: Policy | str | os.PathLike[str]) -> Policy:
@@ -107,7 +107,7 @@ def check(
 def _expected(
     repair: Repair, questions: list[Question], context: Context, today: date
 ) -> tuple[Plan, Decide, list[Concern]]:
-    from fairspec.applying.expectation import expect
+    from fairspec.repair.expectation import expect
 
     found = expect(repair.file, questions, today)
 

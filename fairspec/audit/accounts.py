@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairspec.audit.report import Account, LeftOut
-from fairspec.binding.binder import Binder
-from fairspec.binding.cells import Cells
 from fairspec.core.tables import BoolArray
+from fairspec.data.binder import Binder
+from fairspec.data.cells import Cells
 
 Step = tuple[str, BoolArray]
 """A reason for leaving rows out, and the cells that are left after it."""

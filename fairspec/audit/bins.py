@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from fairspec.audit.histograms import histogram_of
-from fairspec.binding.cells import Cells
 from fairspec.core.expressions import ONE, Expr, bin_of, call, case, lift
 from fairspec.core.queries import Source
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import Coded, combine
+from fairspec.data.cells import Cells
 
 _STEPS = 100  # between the quantiles from which bins are chosen
 _FEW_ROWS = 5_000  # each of so few scores can be a bin of its own

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from fairspec.binding.cells import Cells
-from fairspec.binding.comparisons import Judge
-from fairspec.binding.conditions import Test
 from fairspec.core.tables import BoolArray
 from fairspec.core.text import fold
+from fairspec.data.cells import Cells
+from fairspec.data.comparisons import Judge
+from fairspec.data.conditions import Test
 from fairspec.diagnostics import InputError
 from fairspec.language.policy import Waiver
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairspec.audit.report import DecisionNote
-from fairspec.binding.binder import Binder, names_in
 from fairspec.core.text import fold
+from fairspec.data.binder import Binder, names_in
 from fairspec.diagnostics import error
 from fairspec.language.conditions import Argmax, Chain, Comparison, rewrite
 from fairspec.language.policy import Policy, Rule

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from fairspec.binding.binder import names_in
 from fairspec.core.text import fold
+from fairspec.data.binder import names_in
 from fairspec.language.policy import Policy, Rule
 from fairspec.language.settings import Data
 

@@ -6,14 +6,14 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from fairspec.binding.binder import Binder
-from fairspec.binding.cells import Cells
-from fairspec.binding.names import Named, is_numeral
-from fairspec.binding.variables import Category, Variable
 from fairspec.core.expressions import Expr
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
 from fairspec.core.text import fold
+from fairspec.data.binder import Binder
+from fairspec.data.cells import Cells
+from fairspec.data.names import Named, is_numeral
+from fairspec.data.variables import Category, Variable
 from fairspec.diagnostics import error
 from fairspec.guards.table import SCORES_AS_LABELS
 from fairspec.language.words import spell

@@ -11,9 +11,9 @@ from fairspec.audit import coverage
 from fairspec.audit.inferred import chosen_estimate, measured_end
 from fairspec.audit.report import Finding, Note, Place, WaiverNote
 from fairspec.audit.scopes import Scope
-from fairspec.binding.intersections import joint_name
 from fairspec.core.brackets import ROUNDING, Number, Verdict, judge
 from fairspec.core.wording import roughly
+from fairspec.data.intersections import joint_name
 from fairspec.guards import Concern
 from fairspec.language.policy import Rule, Waiver
 from fairspec.measure.criteria import Context, Measurement

@@ -13,10 +13,10 @@ import numpy as np
 from fairspec.audit.criteria import breaks, compare, spelled
 from fairspec.audit.moments import KNOWN, Moment, moments_of
 from fairspec.audit.scopes import Scope
-from fairspec.binding.inferred import Inferred
 from fairspec.core.tables import FloatArray, effective_size, sums_by
 from fairspec.core.tallies import FIRST, Axis, Sum, Tally, combine
 from fairspec.core.wording import figure, people, percent
+from fairspec.data.inferred import Inferred
 from fairspec.diagnostics import listing
 from fairspec.measure import memberships
 from fairspec.measure.criteria import Context, Measurement

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from fairspec.audit.decisions import Decisions, Observed, outcome_labels
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import Scope
-from fairspec.binding.names import Named, index_of, unique
-from fairspec.binding.variables import Category
 from fairspec.core.text import fold
+from fairspec.data.names import Named, index_of, unique
+from fairspec.data.variables import Category
 from fairspec.diagnostics import InputError, error, listing
 from fairspec.guards.table import VOCABULARIES
 from fairspec.language.consistency import no_favourable

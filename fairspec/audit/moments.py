@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairspec.binding.inferred import Inferred
 from fairspec.core.expressions import Expr
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import FIRST, SECOND, Sum, Tally
+from fairspec.data.inferred import Inferred
 from fairspec.measure.memberships import Moments
 
 KNOWN = "known"

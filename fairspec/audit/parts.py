@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from fairspec.audit.plan import Question
-from fairspec.binding.cells import Cells
-from fairspec.binding.intersections import joint_name
-from fairspec.binding.names import BLANK, Named
-from fairspec.binding.periods import Calendar
-from fairspec.binding.variables import Variable
 from fairspec.core import limits
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.core.tallies import combine
+from fairspec.data.cells import Cells
+from fairspec.data.intersections import joint_name
+from fairspec.data.names import BLANK, Named
+from fairspec.data.periods import Calendar
+from fairspec.data.variables import Variable
 from fairspec.diagnostics import error
 from fairspec.language.words import spell
 

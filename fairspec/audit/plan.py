@@ -13,15 +13,15 @@ from fairspec.audit.moments import moment_terms
 from fairspec.audit.quantities import Quantity, brier_quantity, column_quantity, error_quantity, score_quantity
 from fairspec.audit.report import DecisionNote
 from fairspec.audit.stages import Stage, stage_labels, stages_of
-from fairspec.binding.binder import Binder, names_in
-from fairspec.binding.conditions import Test
-from fairspec.binding.inferred import Inferred
-from fairspec.binding.periods import Time
-from fairspec.binding.tables import open_data, watched_where
-from fairspec.binding.variables import Chained, Variable
 from fairspec.core.expressions import Blank, Expr, Person
 from fairspec.core.queries import Query
 from fairspec.core.tallies import Sum
+from fairspec.data.binder import Binder, names_in
+from fairspec.data.conditions import Test
+from fairspec.data.inferred import Inferred
+from fairspec.data.periods import Time
+from fairspec.data.tables import open_data, watched_where
+from fairspec.data.variables import Chained, Variable
 from fairspec.diagnostics import InputError, error
 from fairspec.language.consistency import no_outcome
 from fairspec.language.policy import Grouping, Per, Policy, Rule

@@ -7,16 +7,16 @@ import numpy as np
 
 from fairspec.audit.bins import ScoreBins, ScoreRanges, choose_bins
 from fairspec.audit.histograms import histogram_of
-from fairspec.binding.binder import Binder
-from fairspec.binding.cells import Cells
-from fairspec.binding.fields import Flaw, Numbers
-from fairspec.binding.names import index_of
-from fairspec.binding.scores import Scores
 from fairspec.core.expressions import Expr, first_of, lift
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray
 from fairspec.core.tallies import Coded
 from fairspec.core.text import fold
+from fairspec.data.binder import Binder
+from fairspec.data.cells import Cells
+from fairspec.data.fields import Flaw, Numbers
+from fairspec.data.names import index_of
+from fairspec.data.scores import Scores
 from fairspec.diagnostics import InputError, error
 from fairspec.guards.outliers import PERCENTILES, Apart, values_apart
 from fairspec.language.consistency import no_favourable

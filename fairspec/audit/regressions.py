@@ -16,17 +16,17 @@ from fairspec.audit.parts import read_whole
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import Scope
 from fairspec.audit.tables import label_axes
-from fairspec.binding.binder import Binder
-from fairspec.binding.cells import Cells
-from fairspec.binding.fields import Flaw, Numbers
-from fairspec.binding.names import Named, meaning
-from fairspec.binding.variables import Variable
 from fairspec.core import limits, numbers
 from fairspec.core.expressions import ONE, Expr, case, first_of, log, total, walk
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
 from fairspec.core.tallies import Axis, combine
 from fairspec.core.text import fold
+from fairspec.data.binder import Binder
+from fairspec.data.cells import Cells
+from fairspec.data.fields import Flaw, Numbers
+from fairspec.data.names import Named, meaning
+from fairspec.data.variables import Variable
 from fairspec.diagnostics import error
 from fairspec.language.conditions import Control
 from fairspec.language.words import spell

@@ -14,18 +14,18 @@ from fairspec.audit.blanks import read_early
 from fairspec.audit.parts import Part, by_columns, by_period, refuse_too_many_parts
 from fairspec.audit.plan import Question
 from fairspec.audit.report import Account, LeftOut
-from fairspec.binding.binder import names_in
-from fairspec.binding.cells import Cells
-from fairspec.binding.conditions import columns_of
-from fairspec.binding.inferred import Inferred
-from fairspec.binding.intersections import intersect, joint_name, refuse_too_many
-from fairspec.binding.names import BLANK, MARKERS, Named, distinct, is_total
-from fairspec.binding.variables import Variable
 from fairspec.core import limits
 from fairspec.core.expressions import Blank
 from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.core.text import fold
 from fairspec.core.wording import people
+from fairspec.data.binder import names_in
+from fairspec.data.cells import Cells
+from fairspec.data.conditions import columns_of
+from fairspec.data.inferred import Inferred
+from fairspec.data.intersections import intersect, joint_name, refuse_too_many
+from fairspec.data.names import BLANK, MARKERS, Named, distinct, is_total
+from fairspec.data.variables import Variable
 from fairspec.diagnostics import error, suggest
 from fairspec.language.settings import Evidence
 from fairspec.language.words import span_of, spell

@@ -18,11 +18,11 @@ from fairspec.audit.decisions import Decisions
 from fairspec.audit.scopes import Scope
 from fairspec.audit.search_rows import CodedRows
 from fairspec.audit.tables import label_axes
-from fairspec.binding.names import Named
 from fairspec.core.brackets import ROUNDING
 from fairspec.core.tables import FloatArray, sums_by
 from fairspec.core.tallies import FIRST, SECOND, Axis, Coded, Sum, Tally, combine
 from fairspec.core.wording import people
+from fairspec.data.names import Named
 from fairspec.language.words import spell
 from fairspec.measure.criteria import Context, Measurement
 from fairspec.measure.forms import Statistic

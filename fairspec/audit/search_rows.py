@@ -10,12 +10,12 @@ from fairspec.audit import conjunctions
 from fairspec.audit.decisions import RowShares
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import Scope
-from fairspec.binding.names import BLANK
 from fairspec.core import limits
 from fairspec.core.expressions import ONE, Expr, Signature
 from fairspec.core.queries import Query
 from fairspec.core.tables import FloatArray, IntArray
 from fairspec.core.tallies import Coded, Sum
+from fairspec.data.names import BLANK
 from fairspec.diagnostics import error
 
 _BATCH_ROWS = 1 << 18

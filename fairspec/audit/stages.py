@@ -21,14 +21,14 @@ import numpy as np
 from fairspec.audit.blanks import read_early
 from fairspec.audit.decisions import outcome_labels
 from fairspec.audit.report import DecisionNote, Finding
-from fairspec.binding.binder import Binder
-from fairspec.binding.cells import Cells
-from fairspec.binding.conditions import Test, columns_of
-from fairspec.binding.fields import Flaw
 from fairspec.core.expressions import Expr
 from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.core.text import fold
 from fairspec.core.wording import people
+from fairspec.data.binder import Binder
+from fairspec.data.cells import Cells
+from fairspec.data.conditions import Test, columns_of
+from fairspec.data.fields import Flaw
 from fairspec.diagnostics import error, listing
 from fairspec.guards import Concern
 from fairspec.guards.table import SKIPPED_STAGE

@@ -15,13 +15,13 @@ from fairspec.audit.moments import KNOWN
 from fairspec.audit.parts import read_whole
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import Scope
-from fairspec.binding.binder import names_in
-from fairspec.binding.intersections import intersect, joint_name, refuse_too_many
-from fairspec.binding.names import Named, distinct, index_of, unique
-from fairspec.binding.variables import Category, Variable
 from fairspec.core import limits
 from fairspec.core.tables import FloatArray, IntArray, Totals, sums_by
 from fairspec.core.tallies import Axis, Coded, Sum, Tally, combine
+from fairspec.data.binder import names_in
+from fairspec.data.intersections import intersect, joint_name, refuse_too_many
+from fairspec.data.names import Named, distinct, index_of, unique
+from fairspec.data.variables import Category, Variable
 from fairspec.diagnostics import InputError, listing
 from fairspec.guards.table import TOTALS_ROW
 from fairspec.language.words import spell

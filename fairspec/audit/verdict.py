@@ -19,12 +19,12 @@ from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope, scopes
 from fairspec.audit.search_rows import CodedRows, code_rows, search_queries
 from fairspec.audit.tables import table_of
-from fairspec.binding.cells import Cells
-from fairspec.binding.variables import Chained, Variable
 from fairspec.core.expressions import Expr
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, Totals
 from fairspec.core.tallies import Tally, combine
+from fairspec.data.cells import Cells
+from fairspec.data.variables import Chained, Variable
 from fairspec.guards import Concern, standing
 from fairspec.measure.criteria import Context, Measurement
 

@@ -10,12 +10,12 @@ import pyarrow as pa
 from fairspec.audit.decisions import Observed
 from fairspec.audit.regressions import regressions
 from fairspec.audit.scopes import Scope
-from fairspec.binding.binder import Binder
-from fairspec.binding.variables import Variable
 from fairspec.core.expressions import Expr, Text
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray, IntArray
 from fairspec.core.tallies import combine
+from fairspec.data.binder import Binder
+from fairspec.data.variables import Variable
 from fairspec.diagnostics import error
 
 _BATCH_ROWS = 1 << 17

@@ -18,12 +18,12 @@ from fairspec.audit.plan import Question, bind, plan
 from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope
 from fairspec.audit.verdict import count, evaluate, observed
-from fairspec.binding.binder import Binder
 from fairspec.cases.reviews import Columns, Review
 from fairspec.cases.rows import read_rows
 from fairspec.checking import day_of, policy_of
 from fairspec.core.files import refuse_overwrite
 from fairspec.core.text import fold
+from fairspec.data.binder import Binder
 from fairspec.diagnostics import error, suggest
 from fairspec.language.policy import Policy, Rule
 from fairspec.measure.criteria import Context

@@ -15,8 +15,8 @@ from fairspec.cli.workers import spread
 from fairspec.core.brackets import worst
 from fairspec.core.files import refuse_overwrite, save_text
 from fairspec.diagnostics import Diagnostic, InputError, Span, error, listing
+from fairspec.diff.models import find_import, imports, models
 from fairspec.language.policy import Policy
-from fairspec.language.review.models import find_import, imports, models
 from fairspec.language.words import quote
 from fairspec.reports.formats import format_for, format_named, installed
 from fairspec.sdk.formats import Format

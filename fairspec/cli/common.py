@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from fairspec.diagnostics import Diagnostic, InputError, error, printable
-from fairspec.language.review.trees import policies_below
+from fairspec.diff.trees import policies_below
 
 _QUIET_S = 2.0  # work that ends sooner shows no progress
 _LOG_EVERY_S = 5.0

@@ -7,13 +7,13 @@ import click
 
 from fairspec.cli.common import Exit, a_few, raise_by_policy
 from fairspec.diagnostics import InputError, error, printable, suggest
+from fairspec.diff.changes import Change
+from fairspec.diff.diff import diff
+from fairspec.diff.folders import Folder, diff_folders
+from fairspec.diff.git import repository_of
+from fairspec.diff.revisions import Revision, analyse_in
+from fairspec.diff.trees import DISK, Tree
 from fairspec.language.policy import Policy
-from fairspec.language.review.changes import Change
-from fairspec.language.review.diff import diff
-from fairspec.language.review.folders import Folder, diff_folders
-from fairspec.language.review.git import repository_of
-from fairspec.language.review.revisions import Revision, analyse_in
-from fairspec.language.review.trees import DISK, Tree
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from fairspec.binding.tables import open_data
 from fairspec.cli.common import PATH
 from fairspec.core.files import save_text
 from fairspec.core.queries import Source
+from fairspec.data.tables import open_data
 from fairspec.diagnostics import error, listing, printable
 from fairspec.language.policy import Policy
 from fairspec.language.schema import validate

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from fairspec.binding.binder import names_in
 from fairspec.core.text import fold
+from fairspec.data.binder import names_in
 from fairspec.diagnostics import error, listing
 from fairspec.language.policy import Policy
 

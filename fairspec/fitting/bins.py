@@ -8,19 +8,19 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fairspec.applying.batches import Locator
-from fairspec.binding.binder import Binder
-from fairspec.binding.cells import Cells
-from fairspec.binding.fields import Field
-from fairspec.binding.names import MARKERS, meaning
 from fairspec.core import numbers
 from fairspec.core.expressions import ONE, Blank, Expr, Number, Person, Text, call, case
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, FloatArray
 from fairspec.core.text import tidy
-from fairspec.decide.inputs import CategoryInput, ColumnInput, NumberInput
+from fairspec.data.binder import Binder
+from fairspec.data.cells import Cells
+from fairspec.data.fields import Field
+from fairspec.data.names import MARKERS, meaning
 from fairspec.guards import codes
 from fairspec.guards.table import MISSING_CODE
+from fairspec.repair.batches import Locator
+from fairspec.repair.inputs import CategoryInput, ColumnInput, NumberInput
 
 MOST_RANGES, MOST_CATEGORIES = 16, 48
 LEAST_PEOPLE = 20  # in a bin of its own: fewer say little, and a rare value could name someone

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairspec.core.tables import FloatArray, IntArray
-from fairspec.decide.calibration import Calibration, Scorer
-from fairspec.decide.rows import Rows
 from fairspec.methods.deciders import by_bin, certain
+from fairspec.repair.calibration import Calibration, Scorer
+from fairspec.repair.rows import Rows
 
 # Inverse variances of normal priors on the coefficients of standardised features.
 _POOLED_RIDGE = 1.0

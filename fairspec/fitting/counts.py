@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairspec.core.tables import FloatArray, IntArray
-from fairspec.decide.calibration import Scorer
-from fairspec.decide.rows import Rows
 from fairspec.fitting.strata import Strata
 from fairspec.methods.deciders import Inputs, certain
 from fairspec.methods.tilting import SCORE_UNITS, chunks, decide
+from fairspec.repair.calibration import Scorer
+from fairspec.repair.rows import Rows
 
 BY_SCORES, BY_OUTCOMES = 0, 1
 _FEW_MOVED = 1 / 4

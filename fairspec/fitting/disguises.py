@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from fairspec import guards
-from fairspec.applying.protection import reads_protected
-from fairspec.binding.names import BLANK, Named
 from fairspec.core.tables import IntArray
 from fairspec.core.text import fold
-from fairspec.decide.rows import concatenate
+from fairspec.data.names import BLANK, Named
 from fairspec.fitting.bins import LEAST_PEOPLE
 from fairspec.fitting.copies import GROUP_SHARE, OUTCOME_SHARE, copied
 from fairspec.fitting.people import People
@@ -20,6 +18,8 @@ from fairspec.fitting.proxies import proxies
 from fairspec.guards.table import SEEN_OUTCOME
 from fairspec.language.words import span_of
 from fairspec.methods.postprocessors import Population
+from fairspec.repair.protection import reads_protected
+from fairspec.repair.rows import concatenate
 
 _MOST_VALUES = 20  # of each group, commonest first
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from fairspec.audit.moments import Moment
 from fairspec.audit.scopes import Scope
-from fairspec.binding.intersections import intersect, joint_name
-from fairspec.binding.names import BLANK, Named
 from fairspec.core.tables import FloatArray, IntArray
 from fairspec.core.tallies import Sum
 from fairspec.core.text import fold
+from fairspec.data.intersections import intersect, joint_name
+from fairspec.data.names import BLANK, Named
 from fairspec.fitting.problem import Problem
 from fairspec.fitting.trials import Trial, favourable
 

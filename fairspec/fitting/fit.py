@@ -7,14 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fairspec.applying.repair import Repair
 from fairspec.audit import provenance
 from fairspec.audit.report import plain
-from fairspec.binding.names import index_of
 from fairspec.core.text import fold
-from fairspec.decide.file import DeciderEntry, profiled_bins, sealed
-from fairspec.decide.profile import Profile
-from fairspec.decide.rows import concatenate
+from fairspec.data.names import index_of
 from fairspec.fitting.disguises import copied_groups, proxy_figures, refuse_copies
 from fairspec.fitting.fitted import Fitted, Fitter
 from fairspec.fitting.lp.model import Requirement
@@ -26,6 +22,10 @@ from fairspec.fitting.trainer import Trainer
 from fairspec.fitting.trials import cross_validate
 from fairspec.fitting.volume import holding_share
 from fairspec.language.policy import Policy
+from fairspec.repair.file import DeciderEntry, profiled_bins, sealed
+from fairspec.repair.profile import Profile
+from fairspec.repair.repair import Repair
+from fairspec.repair.rows import concatenate
 
 _DECIMALS = 10
 

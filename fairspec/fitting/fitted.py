@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
-from fairspec.applying.expectation import Expectation, RowShares
 from fairspec.audit.decisions import Shared
 from fairspec.audit.plan import Question
 from fairspec.audit.report import Finding
 from fairspec.audit.scopes import Scope
-from fairspec.binding.cells import Cells
 from fairspec.core import brackets
 from fairspec.core.brackets import Verdict
 from fairspec.core.linear_programs import SolverError
 from fairspec.core.tables import BoolArray, FloatArray
-from fairspec.decide.calibration import Scorer
+from fairspec.data.cells import Cells
 from fairspec.diagnostics import NoRepairError, PluginError
 from fairspec.fitting.judge import can_judge
 from fairspec.fitting.lp.model import Requirement
@@ -23,6 +21,8 @@ from fairspec.fitting.people import People
 from fairspec.fitting.trainer import Solved, Trainer, tightened
 from fairspec.fitting.trials import Trial, trial
 from fairspec.methods.deciders import Decider
+from fairspec.repair.calibration import Scorer
+from fairspec.repair.expectation import Expectation, RowShares
 
 _SOLVE_ERROR = 1e-6
 _MOST_AIMS = 3

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from fairspec.core.tables import FloatArray, IntArray
-from fairspec.decide import draws
-from fairspec.decide.rows import Bits, Rows
+from fairspec.repair import draws
+from fairspec.repair.rows import Bits, Rows
 
 
 def content(columns: Iterable[np.ndarray]) -> Bits:

@@ -9,15 +9,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fairspec.applying.chances import Chances
 from fairspec.audit.inferred import chosen_estimate
 from fairspec.audit.moments import moments_of
 from fairspec.audit.scopes import Scope
 from fairspec.core.tables import FloatArray, IntArray, sums_by
 from fairspec.core.tallies import Sum, Tally
-from fairspec.decide.rows import Rows
 from fairspec.measure.memberships import Moments, regression_matrix
 from fairspec.measure.series import quotient
+from fairspec.repair.chances import Chances
+from fairspec.repair.rows import Rows
 
 
 def _moments(scope: Scope) -> Moments:

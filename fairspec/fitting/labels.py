@@ -6,20 +6,20 @@ from typing import Self
 
 import numpy as np
 
-from fairspec.applying.readers import keys_of
-from fairspec.binding.binder import Binder, names_in
-from fairspec.binding.cells import Cells
-from fairspec.binding.conditions import Test
-from fairspec.binding.names import BLANK, Named
-from fairspec.binding.scores import Scores
-from fairspec.binding.variables import Variable
 from fairspec.core.expressions import Expr, first_of, total
 from fairspec.core.queries import Query
 from fairspec.core.tables import BoolArray, IntArray
 from fairspec.core.text import fold
+from fairspec.data.binder import Binder, names_in
+from fairspec.data.cells import Cells
+from fairspec.data.conditions import Test
+from fairspec.data.names import BLANK, Named
+from fairspec.data.scores import Scores
+from fairspec.data.variables import Variable
 from fairspec.diagnostics import InputError, error, listing
 from fairspec.language.conditions import Argmax, Comparison, Logic
 from fairspec.language.words import Word, span_of
+from fairspec.repair.readers import keys_of
 
 _ADDING_ERROR = 1e-6
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from fairspec.core.tables import FloatArray, IntArray, sums_by
 from fairspec.core.tallies import combine
-from fairspec.decide.rounding import Levels, Rounding
-from fairspec.decide.rows import Rows
+from fairspec.repair.rounding import Levels, Rounding
+from fairspec.repair.rows import Rows
 
 MOST_LEVELS = 2_048  # a threshold then costs under 0.00001 of utility for having to lie between two of them
 

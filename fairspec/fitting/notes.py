@@ -6,11 +6,11 @@ from typing import Any
 
 from fairspec.audit.scopes import Scope
 from fairspec.core.wording import figure, named, people
-from fairspec.decide.inputs import OTHER_BIN, CategoryInput, GroupsInput
 from fairspec.diagnostics import listing
 from fairspec.fitting.problem import Problem
 from fairspec.fitting.trainer import RISK, Solved
 from fairspec.language.policy import Policy, Rule
+from fairspec.repair.inputs import OTHER_BIN, CategoryInput, GroupsInput
 
 _MOST_SHORTFALLS_WORDED = 6
 _CLEAR_GAIN = 2  # standard errors

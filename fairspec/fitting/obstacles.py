@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import Scope
-from fairspec.binding.binder import names_in
-from fairspec.binding.conditions import columns_of
 from fairspec.core.text import fold
+from fairspec.data.binder import names_in
+from fairspec.data.conditions import columns_of
 from fairspec.language.conditions import Comparison, Condition, Logic
 from fairspec.language.policy import Policy
 from fairspec.language.syntax import parse_condition

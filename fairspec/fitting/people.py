@@ -10,12 +10,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from fairspec.binding.names import BLANK, index_of
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import Sum, Tally
-from fairspec.decide import draws
-from fairspec.decide.calibration import Scale, Scorer
-from fairspec.decide.rows import Rows, concatenate
+from fairspec.data.names import BLANK, index_of
 from fairspec.fitting import holdout
 from fairspec.fitting.calibration import calibrate
 from fairspec.fitting.counts import Preparation
@@ -23,6 +20,9 @@ from fairspec.fitting.population import RowPopulation
 from fairspec.fitting.problem import Problem
 from fairspec.fitting.rows import HeldRows, read_rows
 from fairspec.methods.postprocessors import Examples
+from fairspec.repair import draws
+from fairspec.repair.calibration import Scale, Scorer
+from fairspec.repair.rows import Rows, concatenate
 from fairspec.sources.local import hold
 
 SAMPLE_ROWS = 40_000

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairspec.binding.binder import Binder
-from fairspec.binding.cells import Cells
-from fairspec.binding.conditions import Test
-from fairspec.binding.names import index_of
 from fairspec.core.tables import FloatArray
-from fairspec.decide.inputs import InputEntry
+from fairspec.data.binder import Binder
+from fairspec.data.cells import Cells
+from fairspec.data.conditions import Test
+from fairspec.data.names import index_of
 from fairspec.diagnostics import error, listing
 from fairspec.fitting.strata import Strata
 from fairspec.language.policy import Prior
+from fairspec.repair.inputs import InputEntry
 
 
 def prior_tests(priors: Sequence[Prior], binder: Binder) -> list[Test]:

@@ -10,22 +10,15 @@ from typing import Self
 import numpy as np
 
 from fairspec import registry
-from fairspec.applying.batches import RowReader
-from fairspec.applying.chances import Chances
-from fairspec.applying.expectation import amounts_of, answer
-from fairspec.applying.ids import Ids
-from fairspec.applying.protection import refuse_protected
-from fairspec.applying.readers import Reading, keys_of, see
 from fairspec.audit.plan import bind, plan
 from fairspec.audit.scopes import Scope
 from fairspec.audit.verdict import plan_of
-from fairspec.binding.binder import Binder
-from fairspec.binding.cells import Cells
-from fairspec.binding.intersections import refuse_too_many
 from fairspec.checking import day_of, policy_of
 from fairspec.core import limits
 from fairspec.core.tables import BoolArray, FloatArray
-from fairspec.decide.inputs import InputEntry
+from fairspec.data.binder import Binder
+from fairspec.data.cells import Cells
+from fairspec.data.intersections import refuse_too_many
 from fairspec.diagnostics import NoRepairError, error
 from fairspec.fitting.bins import column_inputs
 from fairspec.fitting.judge import Judge
@@ -41,6 +34,13 @@ from fairspec.fitting.utility import worth
 from fairspec.language.policy import Policy
 from fairspec.measure.criteria import Context
 from fairspec.methods.deciders import Input
+from fairspec.repair.batches import RowReader
+from fairspec.repair.chances import Chances
+from fairspec.repair.expectation import amounts_of, answer
+from fairspec.repair.ids import Ids
+from fairspec.repair.inputs import InputEntry
+from fairspec.repair.protection import refuse_protected
+from fairspec.repair.readers import Reading, keys_of, see
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairspec.core.tallies import combine
-from fairspec.decide.fingerprint import FittedRows, Trace, Tracer
-from fairspec.decide.rounding import Rounding
-from fairspec.decide.rows import Rows, concatenate
 from fairspec.fitting import holdout
 from fairspec.fitting.levels import LevelTally
 from fairspec.fitting.problem import Problem
 from fairspec.methods.deciders import by_bin
+from fairspec.repair.fingerprint import FittedRows, Trace, Tracer
+from fairspec.repair.rounding import Rounding
+from fairspec.repair.rows import Rows, concatenate
 from fairspec.sources.local import hold
 
 

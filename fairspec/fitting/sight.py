@@ -6,24 +6,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from fairspec.applying.readers import Crossing, bind, keys_of, settled
 from fairspec.audit.plan import Question
-from fairspec.binding.binder import Binder, names_in
-from fairspec.binding.cells import Cells
-from fairspec.binding.conditions import columns_of
-from fairspec.binding.intersections import refuse_too_many
-from fairspec.binding.variables import Chained, Variable
 from fairspec.core import limits
 from fairspec.core.expressions import Expr
 from fairspec.core.tables import BoolArray
 from fairspec.core.text import fold
-from fairspec.decide.inputs import GroupEntry, GroupsInput, Recoding, Terms
+from fairspec.data.binder import Binder, names_in
+from fairspec.data.cells import Cells
+from fairspec.data.conditions import columns_of
+from fairspec.data.intersections import refuse_too_many
+from fairspec.data.variables import Chained, Variable
 from fairspec.diagnostics import error
 from fairspec.fitting.bins import numeric_columns
 from fairspec.fitting.obstacles import split
 from fairspec.language.policy import Policy
 from fairspec.language.syntax import parse_condition
 from fairspec.language.words import Word, span_of
+from fairspec.repair.inputs import GroupEntry, GroupsInput, Recoding, Terms
+from fairspec.repair.readers import Crossing, bind, keys_of, settled
 
 
 @dataclass(frozen=True)

@@ -12,24 +12,24 @@ from typing import Self
 
 import numpy as np
 
-from fairspec.applying.chances import Chances
 from fairspec.audit.criteria import with_label
 from fairspec.audit.decisions import Shared
 from fairspec.audit.parts import read_whole
 from fairspec.audit.plan import Question
 from fairspec.audit.scopes import Scope
 from fairspec.audit.tables import tally_of
-from fairspec.binding.intersections import intersect
-from fairspec.binding.names import index_of
 from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.core.tallies import Axis
-from fairspec.decide.rows import Rows
+from fairspec.data.intersections import intersect
+from fairspec.data.names import index_of
 from fairspec.diagnostics import Diagnostic, InputError
 from fairspec.fitting.inferred import Compared, Division, inferred_groups
 from fairspec.fitting.judge import Judge
 from fairspec.fitting.lp.model import Requirement
 from fairspec.language.consistency import no_favourable
 from fairspec.measure.cells import members
+from fairspec.repair.chances import Chances
+from fairspec.repair.rows import Rows
 
 _MOST_GAPS_NAMED = 5
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fairspec.binding.names import index_of
 from fairspec.core.text import fold
-from fairspec.decide.inputs import GroupsInput, InputEntry
+from fairspec.data.names import index_of
 from fairspec.diagnostics import error
 from fairspec.language.policy import Policy
 from fairspec.language.words import Word
 from fairspec.methods.deciders import Input, Trend
+from fairspec.repair.inputs import GroupsInput, InputEntry
 
 
 def with_trends(policy: Policy, entries: Sequence[InputEntry], labels: Sequence[str]) -> list[Input]:

@@ -9,13 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from fairspec.applying.batches import CellSums
 from fairspec.audit.decisions import Shared
-from fairspec.binding.names import BLANK, index_of
 from fairspec.core.brackets import ROUNDING
 from fairspec.core.linear_programs import SolverError
 from fairspec.core.tables import FloatArray
-from fairspec.decide.rows import Rows
+from fairspec.data.names import BLANK, index_of
 from fairspec.diagnostics import NoRepairError
 from fairspec.fitting.counts import BY_SCORES, Preparation
 from fairspec.fitting.lp.model import Requirement
@@ -26,6 +24,8 @@ from fairspec.fitting.utility import per_person
 from fairspec.language.settings import RepairSettings
 from fairspec.methods.deciders import Decider, certain
 from fairspec.methods.tilting import decide
+from fairspec.repair.batches import CellSums
+from fairspec.repair.rows import Rows
 from fairspec.sources.local import hold
 
 Variant = tuple[Sequence[Requirement], float]

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairspec.binding.names import index_of
 from fairspec.core.tables import FloatArray
+from fairspec.data.names import index_of
 from fairspec.language.policy import Policy
 
 

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from fairspec.binding.names import is_total, skeleton
 from fairspec.core.text import fold
+from fairspec.data.names import is_total, skeleton
 from fairspec.diagnostics import error, listing, printable
 from fairspec.language.vocabulary import NOT_TOLD, mentions
 from fairspec.language.words import spell

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
-from fairspec.binding.names import MARKERS, is_numeral, meaning
 from fairspec.core.expressions import Column, Text
 from fairspec.core.queries import Source
+from fairspec.data.names import MARKERS, is_numeral, meaning
 from fairspec.language.vocabulary import mentions
 from fairspec.sources.header import SAMPLED_ROWS, Sample
 from fairspec.starter.guesses import GROUP

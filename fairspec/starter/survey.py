@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from fairspec.binding.names import MARKERS, is_numeral, meaning
 from fairspec.core import limits, numbers
 from fairspec.core.expressions import ONE, Column, Expr, Number, Text, case
 from fairspec.core.quantiles import Quantiles
 from fairspec.core.queries import Query, Source
 from fairspec.core.text import fold, tidy
+from fairspec.data.names import MARKERS, is_numeral, meaning
 from fairspec.diagnostics import InputError, error, listing, printable, suggest
 from fairspec.guards import codes
 

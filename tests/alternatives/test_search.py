@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import fairspec
-from fairspec.alternatives import options, thresholds
-from fairspec.alternatives.panel import BLOCK, BLOCKS, Panel
-from fairspec.alternatives.search import find_alternatives
 from fairspec.audit.plan import bind
+from fairspec.studies.alternatives import options, thresholds
+from fairspec.studies.alternatives.panel import BLOCK, BLOCKS, Panel
+from fairspec.studies.alternatives.search import find_alternatives
 from support import run, write
 
 RULE = "require parity: selection_gap <= 8% across g"

@@ -180,7 +180,7 @@ def test_the_guards_see_whom_the_where_of_data_leaves_out(test, guard):
 def test_a_plugins_own_engine_is_read_as_it_is(monkeypatch):
     rows = merged()[["sex", "score", "repaid", "applicant", "day", "model"]].fillna("")
     own = RowSource("own", list(rows.columns), list(rows.itertuples(index=False)))
-    monkeypatch.setattr("fairspec.binding.tables.open_source", lambda *arguments: own)
+    monkeypatch.setattr("fairspec.data.tables.open_source", lambda *arguments: own)
     assert check('path = "d.own"', rules=SIMPLE)["rows"]["read"] == len(rows)
     with pytest.raises(InputError, match="cannot be narrowed"):
         check('path = "d.own", where = model == auto', rules=SIMPLE)

@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import fairspec
-from fairspec.language.review.diff import diff
+from fairspec.diff.diff import diff
 from repositories import commit, git
 from support import run, write
 

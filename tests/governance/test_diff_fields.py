@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields, replace
 import pytest
 
 import fairspec
+from fairspec.diff.diff import diff
+from fairspec.diff.meanings import parts
 from fairspec.language import policy as model
 from fairspec.language import settings
-from fairspec.language.review.diff import diff
-from fairspec.language.review.meanings import parts
 from fairspec.language.schema import Block
 
 BASE = """fairspec 1

@@ -7,7 +7,7 @@ from datetime import date
 from fractions import Fraction
 
 import fairspec
-from fairspec.language.review.diff import diff
+from fairspec.diff.diff import diff
 
 BOUNDS = [(">=", 80), (">", 80), (">=", 70)]
 EXCLUSIONS = [0, 2]

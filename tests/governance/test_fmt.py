@@ -6,9 +6,9 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import fairspec
+from fairspec.diff.diff import diff
 from fairspec.language import formatter
 from fairspec.language.formatter import format_policy
-from fairspec.language.review.diff import diff
 from support import run, write
 
 MESSY = """

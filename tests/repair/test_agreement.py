@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import fairspec
-from fairspec.alternatives.panel import BLOCK, BLOCKS, Panel
 from fairspec.audit.plan import bind
+from fairspec.studies.alternatives.panel import BLOCK, BLOCKS, Panel
 from populations import people, policy, policy_text
 from support import run, write
 
@@ -85,7 +85,7 @@ def test_on_random_policies_a_fit_and_a_sweep_meet_a_rule_exactly_when_a_check_p
 
 
 def test_on_random_policies_a_search_gives_each_model_the_verdicts_of_a_check(monkeypatch):
-    monkeypatch.setattr("fairspec.alternatives.thresholds._SHARES", np.array([0.5]))
+    monkeypatch.setattr("fairspec.studies.alternatives.thresholds._SHARES", np.array([0.5]))
     frame, seen = data(), set()
     frame["other"] = (frame.p_1 > 0.8).astype(int)
     for seed in range(9):

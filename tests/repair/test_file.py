@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fairspec
-from fairspec.decide.file import RepairFile, dumps, loads, sealed
+from fairspec.repair.file import RepairFile, dumps, loads, sealed
 from populations import matrix, people, policy, policy_text
 from support import ROOT, run, write
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fairspec
-from fairspec.decide.file import sealed
+from fairspec.repair.file import sealed
 from support import run, write
 
 WORDING = 'wording = { income = "Income too low", debt = "Debts too high", loans = "Debts too high" }'

@@ -13,7 +13,7 @@ from pyarrow import csv
 from scipy.optimize import linprog
 
 import fairspec
-from fairspec.regions.polytopes import TOLERANCE
+from fairspec.studies.regions.polytopes import TOLERANCE
 from populations import matrix, members, people, policy, policy_text, probabilities
 from support import ROOT, run, write
 

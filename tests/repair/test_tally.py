@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import fairspec
-from fairspec.decide.rounding import Rounding
 from fairspec.fitting.fit import fit_at_share
 from fairspec.fitting.levels import MOST_LEVELS
 from fairspec.fitting.people import people_of
 from fairspec.fitting.problem import pose
+from fairspec.repair.rounding import Rounding
 from populations import people, policy, policy_text
 
 RULE = "require r: selection_gap(label = 1) <= 5% across g"
@@ -59,7 +59,7 @@ def test_the_tally_does_not_grow_with_the_rows_or_depend_on_their_batches(monkey
     whole = entries()
     assert len(whole) <= 2 * 2 * 3 * MOST_LEVELS
     assert sum(count for *_, count in whole) == len(table)
-    monkeypatch.setattr("fairspec.applying.batches._BATCH_VALUES", 6000)
+    monkeypatch.setattr("fairspec.repair.batches._BATCH_VALUES", 6000)
     assert entries() == whole
 
 

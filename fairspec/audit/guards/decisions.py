@@ -7,13 +7,13 @@ import numpy as np
 from fairspec.audit.case import Case
 from fairspec.audit.decisions import Observed
 from fairspec.audit.plan import Question
-from fairspec.binding.comparisons import OfText
-from fairspec.binding.fields import Field
-from fairspec.binding.names import MARKERS, distinct, name_cells, unique
-from fairspec.binding.variables import Chained
 from fairspec.core.tables import Totals
 from fairspec.core.tallies import Axis, Sum, Tally
 from fairspec.core.text import fold
+from fairspec.data.comparisons import OfText
+from fairspec.data.fields import Field
+from fairspec.data.names import MARKERS, distinct, name_cells, unique
+from fairspec.data.variables import Chained
 from fairspec.diagnostics import listing
 from fairspec.guards import Concern
 from fairspec.guards.table import ONE_DECISION, ONE_SIDED, OPEN_ELSE

@@ -7,10 +7,10 @@ import numpy as np
 from fairspec.audit.case import Case
 from fairspec.audit.moments import KNOWN, Moment
 from fairspec.audit.scopes import Scope
-from fairspec.binding.inferred import Inferred
 from fairspec.core.tables import FloatArray
 from fairspec.core.tallies import Axis, Sum, Tally
 from fairspec.core.wording import percent
+from fairspec.data.inferred import Inferred
 from fairspec.guards import Concern
 from fairspec.guards.table import KNOWN_SAMPLE
 

@@ -10,12 +10,12 @@ import numpy as np
 from fairspec.audit.case import Case
 from fairspec.audit.decisions import Observed
 from fairspec.audit.scopes import Scope
-from fairspec.binding.conditions import columns_of
-from fairspec.binding.names import BLANK
-from fairspec.binding.variables import Variable
 from fairspec.core.tables import BoolArray, sums_by
 from fairspec.core.tallies import Axis, Sum, Tally
 from fairspec.core.wording import people, percent
+from fairspec.data.conditions import columns_of
+from fairspec.data.names import BLANK
+from fairspec.data.variables import Variable
 from fairspec.diagnostics import listing
 from fairspec.guards import Concern
 from fairspec.guards.table import MISSING_DECISIONS, MISSING_OUTCOMES, SELECTIVE_OUTCOMES

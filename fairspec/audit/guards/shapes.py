@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 
 from fairspec.audit.case import Case
 from fairspec.audit.decisions import Observed
-from fairspec.binding.binder import Binder
-from fairspec.binding.conditions import columns_of
 from fairspec.core.expressions import Column
+from fairspec.data.binder import Binder
+from fairspec.data.conditions import columns_of
 from fairspec.diagnostics import InputError
 from fairspec.guards import Concern
 from fairspec.guards.counts import count_column

@@ -1,1 +1,0 @@
-"""A repair on a source: what it reads, the guards on that, and its decisions for a table or for one person."""

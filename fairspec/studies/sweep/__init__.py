@@ -1,0 +1,1 @@
+"""What each limit of one rule costs in utility."""
