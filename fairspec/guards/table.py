@@ -93,8 +93,8 @@ ONE_SIDED = _guard(
 OPEN_ELSE = _guard(
     "open-else",
     Effect.UNDECIDED,
-    test="A chain's `else` stands for several values of a text column, as when `no if status == denied else yes` "
-    "meets both `approved` and `declined`.",
+    test="Several different values are counted as one decision without being named. For example, "
+    "`no if status == denied else yes` counts both `approved` and `declined` as `yes`.",
     hint="list the column's values in `column NAME { values = [...] }`",
 )
 ADVERSE_FAVOURABLE = _guard(

@@ -186,7 +186,7 @@ class Regressed(Adjustment):
             yield name, part, part / whole if has_shares else None
 
     def _table(self, rows: list[list[Any]]) -> dict[str, Any]:
-        note = "A control's part is its effect, times how far the group differs from the reference in it."
+        note = "The crude gap is the gap before adjusting. Each part is how much of it that control explains."
         if self._logarithmic:
             note += " The parts are differences in the mean logarithm, where 0.01 is about 1%."
         units = {"Group": "text", "Control": "text", "Part of the gap": "points" if self.is_rate else "number"}

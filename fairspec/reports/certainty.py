@@ -20,7 +20,7 @@ def certainty(view: View) -> str:
     ends_in_words = digits.value_span(view, interval) + (digits.value_unit(view) if None not in interval else "")
     name = digits.interval_name(view)
     if sum(rate["compared"] for rate in view.rates) > (1 if view.form == "level" else 2):
-        name += " for the worst group"  # whichever that is, so it is not the named group's own
+        name += " for whichever group is worst"  # so it is not the named group's own
     span = f"{name}, {ends_in_words},"
     low, high = ends(interval)
     if finding["limit"] is None:

@@ -95,8 +95,8 @@ class Check:
         kind = joined([terms.column(name) for name in finding["per_name"].split(" × ")])
         sentence = f"By {kind}: {counted(part.status for part in self.parts)}."
         failing = [part.finding["per"] for part in self.parts if _fails(part)]
-        if self.worst.is_stage and (cause := self._chief_stage()):
-            return f"{sentence} {cause}"
+        if self.worst.is_stage:
+            return " ".join(filter(None, [self._stages(kind), self._chief_stage()]))
         if not self.is_over_time:
             worst_first = [part.finding["per"] for part in self.ranked if _fails(part)]
             return f"{sentence} Past the limit: {joined(list(map(named, worst_first)))}." if failing[1:] else sentence
@@ -107,6 +107,20 @@ class Check:
             earlier = f", and it first failed in {failing[0]}" if failing[0] != since[-1] else ""
             return f"{sentence} It has been failing since {since[-1]}{earlier}."
         return f"{sentence} It first failed in {failing[0]}, and last in {failing[-1]}." if failing[1:] else sentence
+
+    def _stages(self, kind: str) -> str:
+        """Count the stages apart from the overall result, and say who fails at each, since that can differ."""
+        stages = [part for part in self.parts if not part.finding["decision"]["overall"]]
+        overall = [part for part in self.parts if part.finding["decision"]["overall"]]
+        sentences = [f"By {kind}: {counted(part.status for part in stages)}."]
+        failing = [
+            f"{part.who(part.finding['pair']['group'])} at {named(part.finding['per'])}"
+            for part in stages
+            if _fails(part) and part.finding["pair"]
+        ]
+        if failing[1:]:
+            sentences.append(f"Past the limit: {joined(failing, most=4)}.")
+        return " ".join([*sentences, f"Over all the stages: {counted(part.status for part in overall)}."])
 
     def _chief_stage(self) -> str:
         """Name the stage that does most to the worst group of the worst funnel."""

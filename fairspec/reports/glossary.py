@@ -36,7 +36,11 @@ _BY_FIELD = {
         "Shortfall or excess",
         "How many fewer or more of a group got the decision than at the other's rate.",
     ),
-    "odds_ratio": ("Odds ratio", "A group's odds over those of like members of the reference. Equal groups give 1."),
+    "odds_ratio": (
+        "Odds ratio",
+        "A group's odds of the decision, over those of similar people in the group that it is compared with. Equal "
+        "groups give 1.",
+    ),
     "hidden": ("Hidden", "So few people are behind the figure that it could tell of one of them."),
 }
 _STANDARDISED = (
@@ -44,7 +48,11 @@ _STANDARDISED = (
     "How far a typical person's amount is from the mean. A gap that is measured in these is a standardised mean "
     "difference.",
 )
-_SEQUENTIAL = ("Sequential interval", "An interval that holds however often the growing data is checked. It is wider.")
+_SEQUENTIAL = (
+    "Sequential interval",
+    "An interval that holds however often the growing data is checked. It is wider, and the p-values beside it are "
+    "larger, for the same reason.",
+)
 
 
 def glossary(checks: Sequence[Check]) -> Section:

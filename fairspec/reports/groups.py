@@ -204,7 +204,7 @@ def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
         many = sum(rate["compared"] for rate in finding["rates"]) > 2 and view.interval and not view.only_lists
         own = f"Each range is a {digits.interval_name(view)}"
         yield (
-            f"{own} for that group alone. The one above is for the worst group, whichever that is."
+            f"{own} for that group alone. The one in the sentence above also allows for picking the worst group."
             if many
             else f"{own}."
         )

@@ -169,7 +169,11 @@ def _summary(report: Json, found: Sequence[Check]) -> Iterator[str]:
         yield from filter(
             None, [leading[0].lead, " ".join([*_defined(leading[0].worst), _support(leading[0])]).strip()]
         )
-        yield from (f"{check.lead} {_support(check)}".rstrip() for check in leading[1:])
+        titles = dict(zip(found, _titles(found)))
+        for check in leading[1:]:
+            # "The lowest" could be said twice, and only the titles tell the two apart.
+            title = f"{titles[check]}. " if check.worst.form == "level" else ""
+            yield f"{title}{check.lead} {_support(check)}".rstrip()
     yield " ".join([tally(report, found), *_caveats(report, found)])
 
 
@@ -354,4 +358,4 @@ def about_the_data(report: Json) -> Iterator[str]:
     if report["accepted"]:
         yield _guards_lifted(report)
         lifted = (GUARDS[name] for name in report["accepted"] if name in GUARDS)
-        yield from (f"Without {named(guard.name)}, this goes unnoticed: {guard.test}" for guard in lifted)
+        yield from (f"The guard {named(guard.name)} looks for this mistake: {guard.test}" for guard in lifted)

@@ -184,6 +184,6 @@ def _stage_shares(parts: Sequence[View], place: str) -> Table:
     note = (
         f"Each figure is the group's pass rate over that of {named(against)}, and those of the stages multiply to the "
         "overall one. A stage's part of the gap is shown where that gap is clear, and is negative if the stage "
-        "works the other way."
+        "narrows the gap. The other stages' parts then add up to more than 100%."
     )
     return Table.of(f"How much of the overall ratio each stage causes{place}", list(rows.values()), note=note)

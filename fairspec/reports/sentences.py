@@ -70,6 +70,7 @@ def _small_groups(view: View) -> Iterator[str]:
             lack = f"{'have' if is_plural else 'has'} too {what} to judge"
             if {"id", "weight"} & terms.derivation.keys():
                 lack += f", once {'weights' if 'weight' in terms.derivation else 'repeated rows'} are allowed for"
+                lack += ", which makes them count as fewer"
         yield f"{capital(who)} {lack}: the rule needs {finding['min_size']:,}.{_measured(view, rate)}"
 
 

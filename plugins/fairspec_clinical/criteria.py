@@ -62,7 +62,7 @@ class ObservedExpected(RiskStatistic):
 
 
 class CalibrationSlope(RiskStatistic):
-    """How much the log odds of an event rise with those that the scores predict."""
+    """Whether predicted risks spread as real ones do: 1 is right, and under 1 the scores are too extreme."""
 
     words: ClassVar[str] = "calibration slope"
     span: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
@@ -74,7 +74,7 @@ class CalibrationSlope(RiskStatistic):
 
 
 class NetBenefit(RiskStatistic):
-    """The events that treating at a threshold finds per person, less a price for each needless treatment."""
+    """The events found per person by treating at a threshold, less its false alarms: above 0 beats treating nobody."""
 
     at: float = Field(gt=0, lt=1)
     span: ClassVar[tuple[float, float]] = (-math.inf, 1)

@@ -138,7 +138,7 @@ class ScoreStatistic(Statistic):
 
 
 class Auc(ScoreStatistic):
-    """How often a person with a label outscores one without it (the area under the ROC curve)."""
+    """How often someone who had the outcome scores above someone who did not: 0.5 is a guess, and 1 is perfect."""
 
     words: ClassVar[str] = "AUC"
     same_for_both_labels: ClassVar[bool] = True
@@ -151,7 +151,7 @@ class Auc(ScoreStatistic):
 
 
 class CalibrationError(ScoreStatistic):
-    """How far scores lie from the share who have the label, averaged over equal ranges of the score."""
+    """How far the predicted risk misses the observed one, on average from low to high risks: 0 is perfect."""
 
     words: ClassVar[str] = "calibration error"
     bins: int = Field(10, ge=1, le=100)
@@ -262,7 +262,7 @@ class AbsoluteError(MeanStatistic):
 
 
 class SquaredError(MeanStatistic):
-    """The mean squared distance between the prediction and the outcome; with scores, the Brier score."""
+    """The mean squared miss of the predictions, which for risks is the Brier score: lower is better."""
 
     label: Label | None = None
     span: ClassVar[tuple[float, float]] = (0, math.inf)

@@ -188,7 +188,9 @@ def test_a_waiver_that_leaves_nobody_out_does_not_mark_a_check_as_waived():
 
 def test_an_interval_that_is_not_the_named_groups_own_says_so():
     rows = counts(white=(600, 1000), Black=(500, 1000), Asian=(11, 20))
-    assert "95% interval for the worst group" in report(rows, f"{RACE}require r: selection_rate >= 40% across race")
+    assert "95% interval for whichever group is worst" in report(
+        rows, f"{RACE}require r: selection_rate >= 40% across race"
+    )
     assert "worst group" not in report(LOANS, f"{RACE}require r: impact_ratio >= 40% across race")
 
 
