@@ -78,10 +78,10 @@ def check(
             findings.append(one.finding)
             if one.table is not None:
                 provenance.add_table(tables, one.table)
+        shown = with_shares(suppress(findings, policy, questions))
         data_sha256 = hashed.result()
     cells = min(counted.scopes, key=lambda scope: bool(scope.question.case)).cells  # cases are not people
     wording, derived = wording_of(policy), derivation(policy)
-    shown = with_shares(suppress(findings, policy))
     return Report(
         findings=tuple(summarised(finding, wording, derived) for finding in shown),
         rows=account(binder, cells, [kept_step(binder, cells)]),

@@ -13,6 +13,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from fairspec.audit.nesting import nested_names
+from fairspec.audit.plan import Question
 from fairspec.audit.report import Finding
 from fairspec.audit.rounding import rounded, step_for, without_hidden_value
 from fairspec.core.text import fold
@@ -47,7 +49,8 @@ class _Figures:
 
 @dataclass(eq=False)
 class _Listing:
-    """One rule's figures for every group and part. `columns` are all that its groups, parts and condition read.
+    """One rule's figures for every group and part. `columns` are all that its groups, parts and condition read,
+    and those that are nested with one of them.
 
     Figures can be subtracted from each other if they have one `measure`. `among` is empty if they are of everyone.
     For a mean, `amounts` are the columns that its amount is the sum of.
@@ -72,11 +75,14 @@ class _Listing:
         return self._indices[shared].get(tuple(values[name] for name in shared), [])
 
 
-def suppress(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
-    """Return the findings with whatever would give a hidden figure away rounded, or hidden too. No verdict changes."""
+def suppress(findings: Sequence[Finding], policy: Policy, questions: Sequence[Question] = ()) -> list[Finding]:
+    """Return the findings with whatever would give a hidden figure away rounded, or hidden too. No verdict changes.
+
+    The findings' `questions` let the data show which columns lie within others.
+    """
     if not any(rate.hidden for finding in findings for rate in finding.rates):
         return list(findings)
-    listings = _listings(findings, policy)
+    listings = _listings(findings, policy, nested_names(questions))
     related = {own: [other for other in listings if _are_related(own, other, listings)] for own in listings}
     listing_of = {cell: listing for listing in listings if related[listing][1:] for cell in listing.cells.values()}
     unprotected = deque(
@@ -101,7 +107,7 @@ def suppress(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
     ]
 
 
-def _listings(findings: Sequence[Finding], policy: Policy) -> list[_Listing]:
+def _listings(findings: Sequence[Finding], policy: Policy, nested: Mapping[str, set[str]]) -> list[_Listing]:
     found: dict[object, _Listing] = {}
     for finding_n, finding in enumerate(findings):
         kind = finding.decision.kind if finding.decision else None
@@ -109,7 +115,9 @@ def _listings(findings: Sequence[Finding], policy: Policy) -> list[_Listing]:
         across = [fold(name) for name in finding.across]
         condition = re.sub(r"\S+ != blank", "", finding.where or "")  # that tells no two groups apart
         words = [*across, *parts, *re.findall(r'"[^"]*"|[^\s=!<>()\[\],]+', condition)]
-        columns = frozenset(_column(word.strip('"'), policy) for word in words)
+        names = {fold(word.strip('"')) for word in words}
+        names |= {other for name in names for other in nested.get(name, ())}
+        columns = frozenset(_column(name, policy) for name in names)
         found |= {object(): listing for listing in _of_search(finding, policy)}
         subjects = {name: _subject(finding, name, policy) for name in {rate.of for rate in finding.rates}}
         for rate_n, rate in enumerate(finding.rates if finding.estimates is None else ()):

@@ -10,6 +10,7 @@ import pytest
 
 import fairspec
 from fairspec import checking
+from fairspec.audit import suppression
 from fairspec.reports.formats import installed
 from support import write
 
@@ -54,7 +55,7 @@ def members(kinds, finding, group):
 def recoverable(report, frame):
     """Return the hidden figures that are in the span of the exact ones, for one who knows everybody's groups."""
     frame = frame.assign(minority=np.where(frame.race == "white", "no", "yes"))
-    kinds = frame.groupby(["race", "sex", "site", "minority"]).size().rename("size").reset_index()
+    kinds = frame.groupby(list(frame.columns.difference(["pay", "hired", "good"]))).size().rename("size").reset_index()
     known, hidden = [], {}
     for finding in report.findings:
         for rate in finding.rates:
@@ -88,7 +89,7 @@ def test_linear_algebra_recovers_no_hidden_figure(monkeypatch):
         report = fairspec.check(policy, frame)
         assert recoverable(report, frame) == []
         with monkeypatch.context() as patch:
-            patch.setattr(checking, "suppress", lambda findings, policy: findings)
+            patch.setattr(checking, "suppress", lambda findings, policy, questions: findings)
             exact = fairspec.check(policy, frame)
         at_risk += bool(recoverable(exact, frame))
         assert [finding.verdict for finding in report.findings] == [finding.verdict for finding in exact.findings]
@@ -202,3 +203,20 @@ def test_a_rule_that_hides_nothing_stays_exact_and_what_it_shows_is_not_protecte
     report = fairspec.check(policy, staff(random.Random(1), few=1))
     assert any(rate.hidden for finding in report.findings for rate in finding.rates)
     assert not any(rate.rounded_to for finding in report.findings for rate in finding.rates)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_table_by_division_does_not_give_away_a_department(seed, monkeypatch):
+    draw = random.Random(seed)
+    departments = [f"d{at}" for at in range(6)]
+    sizes = {(department, sex): draw.randint(15, 60) for department in departments for sex in "fm"}
+    sizes[draw.choice(departments), "f"] = 1
+    frame = pd.DataFrame([kind for kind, size in sizes.items() for _ in range(size)], columns=["department", "sex"])
+    frame["division"] = [f"v{int(department[1]) % 3}" for department in frame.department]
+    frame["pay"] = [round(draw.gauss(60_000, 12_000)) for _ in frame.index]
+    frame = frame.assign(race="white", hired="yes", good="yes")
+    rules = "report a: mean_gap(of = pay) across sex per department\n"
+    rules += "report b: mean_gap(of = pay) across sex per division\n"
+    assert not recoverable(check(rules, frame), frame)
+    monkeypatch.setattr(suppression, "nested_names", lambda questions: {})
+    assert recoverable(check(rules, frame), frame)
