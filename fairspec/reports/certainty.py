@@ -36,11 +36,17 @@ def certainty(view: View) -> str:
     return f"The {span} crosses the limit, so another sample could {other}. {_significance(view)}".rstrip()
 
 
+def could_be_chance(view: View, rate: Json) -> bool:
+    """Whether a group's own interval reaches back within the limit."""
+    interval = rate["interval" if view.form == "level" else "comparison_interval"]
+    return bool(interval) and not all(is_past_limit(view, end) for end in ends(interval))
+
+
 def _of_another_group(view: View) -> str:
     """A failure can be sure though the worst group's is not, if that group is small and a larger one fails too."""
     key = "interval" if view.form == "level" else "comparison_interval"
     failing = [rate for rate in view.rates if flag(view, rate) and rate[key]]
-    sure = [rate["group"] for rate in failing if all(is_past_limit(view, end) for end in ends(rate[key]))]
+    sure = [rate["group"] for rate in failing if not could_be_chance(view, rate)]
     if not (sure and view.worst in failing and view.worst and view.worst["group"] not in sure):
         return ""
     own = f"{digits.interval_name(view)}, {digits.value_span(view, view.worst[key])}"

@@ -85,7 +85,7 @@ class Check:
         failing = [part for part in self.parts if _fails(part)]
         unsure = [part for part in failing if part.interval and not all(map(part.misses, ends(part.interval)))]
         if failing[1:] and unsure:
-            yield f"Of the {len(failing):,} that failed, {len(unsure):,} could pass in another sample."
+            yield f"Of the {len(failing):,} results that failed, {len(unsure):,} could pass in another sample."
         if (waiver := self.worst.finding["waiver"]) and waiver["expired"] and self.status in UNMET:
             yield f"A waiver for this rule expired after {waiver['until']}."
 

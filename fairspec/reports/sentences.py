@@ -6,7 +6,7 @@ from fairspec.core.wording import as_written, capital
 from fairspec.diagnostics import listing
 from fairspec.language.vocabulary import NOT_TOLD, mentions
 from fairspec.reports import digits, names
-from fairspec.reports.certainty import certainty
+from fairspec.reports.certainty import certainty, could_be_chance
 from fairspec.reports.groups import flag
 from fairspec.reports.opening import amount_of
 from fairspec.reports.terms import EVERYONE, Json, joined
@@ -31,10 +31,17 @@ def how_sure(view: View) -> str:
 
 
 def also_affected(view: View) -> Iterator[str]:
-    """Name the other groups that are past the limit."""
-    others = [rate["group"] for rate in view.rates if rate is not view.worst and flag(view, rate)]
-    if others and view.finding["verdict"] == "fail":
-        yield f"Also past the limit: {joined([view.who(group) for group in others], most=4)}."
+    """Name the other groups that are past the limit. What is sure of the worst group may not be sure of them."""
+    others = [rate for rate in view.rates if rate is not view.worst and flag(view, rate)]
+    if view.finding["verdict"] != "fail":
+        return
+    unsure = [rate for rate in others if could_be_chance(view, rate)]
+    for rates, caveat in (
+        ([rate for rate in others if rate not in unsure], ""),
+        (unsure, ", though perhaps by chance"),
+    ):
+        if rates:
+            yield f"Also past the limit{caveat}: {joined([view.who(rate['group']) for rate in rates], most=4)}."
 
 
 def obstacles(view: View) -> Iterator[str]:

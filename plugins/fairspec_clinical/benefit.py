@@ -41,7 +41,7 @@ def net_benefit(tally: Tally, label: str, at: float, thresholds: Sequence[float]
         "y": "Net benefit",
         "unit": "number",
         "note": "The sloping dashed line is for treating everyone, in all the groups together, and the level one for "
-        "treating no one. A score is of use where its curve lies above both.",
+        "treating no one. A higher curve is a more useful score.",
         "guides": [
             {"name": "Treat everyone", "points": [point for point in treating_all if point[1] >= 0]},
             {"name": "Treat no one", "points": [[thresholds[0], 0], [thresholds[-1], 0]]},

@@ -297,3 +297,11 @@ def test_a_condition_is_put_into_words(condition, met, unmet):
     terms = Terms({}, {})
     assert terms.condition(condition) == met
     assert terms.unmet_condition(condition).startswith(unmet)
+
+
+def test_a_sure_failure_does_not_make_another_groups_failure_sound_sure():
+    rows = counts(white=(600, 1000), Black=(200, 1000), Hispanic=(300, 1000), Asian=(9, 20))
+    text = report(rows, f"{RACE}require r: impact_ratio >= 80% across race")
+    sure, unsure = (line for line in text.split(". ") if line.startswith("Also past the limit"))
+    assert ("Hispanic" in sure, "Asian" in sure, "chance" in sure) == (True, False, False)
+    assert "though perhaps by chance" in unsure.partition("Asian")[0]
