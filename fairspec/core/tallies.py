@@ -164,7 +164,7 @@ class Persons:
         part_n = part_c[self.cell_n]
         inside_n = part_n >= 0
         owner_n, entry_o = combine([self.profile_n, part_n], len(part_n))
-        parts_of_profile = sums_by(self.profile_n[entry_o], inside_n[entry_o])
+        parts_of_profile = sums_by(self.profile_n[entry_o], inside_n[entry_o].astype(float))
         times_n = np.where(parts_of_profile[self.profile_n] > 1, shared, 1.0)
         return sums_by(part_n[inside_n], (self._square_n(factors, owner_n) * times_n)[inside_n], parts)
 

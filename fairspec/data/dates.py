@@ -12,8 +12,10 @@ from fairspec.diagnostics import error
 EXPECTED = "a date such as 2027-06-30, or one in the policy's `time_format`"
 
 # In these formats a hyphen stands for any separator. A month alone is read as its first day.
-_PLAIN_FORMATS = ("%Y-%m-%d", "%Y-%m", "%m-%Y", "%d%b%Y", "%b%Y", "%Y-%b-%d")
-_PLAIN_FORMATS += ("%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%b-%Y", "%B-%Y", "%d-%b-%y", "%d%b%y")
+_PLAIN_FORMATS = (
+    *("%Y-%m-%d", "%Y-%m", "%m-%Y", "%Y-%b-%d", "%d%b%Y", "%d%b%y", "%b%Y"),
+    *("%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y", "%b-%d-%Y", "%B-%d-%Y", "%b-%Y", "%B-%Y"),
+)
 _RIVAL_FORMATS = ("%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d")
 """A value may fit several of these, so the whole column must settle on one."""
 _SEPARATORS = re.compile(r"[-/., ]+")

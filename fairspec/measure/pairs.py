@@ -127,7 +127,7 @@ class Paired(Unadjusted):
 
     def concerns(self, spreads: Spreads) -> Iterator[Concern]:
         alone_g, every_g = self._rows_g
-        if names := [self.every[0].groups[g] for g in np.flatnonzero(2 * alone_g > every_g)]:
+        if names := [self.every[0].groups[g] for g in np.flatnonzero(2 * alone_g > every_g).tolist()]:
             yield UNPAIRED.found(f"most rows of {listing(names)} share their case with no other group")
 
 
