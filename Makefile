@@ -23,7 +23,8 @@ lowest:
 	$(PYTHON) scripts/floors.py > $(LOWEST)/floors.txt
 	$(INSTALL_LOWEST) --editable .
 	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" sh scripts/lowest.sh
-	$(INSTALL_LOWEST) --requirement $(LOWEST)/floors.txt pytest hypothesis "moto[s3]" flask flask-cors
+	$(INSTALL_LOWEST) --editable ".[cloud,delta,lsp,plots,postgres,sklearn,spark,statfiles]" \
+		pytest hypothesis "moto[s3]" flask flask-cors
 	$(LOWEST)/bin/python scripts/extras.py
 	$(LOWEST)/bin/pytest -q --disable-warnings tests/data/test_postgres.py tests/data/test_joins.py -k "three_tables or Store"
 

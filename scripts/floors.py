@@ -1,5 +1,6 @@
-"""Prints the lowest allowed version of each dependency, those of the users' extras too, as requirements for pip."""
+"""Prints the lowest allowed version of each dependency, those of the users' extras too, as constraints for pip."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -11,4 +12,4 @@ for name, extra in project["optional-dependencies"].items():
     if name not in FOR_DEVELOPERS:
         dependencies += extra
 for dependency in dependencies:
-    print(dependency.replace(">=", "==", 1))
+    print(re.sub(r"\[.*\]", "", dependency).replace(">=", "==", 1))  # a constraint may name no extra
