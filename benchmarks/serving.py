@@ -43,7 +43,7 @@ def one_row_apply(repair, table):
 
 def main():
     released = os.environ.get("RELEASED_PYTHON")
-    header("Repair", "`decide`", "One-row `apply`", "The same in 0.1.0", "Its time over `decide`'s")
+    header("Repair", "`decide`", "One-row `apply`", "The same in 0.2.0", "Its time over `decide`'s")
     for name, setting in SETTINGS.items():
         repair, table = fitted(*setting)
         ours, before = each(repair.decide, table[:CALLS].to_pylist()), ["", ""]

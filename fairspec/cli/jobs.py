@@ -15,6 +15,7 @@ import click
 import fairspec
 from fairspec.cli import common
 from fairspec.cli.common import PATH
+from fairspec.cli.imports import prepare_to_fit
 from fairspec.core.files import refuse_overwrite
 from fairspec.diagnostics import error
 from fairspec.language.policy import Policy
@@ -73,7 +74,9 @@ def takes_job(command: Command) -> Command:
     def with_job(
         path: Path, data: Path | None, where: str | None, today: date | None, backend: str | None, **own: Any
     ) -> Any:
-        return command(Job(fairspec.load(path), data, where, today, backend), **own)
+        policy = fairspec.load(path)
+        prepare_to_fit()
+        return command(Job(policy, data, where, today, backend), **own)
 
     return with_job
 
