@@ -1,6 +1,6 @@
 """`adjusting for` on a million rows in pandas, beside pyfixest; and its memory on ten million in Parquet.
 
-statsmodels is left out: it makes a column for each of the 200 categories, and is far slower than pyfixest.
+statsmodels is not timed. It would need a column for each of the 200 categories, which pyfixest absorbs.
 """
 
 import tempfile

@@ -13,7 +13,7 @@ Axes are as in `relaxation`, b is an entry of the baseline (y and z together) an
 import numpy as np
 
 from fairspec.sdk.tables import FloatArray
-from fairspec_dcp.totals.relaxation import G_AXIS, Y_AXIS, Z_AXIS, Relaxation, Rows, joined, over
+from fairspec_dcp.totals.relaxation import G_AXIS, Y_AXIS, Z_AXIS, Relaxation, Rows, joined, over, times
 
 
 class _Products:
@@ -87,10 +87,10 @@ class Newton:
         on_u, on_v = program.columns(push_nx)
         u, t = self._products.move(on_u, 0)
         strain_ngz = -over(Y_AXIS, program.by_u * u + program.by_t * t)[:, 0].swapaxes(-1, -2)
-        push_nb = joined(on_v + over(G_AXIS, under_v * u)) - np.vecmat(joined(strain_ngz), self._force_nfb)
-        v_nb = np.matvec(self._v_ease_nbb, push_nb)
-        force_ngz = np.matvec(self._fit_stiffness_ngzz, strain_ngz)
-        force_ngz += np.matvec(self._force_nfb, v_nb).reshape(force_ngz.shape)
+        push_nb = joined(on_v + over(G_AXIS, under_v * u)) - times(self._force_nfb.swapaxes(-1, -2), joined(strain_ngz))
+        v_nb = times(self._v_ease_nbb, push_nb)
+        force_ngz = times(self._fit_stiffness_ngzz, strain_ngz)
+        force_ngz += times(self._force_nfb, v_nb).reshape(force_ngz.shape)
         force = np.ascontiguousarray(force_ngz.swapaxes(-1, -2))[:, None]
         on_u = on_u + under_v * v_nb.reshape(on_v.shape) + program.by_u * force
         return joined(self._products.move(on_u, over(Z_AXIS, program.by_t * force))[0], v_nb)

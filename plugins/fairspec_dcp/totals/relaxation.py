@@ -95,7 +95,7 @@ class Relaxation:
         u, v = self.columns(point_nx)
         t = over(Z_AXIS, u)
         fit = over(Y_AXIS, self.by_v * v - self.by_u * u - self.by_t * t)
-        return joined(*Rows(-u, u - v, u - self.cap * t, fit, v, np.matvec(self.capped_nrx, point_nx)))
+        return joined(*Rows(-u, u - v, u - self.cap * t, fit, v, times(self.capped_nrx, point_nx)))
 
     def transposed(self, dual_nr: FloatArray) -> FloatArray:
         """Return duals times the matrix."""
@@ -134,7 +134,7 @@ class Relaxation:
         slack_nr = np.abs(self.limit_nr - self.rows(point_nx))
         slack = self.named(slack_nr)
         slack.fit[:] += _FIRST_FIT_SLACK * over(Y_AXIS, self.by_u + self.by_v) + _LEAST_SLACK
-        slack.cutoff_nr[:] += _FIRST_CUTOFF_SLACK * np.matvec(self.capped_nrx, point_nx) + _LEAST_SLACK
+        slack.cutoff_nr[:] += _FIRST_CUTOFF_SLACK * times(self.capped_nrx, point_nx) + _LEAST_SLACK
         return point_nx, slack_nr
 
     def shares_of_gap(self) -> FloatArray:
@@ -144,6 +144,11 @@ class Relaxation:
         fit, cap = (_JOINING_SHARE * plane.mean(axis=axis) for axis in (Y_AXIS, G_AXIS))
         share_nr = joined(*Rows(plane, plane, plane, fit, cap, np.full(self.capped_nrx.shape[:2], _JOINING_SHARE**2)))
         return share_nr / over(1, share_nr)
+
+
+def times(matrices: FloatArray, vectors: FloatArray) -> FloatArray:
+    """Return each matrix times its own vector."""
+    return (matrices @ vectors[..., None])[..., 0]
 
 
 def joined(*parts: FloatArray) -> FloatArray:
