@@ -79,7 +79,7 @@ def spark() -> None:
 if __name__ == "__main__":
     jobs = [delta, statfiles, sklearn, plots, lsp]
     if shutil.which("java") or os.environ.get("CI"):
-        jobs.append(spark)
+        jobs.insert(0, spark)  # it forks to start Java, which can fail once other libraries have reserved memory
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for job in jobs:
