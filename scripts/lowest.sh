@@ -31,5 +31,6 @@ fairspec compile "$examples/adult/marital.fair" --where 'id <= 500' -o model.lp
 fairspec sweep "$examples/adult/marital.fair" --limits 10%,20% -o curve.csv
 fairspec regions "$examples/parity/income.fair"
 fairspec alternatives "$policy" -o record.html
+fairspec cases "$examples/adult/opportunity.fair" --rule married -o cases.csv
 fairspec init "$examples/income/people.csv" -o draft.fair
 fairspec check "$examples/dcp/totals.fair" || test $? -eq 1

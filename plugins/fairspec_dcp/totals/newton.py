@@ -59,7 +59,7 @@ class Newton:
         flat = programs, groups, 2 * outcomes, labels
         give_ngzz = fit_sum_ngy2z.reshape(flat).swapaxes(-1, -2) @ _paired(*products.respond(*fit_sums)).reshape(flat)
         give_ngzz[..., z, z] += (1 / stiff.fit + over(Y_AXIS, program.by_u * fit_sums[1]))[:, 0].swapaxes(-1, -2)
-        self._fit_stiffness_ngzz = np.linalg.inv(give_ngzz)
+        self._fit_stiffness_ngzz = np.linalg.inv(give_ngzz).astype(float, copy=False)
 
         strain_ngyzz = _paired(*v_responses).swapaxes(-1, -2) @ -fit_sum_ngy2z
         strain_ngyzz[..., z, z] += (program.by_v - program.by_u * v_sums[1]).transpose(0, 3, 1, 2)
