@@ -13,7 +13,7 @@ from fairspec.audit.accounts import count_people
 from fairspec.audit.report import Note
 from fairspec.audit.scopes import Scope
 from fairspec.core.tables import BoolArray
-from fairspec.core.wording import people, percent
+from fairspec.core.wording import as_written, people, percent
 from fairspec.diagnostics import listing
 from fairspec.language.words import spell
 from fairspec.measure.criteria import Context, Measurement
@@ -135,9 +135,9 @@ def remarks(scope: Scope) -> Iterator[Note]:
     if scope.part.is_open and (period := scope.question.period):
         yield Note("open-period", f"This {period.period} is not over yet, so its figures may still change.")
     if excluded := tuple(itertools.compress(scope.groups, ~scope.included_g)):
-        least = percent(scope.evidence.exclude_below)
+        least = as_written(float(scope.evidence.exclude_below), "share")
         together = percent(scope.weight_g[~scope.included_g].sum() / scope.weight_g.sum())
-        message = f"Not compared, as each is under {least} of people: {listing(excluded)}, {together} in all."
+        message = f"Groups under {least} of the people are not compared: {listing(excluded)} ({together} in all)."
         yield Note("excluded", message, groups=excluded)
     if empty := scope.empty:
         yield Note("empty", f"Empty, and so not compared: {listing(empty)}.", groups=tuple(empty))

@@ -75,6 +75,7 @@ def find(scope: Scope, found: Measurement, context: Context, concerns: Sequence[
         per=joint_name(list(scope.values.values())) if scope.values else None,
         per_name=" × ".join(per.name for per in rule.splits) or None,
         per_period=bool(question.period and len(rule.splits) == 1),
+        last=question.period.last if question.period else None,
         parts=scope.values,
         decision=question.decision,
         census=context.census,

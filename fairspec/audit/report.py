@@ -134,6 +134,8 @@ class Finding:
     """This finding's value or period of `per_name`."""
     per_name: str | None = None
     per_period: bool = False
+    last: int | None = None
+    """N in `per month last N`."""
     depth: int | None = None
     """K in `across any K of`."""
     sequential: bool = False

@@ -75,7 +75,7 @@ def _document(document: Document, detail: _Detail) -> Iterator[str]:
     yield _prose(document.subtitle)
     if detail != _EVER_SHORTER[0]:
         yield _SHORTENED
-    yield from map(_prose, document.summary)
+    yield from (_prose(paragraph.text) for paragraph in document.opening)
     overview = replace(detail, rows=_MOST_OVERVIEW_ROWS) if detail.rows is not None else detail
     for at, block in enumerate(document.blocks):  # the first block is the overview, which is the last thing to cut
         yield from _block(block, detail if at else overview, level=3)

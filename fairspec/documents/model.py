@@ -202,13 +202,20 @@ Block = Section | Paragraph | Bullets | Facts | Table | Chart | Charts
 
 @dataclass(frozen=True)
 class Document:
-    """`summary` holds the opening sentences: all that a reader in a hurry will see."""
+    """`summary` holds the opening sentences: all that a reader in a hurry will see. The first of them is a lead."""
 
     title: str
     blocks: Sequence[Block]
     status: Status | None = None
     subtitle: str = ""
-    summary: Sequence[str] = ()
+    summary: Sequence[Paragraph | str] = ()
+
+    @property
+    def opening(self) -> list[Paragraph]:
+        return [
+            Paragraph(said, "body" if at else "lead") if isinstance(said, str) else said
+            for at, said in enumerate(self.summary)
+        ]
 
 
 def pieces(text: str) -> Iterator[tuple[str, bool]]:

@@ -67,7 +67,7 @@ class Result(ABC):
         """One line, which is what pytest shows of a failing `assert`."""
         document = self.document()
         status = f" {document.status.upper()}" if document.status else ""
-        opening = document.summary[0] if document.summary else document.title
+        opening = document.opening[0].text if document.summary else document.title
         line = printable(f"{type(self).__name__}{status}: {opening}")
         return f"<{shorten(line, _LONGEST_REPR - len('<>'), placeholder=' …')}>"
 

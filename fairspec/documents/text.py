@@ -15,7 +15,7 @@ _INDENT = "  "
 def render(document: Document, *, whole: bool = False) -> str:
     """With `whole`, as for a file that is to be kept, no table is cut and the appendices are there."""
     opening = [_headed(document.status, document.title), document.subtitle]
-    parts = [[line for line in opening if line], list(document.summary)]
+    parts = [[line for line in opening if line], [paragraph.text for paragraph in document.opening]]
     parts += [list(_block(block, whole)) for block in document.blocks]
     return "\n".join("".join(f"{printable(line).rstrip()}\n" for line in part) for part in parts if part)
 

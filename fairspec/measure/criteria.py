@@ -105,6 +105,8 @@ class Criterion(BaseModel):
     """Whether the value is that of the worst group or pair, so that comparing one more group cannot improve it."""
     same_for_both_labels: ClassVar[bool] = False
     """Whether the scores of either of two labels give the same value, so that a rule need not choose."""
+    how_to_read: ClassVar[str] = ""
+    """What a report says under a table of the figures, after the docstring's first line: a scale, or an example."""
 
     @property
     def term(self) -> str:

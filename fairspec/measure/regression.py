@@ -139,10 +139,18 @@ class Regressed(Adjustment):
 
     def remarks(self) -> Iterator[str]:
         regression = self._regressions[0]
-        kinds = {"as numbers": regression.numbers, "as categories": regression.categories}
-        if entered := [f"{listing(names, len(names))} {kind}" for kind, names in kinds.items() if names]:
-            model = "least squares on the logarithm" if self._logarithmic else "least squares"
-            yield f"Adjusted by {'logistic regression' if self.is_rate else model}, for {'; and '.join(entered)}."
+        model = "linear regression of the logarithm" if self._logarithmic else "linear regression"
+        model, what = ("logistic regression", "chance of the decision") if self.is_rate else (model, "amount")
+        sentences = [
+            f"The expected figures come from a formula, fitted to this data, that predicts each person's {what} from "
+            f"the factors (a {model})."
+        ]
+        if numbers := regression.numbers:
+            sentences.append(f"In the formula, each step up in {listing(numbers, len(numbers))} has a steady effect.")
+        if categories := regression.categories:
+            sentences.append(f"Each value of {listing(categories, len(categories))} has an effect of its own.")
+        if numbers or categories:
+            yield " ".join(sentences)
 
     def lacks(self) -> Iterator[str]:
         if not any(regression.expected for regression in self._regressions) and self.measured_rg.any():
@@ -180,15 +188,19 @@ class Regressed(Adjustment):
             part_k += left_over * quotient(np.abs(part_k), np.abs(part_k).sum())
         whole = float(part_k.sum() + effect.gap)
         parts = sorted(zip(effect.explained, part_k.tolist()), key=lambda part: -round(abs(part[1]), 9))
-        parts += [("Left unexplained", effect.gap), ("Crude gap", whole)]
+        parts += [("Left unexplained", effect.gap), ("Whole gap", whole)]
         has_shares = all(abs(part) < _LARGEST_SHARE * abs(whole) for _, part in parts)
         for name, part in parts:
             yield name, part, part / whole if has_shares else None
 
     def _table(self, rows: list[list[Any]]) -> dict[str, Any]:
-        note = "The crude gap is the gap before adjusting. Each part is how much of it that control explains."
+        note = (
+            "The whole gap is a group's actual figure minus the reference group's. A factor's part is how much of that "
+            "comes from the two groups' differing in the factor, and a negative share works against the gap. What is "
+            "left unexplained is the actual figure minus the expected one."
+        )
         if self._logarithmic:
             note += " The parts are differences in the mean logarithm, where 0.01 is about 1%."
-        units = {"Group": "text", "Control": "text", "Part of the gap": "points" if self.is_rate else "number"}
-        columns = [{"name": name, "unit": unit} for name, unit in {**units, "Share of the crude gap": "share"}.items()]
-        return {"title": "What accounts for the crude gap", "note": note, "columns": columns, "rows": rows}
+        units = {"Group": "text", "Factor": "text", "Part of the gap": "points" if self.is_rate else "number"}
+        columns = [{"name": name, "unit": unit} for name, unit in {**units, "Share of the whole gap": "share"}.items()]
+        return {"title": "What accounts for the gap before adjusting", "note": note, "columns": columns, "rows": rows}

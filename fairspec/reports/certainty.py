@@ -1,9 +1,37 @@
-"""How far chance could have moved a finding's value, in a sentence or two."""
+"""How far chance could have moved a finding's value, in a word and in a sentence or two.
+
+A sentence gives the interval of the group that it names, as the table does. Whether a verdict is clear rests on the
+rule's interval, which also allows for the other groups.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
 
 from fairspec.reports import digits
-from fairspec.reports.groups import flag, is_past_limit
+from fairspec.reports.groups import Position, flag, position
 from fairspec.reports.terms import Json, joined
 from fairspec.reports.views import View, ends
+
+Sureness = Literal["clear", "uncertain"]
+
+OF_SURENESS = "A verdict is clear if chance cannot explain it, and uncertain if chance could have tipped it."
+
+_NOUNS = {"fail": "failure", "pass": "pass"}
+_DOUBTS = {
+    "fail": "The measured value fails, but the failure is uncertain",
+    "pass": "The measured value passes, but the pass is uncertain",
+    "undecided": "The data cannot settle this",
+}
+
+
+def sureness(view: View) -> Sureness | None:
+    """Whether a pass or a failure would stand, allowing for chance. There is no answer for any other finding."""
+    finding = view.finding
+    if finding["verdict"] not in _NOUNS or finding["value"] is None:
+        return None
+    if finding["census"] or view.is_on_the_other_side:
+        return "clear"
+    return "clear" if _of_rule(view) == {"fail": "past", "pass": "within"}[finding["verdict"]] else "uncertain"
 
 
 def certainty(view: View) -> str:
@@ -11,76 +39,130 @@ def certainty(view: View) -> str:
     if finding["value"] is None or not finding["applies"] or (view.only_lists and not finding["census"]):
         return ""
     if finding["census"]:
-        return "The data is not a sample, so there is no sampling error."
+        return "The data covers everyone and is not a sample, so chance plays no part."
     if view.is_on_the_other_side:
         other = "above" if finding["side"] == "below" else "below"
         return f"Every group that was compared is {other} the reference, by more than chance would explain."
-    if (interval := view.interval) is None:
+    if view.interval is None:
         return "The data does not show how far chance could have moved this."
-    ends_in_words = digits.value_span(view, interval) + (digits.value_unit(view) if None not in interval else "")
-    name = digits.interval_name(view)
-    if sum(rate["compared"] for rate in view.rates) > (1 if view.form == "level" else 2):
-        name += " for whichever group is worst"  # so it is not the named group's own
-    span = f"{name}, {ends_in_words},"
-    low, high = ends(interval)
     if finding["limit"] is None:
-        return f"The {name} is {ends_in_words}. {_significance(view)}".rstrip()
-    if view.misses(low) and view.misses(high):
-        return _of_another_group(view) or f"Chance does not explain this: the whole {span} is past the limit."
-    if not (view.misses(low) or view.misses(high)):
-        significant = _significance(view) if _is_significant(finding) else ""
-        return f"The whole {span} is within the limit. {significant}".rstrip()
-    if finding["verdict"] == "undecided":
-        return f"The {span} crosses the limit, so the data cannot settle this."
-    other = "pass" if finding["verdict"] == "fail" else "fail"
-    return f"The {span} crosses the limit, so another sample could {other}. {_significance(view)}".rstrip()
+        return f"The {digits.interval_name(view)} is {digits.shown_span(view)}. {_significance(view)}".rstrip()
+    if _of_rule(view) == "across":
+        return f"{_DOUBTS[finding['verdict']]}: {_doubt(view)}. {_what_is_known(view)}".rstrip()
+    if _of_rule(view) == "past":
+        return _of_another_group(view) or _settled(view, "past")
+    if _surely_differ(view):
+        return f"{_settled(view, 'within')} {_significant(view)}, but is too small to break the limit."
+    return _settled(view, "within")
 
 
-def could_be_chance(view: View, rate: Json) -> bool:
-    """Whether a group's own interval reaches back within the limit."""
-    interval = rate["interval" if view.form == "level" else "comparison_interval"]
-    return bool(interval) and not all(is_past_limit(view, end) for end in ends(interval))
+def is_surely_past(view: View, rate: Json) -> bool:
+    """Whether one group is past the limit, allowing for chance."""
+    interval = digits.own_interval(view, rate)
+    return sureness(view) == "clear" and (not interval or position(view, interval) == "past")
+
+
+def _of_rule(view: View) -> Position:
+    misses = {view.misses(end) for end in ends(view.interval or (None, None))}
+    return "past" if misses == {True} else "within" if misses == {False} else "across"
+
+
+def _of_named_group(view: View) -> Position:
+    interval = digits.shown_interval(view)
+    return position(view, interval) if interval else _of_rule(view)
+
+
+def _interval(view: View) -> str:
+    return f"{digits.interval_name(view)}, {digits.shown_span(view)},"
+
+
+def _span_of_rule(view: View) -> str:
+    return f"{digits.value_span(view, view.interval or ())}{digits.value_unit(view)}"
+
+
+def _settled(view: View, side: Position) -> str:
+    interval = _interval(view)
+    if _of_named_group(view) != side:  # then it is another group that settles it
+        interval = f"{digits.interval_name(view)} for the worst of the groups, {_span_of_rule(view)},"
+    clause = f"whole {interval} is {side} the limit."
+    return f"The {_NOUNS[view.finding['verdict']]} is clear: the {clause}" if sureness(view) else f"The {clause}"
+
+
+def _doubt(view: View) -> str:
+    """Say why the rule's interval crosses the limit, even if that of the group which is named does not."""
+    side = _of_named_group(view)
+    if side == "across":
+        return f"the {_interval(view)} lies on both sides of the limit"
+    if side == "past":
+        return (
+            f"the {_interval(view)} is past the limit, but the worst of several groups can look that bad by chance. "
+            f"Allowing for that, the interval is {_span_of_rule(view)}"
+        )
+    intervals = {rate["group"]: digits.own_interval(view, rate) for rate in view.rates if rate["compared"]}
+    reaching = [group for group, interval in intervals.items() if interval and position(view, interval) != "within"]
+    others = f"that for {_who(view, reaching)}" if reaching else "that of another comparison"
+    return f"the {_interval(view)} is within the limit, but {others} reaches past it"
+
+
+def _what_is_known(view: View) -> str:
+    """Whether groups differ at all is another question than whether they differ by more than the limit."""
+    if view.finding["verdict"] == "undecided":
+        return ""
+    if _surely_differ(view):
+        return f"{_significant(view)}: the doubt is only whether it is large enough to break the limit."
+    return _significance(view) if view.finding["verdict"] == "fail" else ""
 
 
 def _of_another_group(view: View) -> str:
-    """A failure can be sure though the worst group's is not, if that group is small and a larger one fails too."""
-    key = "interval" if view.form == "level" else "comparison_interval"
-    failing = [rate for rate in view.rates if flag(view, rate) and rate[key]]
-    sure = [rate["group"] for rate in failing if not could_be_chance(view, rate)]
-    if not (sure and view.worst in failing and view.worst and view.worst["group"] not in sure):
+    """A failure can be clear though the worst group's is not, if that group is small and a larger one fails too."""
+    sure = [rate["group"] for rate in view.rates if flag(view, rate) and is_surely_past(view, rate)]
+    if _of_named_group(view) == "past" or not sure:
         return ""
-    own = f"{digits.interval_name(view)}, {digits.value_span(view, view.worst[key])}"
-    others = joined([view.who(group) for group in sure], most=4)
-    return f"That group's own {own}, crosses the limit. But for {others}, chance does not explain the failure."
+    return f"The {_interval(view)} lies on both sides of the limit. But the failure is clear for {_who(view, sure)}."
 
 
-def _is_significant(finding: Json) -> bool:
-    return finding["p_value"] is not None and finding["p_value"] < 1 - finding["interval_level"]
+def _who(view: View, groups: Sequence[str]) -> str:
+    return joined([view.who(group) for group in groups], most=4)
+
+
+def _is_significant(view: View, chance: float | None) -> bool:
+    return chance is not None and chance < 1 - view.finding["interval_level"]
+
+
+def _is_one_test(view: View) -> bool:
+    return sum(rate["compared"] for rate in view.rates) <= 2 and (view.is_binary or not view.series[1:])
+
+
+def _surely_differ(view: View) -> bool:
+    """Whether the two groups that set the value differ by more than chance, allowing for every comparison."""
+    is_theirs = _is_one_test(view) or bool(view.worst and view.worst["group"] in _significant_groups(view))
+    return _is_significant(view, view.finding["p_value"]) and is_theirs
+
+
+def _significant(view: View) -> str:
+    """Among several tests, the finding's p-value is a bound that allows for them all, and no group's own."""
+    clause = "The difference between the groups is statistically significant"
+    if not _is_one_test(view):
+        return clause
+    chance = digits.p_value(view.finding["p_value"])
+    is_bound = view.is_rounded or chance.startswith("<")
+    return f"{clause} (p {'<' if is_bound else '='} {chance.removeprefix('<')})"
 
 
 def _significance(view: View) -> str:
-    """The finding's p-value is the surest pair's, as a bound that allows for every comparison. It is no frequency."""
-    finding = view.finding
-    if finding["p_value"] is None:
+    if view.finding["p_value"] is None:
         return ""
-    if not _is_significant(finding):
-        if any(_is_significant({**finding, "p_value": rate["p_value"]}) for rate in view.rates):
-            return "Among so many comparisons, the difference is not statistically significant: it could be chance."
-        return "The difference is not statistically significant: it could be chance."
-    if sum(rate["compared"] for rate in view.rates) <= 2 and (view.is_binary or not view.series[1:]):
-        chance = digits.p_value(finding["p_value"])
-        is_bound = view.is_rounded or chance.startswith("<")
-        return f"The difference is statistically significant (p {'<' if is_bound else '='} {chance.removeprefix('<')})."
-    groups = _significant_groups(view)
-    if not groups:
-        return "Some of the groups differ by more than chance would explain."
-    clause = f"statistically significant for {joined([view.who(group) for group in groups])}"
-    worst = view.worst
-    if sum(rate["compared"] for rate in view.rates) <= 2 or (worst and groups == [worst["group"]]):
-        return "The difference is statistically significant."
-    if worst and worst["p_value"] is not None and worst["group"] not in groups:
-        return f"That group's difference could be chance, but the difference is {clause}."
-    return f"The difference is {clause}."
+    if _surely_differ(view):
+        return f"{_significant(view)}."
+    if not _is_significant(view, view.finding["p_value"]):
+        has_small_p = any(_is_significant(view, rate["p_value"]) for rate in view.rates)
+        start = "Among so many comparisons, the" if has_small_p else "The"
+        return f"{start} difference is not statistically significant, so the groups may not differ at all."
+    if groups := _significant_groups(view):
+        return (
+            f"That difference could be chance, but there is a statistically significant one for {_who(view, groups)}."
+        )
+    return "Some of the groups differ by more than chance would explain."
 
 
 def _significant_groups(view: View) -> list[str]:
@@ -90,4 +172,4 @@ def _significant_groups(view: View) -> list[str]:
     pairs = others if finding["reference"] else others * (others + 1) / 2
     tests = pairs * (1 if view.is_binary else len(view.series))
     tested = (rate for rate in finding["rates"] if rate["p_value"] is not None)
-    return list(dict.fromkeys(r["group"] for r in tested if r["p_value"] * tests < 1 - finding["interval_level"]))
+    return list(dict.fromkeys(rate["group"] for rate in tested if _is_significant(view, rate["p_value"] * tests)))

@@ -1,6 +1,7 @@
 """A report's findings as checks: one for each rule and grouping, however many findings `per` makes of it."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,13 +11,15 @@ from typing import get_args
 
 from fairspec.core.wording import named
 from fairspec.documents.model import Status
-from fairspec.reports import sentences
-from fairspec.reports.opening import opening
+from fairspec.reports import digits, names, sentences
+from fairspec.reports.certainty import sureness
+from fairspec.reports.opening import event, opening
 from fairspec.reports.terms import Json, Terms, joined
-from fairspec.reports.views import View, ends
+from fairspec.reports.views import View
 
 WORST_FIRST: tuple[Status, ...] = get_args(Status)
 UNMET: tuple[Status, ...] = ("fail", "undecided", "warning")
+_MOST_STAGES_TOLD = 3
 _COUNTED_AS: dict[Status, str] = {
     "not checked": "not checked",
     "fail": "failed",
@@ -77,66 +80,89 @@ class Check:
         return opening(self.worst)
 
     def standing(self) -> Iterator[str]:
-        """Yield what must be read with the lead: how sure it is, what else keeps a pass back, and the other parts."""
+        """Yield what must be read with the lead: how sure it is, who else is affected, and the other parts."""
         yield from filter(None, [sentences.how_sure(self.worst)])
         yield from sentences.also_affected(self.worst)
+        yield from sentences.explained_away(self.worst)
         if self.is_split and self.status != "report":
-            yield self.spread()
-        failing = [part for part in self.parts if _fails(part)]
-        unsure = [part for part in failing if part.interval and not all(map(part.misses, ends(part.interval)))]
-        if failing[1:] and unsure:
-            yield f"Of the {len(failing):,} results that failed, {len(unsure):,} could pass in another sample."
+            yield from self._stages() if self.worst.is_stage else self._spread()
         if (waiver := self.worst.finding["waiver"]) and waiver["expired"] and self.status in UNMET:
             yield f"A waiver for this rule expired after {waiver['until']}."
 
-    def spread(self) -> str:
-        """Say how many parts fail, which, and since when."""
-        finding, terms = self.worst.finding, self.worst.terms
-        kind = joined([terms.column(name) for name in finding["per_name"].split(" × ")])
-        sentence = f"By {kind}: {counted(part.status for part in self.parts)}."
-        failing = [part.finding["per"] for part in self.parts if _fails(part)]
-        if self.worst.is_stage:
-            return " ".join(filter(None, [self._stages(kind), self._chief_stage()]))
+    @property
+    def advice(self) -> str:
+        start = ""
+        if stage := self._chief_stage():
+            start = f"the {named(stage[0])} stage"
+        elif since := self._failing_since():
+            start = f"what changed in {since}" if since != self.parts[0].finding["per"] else ""
+        return sentences.advice(self.worst, start)
+
+    @property
+    def kind(self) -> str:
+        """What a part is, such as "month"."""
+        return joined([self.worst.terms.column(name) for name in self.worst.finding["per_name"].split(" × ")])
+
+    def _spread(self) -> Iterator[str]:
+        """Say how many parts fail, which, and how surely."""
+        last = self.is_over_time and self.worst.finding["last"]
+        each = f"Each of the last {last:,} {self.kind}s" if last and last > 1 else f"Each {self.kind}"
+        yield f"{each} is judged on its own: {counted(part.status for part in self.parts)}."
+        yield from self.history()
+        failing = [part for part in self.ranked if _fails(part)]
+        if not failing[1:]:
+            return
+        worst = max(failing, key=badness)
         if not self.is_over_time:
-            worst_first = [part.finding["per"] for part in self.ranked if _fails(part)]
-            return f"{sentence} Past the limit: {joined(list(map(named, worst_first)))}." if failing[1:] else sentence
-        settled = [part for part in self.parts if part.finding["observed"]]
-        run = list(takewhile(lambda part: part.finding["observed"] == "fail", reversed(settled)))
+            yield f"Past the limit: {joined([named(part.finding['per']) for part in failing])}."
+        elif worst is not self.worst:
+            place = f"{worst.finding['per']} ({digits.shown_value(worst)})"
+            yield f"The latest failure is in {self.worst.finding['per']}, and the worst was in {place}."
+        if unsure := sum(sureness(part) == "uncertain" for part in failing):
+            yield f"Of the {len(failing):,} failures, {unsure:,} {'is' if unsure == 1 else 'are'} uncertain."
+
+    def history(self) -> Iterator[str]:
+        """Say since when a check over time has been failing, or else when it did."""
+        failed = [part.finding["per"] for part in self.parts if _fails(part) and self.is_over_time]
+        if since := self._failing_since():
+            earlier = f", and it first failed in {failed[0]}" if failed[0] != since else ""
+            yield f"The check has been failing since {since}{earlier}."
+        elif failed[1:]:
+            yield f"The check first failed in {failed[0]}, and last in {failed[-1]}."
+
+    def _failing_since(self) -> str | None:
+        """Return the first period of the run of failures that the latest period ends, if it fails."""
+        settled = [part for part in self.parts if part.finding["observed"] and self.is_over_time]
+        run = takewhile(lambda part: part.finding["observed"] == "fail", reversed(settled))
         since = [part.finding["per"] for part in run if _fails(part)]
-        if since:
-            earlier = f", and it first failed in {failing[0]}" if failing[0] != since[-1] else ""
-            return f"{sentence} It has been failing since {since[-1]}{earlier}."
-        return f"{sentence} It first failed in {failing[0]}, and last in {failing[-1]}." if failing[1:] else sentence
+        return since[-1] if since else None
 
-    def _stages(self, kind: str) -> str:
+    def _stages(self) -> Iterator[str]:
         """Count the stages apart from the overall result, and say who fails at each, since that can differ."""
-        stages = [part for part in self.parts if not part.finding["decision"]["overall"]]
-        overall = [part for part in self.parts if part.finding["decision"]["overall"]]
-        sentences = [f"By {kind}: {counted(part.status for part in stages)}."]
-        failing = [
-            f"{part.who(part.finding['pair']['group'])} at {named(part.finding['per'])}"
-            for part in stages
-            if _fails(part) and part.finding["pair"]
-        ]
-        if failing[1:]:
-            sentences.append(f"Past the limit: {joined(failing, most=4)}.")
-        return " ".join([*sentences, f"Over all the stages: {counted(part.status for part in overall)}."])
+        stages = [part for part in self.parts if not part.is_overall]
+        overall = [part for part in self.parts if part.is_overall]
+        yield f"Each {self.kind} is judged on its own: {counted(part.status for part in stages)}."
+        others = [part for part in self.ranked if _fails(part) and not part.is_overall and part is not self.worst]
+        yield from map(event, others[:_MOST_STAGES_TOLD])
+        if overall != [self.worst]:
+            yield f"All the stages together: {counted(part.status for part in overall)}."
+        if chief := self._chief_stage():
+            stage, share = chief
+            gap = f"the overall gap for {self.worst.who(self.worst.finding['pair']['group'])}"
+            part = f"all of {gap}, and other stages narrow it" if share > 1 else f"{share:.0%} of {gap}"
+            yield f"The {named(stage)} stage accounts for {part}."
 
-    def _chief_stage(self) -> str:
-        """Name the stage that does most to the worst group of the worst funnel."""
-        worst = self.worst.finding
-        group = (worst["pair"] or {}).get("group")
+    def _chief_stage(self) -> tuple[str, float] | None:
+        """Return the stage that does most to the worst group of the worst funnel, and its share of that group's gap."""
+        if not self.worst.is_stage:
+            return None
+        group = (self.worst.finding["pair"] or {}).get("group")
         shares = {
             part.finding["decision"]["name"]: part.finding["decision"]["shares"].get(group)
             for part in self.parts
-            if other_parts(part) == other_parts(self.worst) and not part.finding["decision"]["overall"]
+            if other_parts(part) == other_parts(self.worst) and not part.is_overall
         }
-        if None in shares.values() or not shares:
-            return ""
-        stage = max(shares, key=lambda name: shares[name])
-        if shares[stage] > 1:
-            return f"The {named(stage)} stage causes all of that group's overall gap, and other stages narrow it."
-        return f"The {named(stage)} stage causes {shares[stage]:.0%} of that group's overall gap."
+        return None if None in shares.values() or not shares else max(shares.items(), key=lambda item: item[1])
 
 
 def other_parts(view: View) -> tuple[str, ...]:
@@ -166,6 +192,24 @@ def checks_of(report: Json) -> list[Check]:
     return sorted(map(Check, found.values()), key=lambda check: WORST_FIRST.index(check.status))
 
 
+def titles(found: Sequence[Check]) -> list[str]:
+    """Where two rules would have one title, their names tell them apart."""
+    groupings = Counter(check.name for check in found)
+    plain = [names.title(check.worst, has_other_groupings=groupings[check.name] > 1) for check in found]
+    uses = Counter(plain)
+    return [title if uses[title] == 1 else f"{title} ({named(check.name)})" for title, check in zip(plain, found)]
+
+
+def whole_of_periods(check: Check, found: Sequence[Check]) -> Check | None:
+    """Return a check that measures for each period what this one measures once, if there is such."""
+
+    def subject(one: Check) -> tuple[object, ...]:
+        return tuple(one.worst.finding[key] for key in ("criterion", "across", "where"))
+
+    alike = (other for other in found if other.is_over_time and subject(other) == subject(check))
+    return None if check.is_split else next(alike, None)
+
+
 def counted(statuses: Iterable[Status]) -> str:
     """Such as "1 failed, 2 passed"."""
     counts = Counter(statuses)
@@ -177,7 +221,10 @@ def as_written(finding: Json, bound: str = "") -> str:
     given = {"label": finding["label"], **finding.get("arguments", {})}
     arguments = ", ".join(f"{key} = {value}" for key, value in given.items() if value is not None)
     call = f"{finding['criterion']}({arguments})" if arguments else finding["criterion"]
-    return " ".join(filter(None, [call + bound, _clauses(finding), finding["where"] and f"where {finding['where']}"]))
+    clauses = _clauses(finding)
+    if last := finding["last"]:
+        clauses = re.sub(r"(\bper .*?\b(?:day|week|month|quarter|year))\b", rf"\1 last {last}", clauses, count=1)
+    return " ".join(filter(None, [call + bound, clauses, finding["where"] and f"where {finding['where']}"]))
 
 
 def identity(finding: Json) -> str:
@@ -186,8 +233,8 @@ def identity(finding: Json) -> str:
 
 
 def _clauses(finding: Json) -> str:
-    names = finding["across"]
-    across = f"any {finding['depth']} of [{', '.join(names)}]" if finding.get("depth") else " * ".join(names)
+    groups = finding["across"]
+    across = f"any {finding['depth']} of [{', '.join(groups)}]" if finding.get("depth") else " * ".join(groups)
     clauses = [
         across and f"across {across}",
         finding.get("reference") and f"{finding.get('side') or 'against'} reference",

@@ -21,6 +21,7 @@ from fairspec.documents.model import (
     Table,
 )
 from fairspec.reports import digits, names
+from fairspec.reports.groups import range_note
 from fairspec.reports.opening import subgroup_unit, subgroup_words
 from fairspec.reports.terms import Json, Terms
 from fairspec.reports.views import View, ends
@@ -63,7 +64,7 @@ def _subgroups(view: View) -> Table:
             capital(names.form_name(view)): Cell(value, digits.value_span(view, found["interval"])),
         }
         rows.append(row)
-    note = f"Each range is a {digits.interval_name(view)}, and they hold for all the subgroups at once."
+    note = f"{range_note(view)} They are wide enough to hold for all the subgroups at once."
     return Table.of("The worst subgroups, each against everyone", rows, text=("Figure", "Direction"), note=note)
 
 
@@ -93,14 +94,14 @@ def _own_table(table: Json, terms: Terms) -> Table:
         columns.append(Column(capital(terms.noun(kinds[name])) if name in kinds else name, numeric=unit != "text"))
         values = [row[at] for row in table["rows"]]
         cells.append([_worded(value, unit, terms) for value in values] if unit != "number" else _aligned(values))
-    return Table(table["title"], columns, list(zip(*cells)), table.get("note", ""))
+    return Table(terms.reworded(table["title"]), columns, list(zip(*cells)), terms.reworded(table.get("note", "")))
 
 
 def _worded(value: Any, unit: str, terms: Terms) -> str:
     if value is None:
         return ""
     if unit == "text":
-        return terms.own("columns", str(value)) or str(value)
+        return terms.control(str(value)) or str(value)
     if unit == "points":
         return f"{100 * value:z.1f} points"
     return people(value) if unit == "count" else percent(value)
@@ -151,7 +152,7 @@ def _shares(kind: str, parts: Sequence[Json], note: str) -> Table:
 def _curves(view: View, curves: Json) -> Charts:
     """Curves with intervals get a chart each, with the other groups in grey. Those without share one."""
     unit = curves.get("unit", "share")
-    x, y = Axis(capital(curves.get("x", ""))), Axis(capital(curves.get("y", "")), unit)
+    x, y = Axis(capital(curves.get("x", ""))), Axis(capital(view.terms.reworded(curves.get("y", ""))), unit)
     groups = curves["groups"]
     guides = [_line(guide["name"], guide["points"], "guide") for guide in curves.get("guides", ())]
     has_intervals = any("intervals" in group for group in groups)
@@ -168,7 +169,7 @@ def _curves(view: View, curves: Json) -> Charts:
         charts = [
             Chart(label(group), x, y, [*guides, *_own_guides(group), *context, _measured(group)]) for group in groups
         ]
-    note = curves.get("note", "")
+    note = view.terms.reworded(curves.get("note", ""))
     if len(charts) > 1 and len(groups) <= _MOST_CURVES_IN_CONTEXT:
         note += " The other groups are in grey."
     return Charts(curves.get("title", capital(curves["kind"])), charts, note.strip())

@@ -6,7 +6,7 @@ from functools import partial
 
 from fairspec.core.wording import as_written, figure
 from fairspec.reports.terms import Json
-from fairspec.reports.views import TINY, View
+from fairspec.reports.views import TINY, View, ends
 
 _LEAST_P_SHOWN = 0.001
 _MOST_DECIMALS = 6
@@ -81,17 +81,78 @@ def figure_span(view: View, rate: Json) -> str:
     return _span(*(None if end is None else of_figure(view, end, rate["unit"]) for end in rate["interval"]))
 
 
+def own_interval(view: View, rate: Json) -> Sequence[float | None] | None:
+    """Return the interval of a group's own gap or ratio; for a level, that of its figure."""
+    interval: Sequence[float | None] | None = rate["interval" if view.form == "level" else "comparison_interval"]
+    return interval
+
+
+def has_direction(view: View) -> bool:
+    """Whether a group's value is worded as so much lower or higher."""
+    return view.form == "gap" or view.is_relative_gap
+
+
+def own_value(view: View, rate: Json, *, short: bool = False) -> str:
+    """Such as "72.7%" or "8.4 points lower": one group's own ratio, gap or figure."""
+    about = "about " if view.is_rounded or rate["rounded_to"] else ""
+    amount = rate[{"gap": "difference", "ratio": "ratio"}.get(view.form or "", "rate")]
+    if not has_direction(view):
+        return about + of_value(view, amount)
+    size, side = _size_and_side(view, amount)
+    return f"{about}{size}{value_unit(view, short=short)} {side}".rstrip()
+
+
 def shown_value(view: View) -> str:
-    """Such as "72.7%" or "8.4 points": the value among the groups that could be measured."""
+    """The value among the groups that could be measured, as a table has it."""
     finding = view.finding
     if finding["value"] is None:
         return "hidden" if view.is_hidden else "not known"
+    if view.named and has_direction(view):
+        return own_value(view, view.named, short=True)
     return f"{'about ' if view.is_rounded else ''}{of_value(view, finding['value'])}{value_unit(view, short=True)}"
 
 
+def shown_interval(view: View) -> Sequence[float | None] | None:
+    """The interval that goes with `shown_value`. It is the named group's own, so that every table agrees with it."""
+    if view.interval is None and not view.is_on_the_other_side:
+        return None
+    subgroup = view.finding["details"].get("sets_value", {})
+    own = own_interval(view, view.named) if view.named and not view.finding["estimates"] else subgroup.get("interval")
+    return own or None
+
+
+def shown_span(view: View, *, short: bool = False) -> str:
+    """Such as "66.4% to 77.0%", or "from 5.8 percentage points lower to 2.7 higher". A `short` one has no unit."""
+    own = shown_interval(view)
+    unit = "" if short else value_unit(view)
+    if not (own and view.named and has_direction(view)):
+        interval = own or view.interval
+        return value_span(view, interval) + ("" if None in interval else unit) if interval else ""
+    finite = [_size_and_side(view, end) for end in ends(own) if math.isfinite(end)]
+    if len(finite) < 2:
+        is_open_above = (own[1] is None) != view.is_turned
+        return "".join(_open_span(f"{size}{unit} {side}", side, is_open_above) for size, side in finite) or "no bounds"
+    (low, low_side), (high, high_side) = finite[::-1] if view.is_turned else finite
+    if low_side and high_side and low_side != high_side:
+        return f"{low}{unit} lower to {high} higher"
+    side = low_side or high_side
+    near, far = (high, low) if side == "lower" else (low, high)
+    return f"{near} to {far}{unit} {side}".rstrip()
+
+
+def _open_span(end: str, side: str, is_open_above: bool) -> str:
+    return f"{'at least' if (side == 'higher') == is_open_above else 'at most'} {end}"
+
+
+def _size_and_side(view: View, amount: float) -> tuple[str, str]:
+    """Split a group's gap, or a ratio that is worded as one, into how much and which way."""
+    difference = amount - 1 if view.is_relative_gap else -amount if view.is_turned else amount
+    side = "" if abs(difference) < TINY else "lower" if difference < 0 else "higher"
+    return of_value(view, amount).replace("-", ""), side
+
+
 def interval_name(view: View) -> str:
-    kind = "sequential interval" if view.finding["sequential"] else "interval"
-    return f"{as_written(view.finding['interval_level'], 'share')} {kind}"
+    return f"{as_written(view.finding['interval_level'], 'share')} confidence interval"
 
 
 def of_limit(view: View, limit: float, *, short: bool = False) -> str:

@@ -1,45 +1,72 @@
 """What a report's own words mean. Only those that it uses are explained."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from fairspec.core.wording import capital
 from fairspec.documents.model import Facts, Section, Status
 from fairspec.reports import names
+from fairspec.reports.certainty import sureness
 from fairspec.reports.checks import Check
 
+_Entry = tuple[str, str]
+
+_POLICY = (
+    "Policy",
+    "The file of rules that this report checks the data against. Its limits are its authors' choice. A check is one "
+    "rule, applied to one way of grouping people.",
+)
 _STATUSES: dict[Status, str] = {
-    "fail": "The value does not meet the limit that the policy sets.",
+    "fail": "The measured value does not meet the limit that the policy sets. One failed check fails the report.",
     "undecided": "The data cannot settle whether the limit is met, as when a group is too small. This is not a pass.",
     "warning": "An advisory rule is not met. That does not change the overall verdict.",
-    "pass": "The value meets the limit that the policy sets. That is not a statement of legal compliance.",
+    "pass": "The measured value meets the limit that the policy sets. That is not a statement of legal compliance.",
     "not applicable": "There is nothing to compare, or a waiver sets the rule aside.",
     "report": "A figure that is shown for information, with no limit.",
 }
+_SURENESS = (
+    "Clear or uncertain",
+    "A failure is clear if at least one group is past the limit by more than chance would explain. A pass is clear if "
+    "every group is within it by that much. Any other is uncertain, but counts all the same.",
+)
+_WAIVER = ("Waiver", "An exception to a rule, which the policy records with an owner, a reason and an end date.")
+_REFERENCE = ("Reference", "The group that the policy chooses to compare the others with.")
 _BY_FIELD = {
     "ratio": (
         "Ratio",
-        "A group's figure divided by that of the group that it is compared with. Equal groups give 100%.",
+        "A group's figure divided by that of the group that it is compared with. Equal groups give 100%, and a group "
+        "with the higher figure gives more. For the rate of a favourable decision, this is called the impact ratio.",
     ),
-    "difference": ("Gap", "A group's figure minus that of the group that it is compared with. Equal groups give 0."),
+    "difference": (
+        "Gap",
+        "A group's figure minus that of the group that it is compared with. Equal groups give 0. A gap between two "
+        "percentages is in percentage points: 60% against 80% is 20 points lower.",
+    ),
     "interval": (
-        "Interval",
-        "The range in which a figure could lie for other people like these, allowing for chance. In a plot it is the "
-        "line through the dot.",
+        "Confidence interval",
+        "The people in the data are taken as a sample, so a figure could differ by chance for other people like them. "
+        "The interval is the range in which the true figure probably lies. In a plot it is the line through the dot.",
     ),
     "p_value": (
         "P-value",
-        "How often chance alone would give so large a difference between that pair of groups. Below 0.05, a "
-        "difference is usually called statistically significant.",
+        "How often chance alone would give so large a difference between that pair of groups, if they were truly "
+        "equal. Below 0.05, a difference is usually called statistically significant. That says that the groups "
+        "differ, and not that they differ by more than the limit.",
     ),
-    "deviations": ("SE", "The same difference in standard errors, which courts call standard deviations."),
+    "deviations": (
+        "SE (standard errors)",
+        "The same difference, divided by the size that chance alone typically gives. More than about 2 is unusual.",
+    ),
     "shortfall": (
         "Shortfall or excess",
-        "How many fewer or more of a group got the decision than at the other's rate.",
+        "How many people the difference comes to. “10 fewer” means that 10 fewer of the group got the decision than "
+        "would have at the rate that the group is compared with.",
     ),
     "odds_ratio": (
         "Odds ratio",
-        "A group's odds of the decision, over those of similar people in the group that it is compared with. Equal "
-        "groups give 1.",
+        "Odds are the chance of getting the decision, divided by the chance of not getting it. The odds ratio is one "
+        "person's odds, divided by those of a person in the reference group who is alike in every factor. Equal "
+        "treatment gives 1. The regression estimates it person by person, so it cannot be worked out from the groups' "
+        "averages beside it.",
     ),
     "hidden": ("Hidden", "So few people are behind the figure that it could tell of one of them."),
 }
@@ -49,24 +76,32 @@ _STANDARDISED = (
     "difference.",
 )
 _SEQUENTIAL = (
-    "Sequential interval",
-    "An interval that holds however often the growing data is checked. It is wider, and the p-values beside it are "
-    "larger, for the same reason.",
+    "Sequential p-value",
+    "Data that is checked again and again has many chances to mislead. So these p-values are made larger, up to 1, and "
+    "the intervals wider, and they hold however often the check is run.",
 )
+_ROUNDING = ("Rounding", "Each figure is worked out exactly and then rounded, so a sum can be off in its last digit.")
 
 
 def glossary(checks: Sequence[Check]) -> Section:
+    return Section("How to read this report", [Facts(list(_entries(checks)))], appendix=True)
+
+
+def _entries(checks: Sequence[Check]) -> Iterator[_Entry]:
+    views = [check.worst for check in checks]
     statuses = {part.status for check in checks for part in check.parts}
-    figures = [(rate, check.worst.is_selection(rate)) for check in checks for rate in check.worst.rates]
-    entries = [(status.capitalize(), meaning) for status, meaning in _STATUSES.items() if status in statuses]
-    rates = [rate if selects else {**rate, "shortfall": None} for rate, selects in figures]
-    entries += [entry for key, entry in _BY_FIELD.items() if any(rate[key] for rate in rates)]
-    if any(check.worst.finding["sequential"] for check in checks):
-        entries.append(_SEQUENTIAL)
-    if any(check.worst.is_standardised for check in checks):
-        entries.append(_STANDARDISED)
-    entries += {
-        capital(names.term(check.worst)): names.meaning(check.worst) for check in checks if not check.worst.rates
-    }.items()
-    entries = [(term, meaning) for term, meaning in entries if meaning]
-    return Section("How to read this report", [Facts(entries)], appendix=True)
+    yield _POLICY
+    yield from ((status.capitalize(), meaning) for status, meaning in _STATUSES.items() if status in statuses)
+    rates = [rate if view.is_selection(rate) else {**rate, "shortfall": None} for view in views for rate in view.rates]
+    used = {
+        _SURENESS: any(map(sureness, views)),
+        _WAIVER: "fail" in statuses or any(view.finding["waiver"] for view in views),
+        _REFERENCE: any(view.finding["reference"] for view in views),
+        **{entry: any(rate[key] for rate in rates) for key, entry in _BY_FIELD.items()},
+        _SEQUENTIAL: any(view.finding["sequential"] for view in views),
+        _STANDARDISED: any(view.is_standardised for view in views),
+    }
+    yield from (entry for entry, is_used in used.items() if is_used)
+    untabulated = {capital(names.term(view)): names.meaning(view) for view in views if not view.rates}
+    yield from ((term, meaning) for term, meaning in untabulated.items() if meaning)
+    yield _ROUNDING

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from fairspec.core.wording import capital, named, number, people
 from fairspec.documents.model import Cell, Mark, Plot, Range, Status, Table
 from fairspec.reports import digits, names
 from fairspec.reports.terms import Json
 from fairspec.reports.views import View, ends
+
+Position = Literal["past", "across", "within"]
+"""Where an interval lies, with respect to the limit."""
 
 MOST_ROWS_BY_NAME = 20
 """A longer table starts with its worst row, so that nobody has to search for that."""
@@ -75,6 +79,14 @@ def is_past_limit(view: View, value: float) -> bool:
     return view.misses(value)
 
 
+def position(view: View, interval: Sequence[float | None]) -> Position:
+    """Place one group's own interval. That of a gap can be past the limit at both ends, and within it between."""
+    low, high = ends(interval)
+    points = [low, high, *([0.0] if view.form == "gap" and low < 0 < high else [])]
+    misses = {is_past_limit(view, point) for point in points}
+    return "past" if misses == {True} else "within" if misses == {False} else "across"
+
+
 def flag(view: View, rate: Json) -> Status | None:
     """Return the status of a group that is itself past the limit."""
     finding = view.finding
@@ -92,7 +104,7 @@ def _row(view: View, rate: Json, layout: _Layout) -> dict[str, Cell | str]:
     is_level = view.form not in ("gap", "ratio")
     span = "" if layout.narrow and not is_level else digits.figure_span(view, rate)
     own = Cell(digits.own_figure(view, rate), span, status if is_level else None)
-    row: dict[str, Cell | str] = {"Group": Cell(named(rate["group"]), _role(view, rate, layout), status)}
+    row: dict[str, Cell | str] = {"Group": Cell(named(rate["group"]), _role(view, rate, layout), _harm(view, rate))}
     row |= _sizes(view, rate, layout)
     if view.finding["adjusting"]:
         row |= {"Actual": own, "Expected": _against(view, rate)}
@@ -108,6 +120,13 @@ def _row(view: View, rate: Json, layout: _Layout) -> dict[str, Cell | str]:
     return {name: cell for name, cell in row.items() if not (layout.narrow and name in (_SHORTFALL, _UNADJUSTED))}
 
 
+def _harm(view: View, rate: Json) -> Status | None:
+    """Return the status that marks a group's name. A gap that is past the limit never marks the better off."""
+    if view.harms_the_highest and view.named:
+        return flag(view, view.named) if rate["group"] == view.named["against"] else None
+    return flag(view, rate)
+
+
 def _role(view: View, rate: Json, layout: _Layout) -> str:
     if rate["hidden"]:
         return "too few to show"
@@ -115,9 +134,11 @@ def _role(view: View, rate: Json, layout: _Layout) -> str:
         return _WHY_NOT.get(rate["why_not"], "not compared")
     if rate["group"] == view.finding["reference"]:
         return "reference"
+    if rate is layout.base and _harm(view, rate):
+        return "highest, and so worst off"
     if rate is layout.base:
         return "compared with" if view.is_adjusted else "highest"
-    return "past the limit" if flag(view, rate) else ""
+    return "past the limit" if _harm(view, rate) else ""
 
 
 def _sizes(view: View, rate: Json, layout: _Layout) -> dict[str, str]:
@@ -169,7 +190,11 @@ def _tests(view: View, rate: Json, layout: _Layout) -> dict[str, Cell]:
         test = Cell(digits.p_value(rate["p_value"]), f"{abs(rate['deviations']):.2f} SE" if is_told else "")
     if rate["shortfall"] is not None and view.is_selection(rate):
         shortfall = Cell(_shortfall(rate["shortfall"]))
-    return {"Odds ratio": odds, "P-value": test, _SHORTFALL: shortfall}
+    return {
+        "Odds ratio": odds,
+        "Sequential p-value" if view.finding["sequential"] else "P-value": test,
+        _SHORTFALL: shortfall,
+    }
 
 
 def _shortfall(count: float) -> str:
@@ -178,43 +203,48 @@ def _shortfall(count: float) -> str:
 
 def definitions(view: View, rate: Json) -> Iterator[str]:
     """Say what a figure is, unless its name does."""
-    definition = names.definition(view, rate)
+    term, counts = names.term(view, rate), names.counted_among(view, rate)
     if meaning := names.meaning(view):
-        yield f"{capital(names.term(view))}: {meaning[0].lower()}{meaning[1:]}"
-    if definition and not view.is_selection(rate) and names.term(view, rate) != definition:
-        yield f"The {names.term(view, rate)} is the {definition}."
+        yield f"The {names.term(view)} is {meaning[0].lower()}{meaning[1:]}"
+    if counts and not view.is_selection(rate) and term != names.definition(view, rate):
+        among = f"{view.terms.noun('person')} {counts[1]}".rstrip()
+        yield f"Among {among}, the {term} is the share {counts[0]}."
+    if view.is_standardised:
+        typical = f"a typical {view.terms.noun('person', 1)}'s {names.amount(view)}"
+        deviation = view.finding["details"].get("deviation")
+        size = f": here, {digits.of_figure(view, deviation, 'number')}" if deviation else ""
+        yield f"A standard deviation is how far {typical} is from the mean of everyone{size}."
 
 
 def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
     finding, first = view.finding, rates[0]
-    base = next((rate["against"] for rate in rates if rate["against"]), None)
+    base = next((view.who(rate["against"]) for rate in rates if rate["against"]), None)
     yield from definitions(view, first)
+    yield from filter(None, [names.how_to_read(view)])
     if base and finding["adjusting"]:
-        yield f"Expected is the figure for members of {named(base)} with the same {names.controls(view)}."
+        yield f"Expected is the group's figure if it were treated like {base} with the same {names.controls(view)}."
     elif base and finding["given"]:
         yield (
-            f"Each group and {named(base)} are adjusted to the same mix of {names.controls(view)}, so the figure for "
-            f"{named(base)} that a group is compared with is its own."
+            f"Adjusted is the group's figure, and Compared with is that for {base}, once the two are given the same "
+            f"mix of {names.controls(view)}."
         )
     elif base:
-        yield f"Each group is compared with {named(base)}."
+        yield f"Each group is compared with {base}."
     if base and view.is_relative_gap:
         yield RELATIVE_GAP
     if any(rate["interval"] for rate in rates):
-        many = sum(rate["compared"] for rate in finding["rates"]) > 2 and view.interval and not view.only_lists
-        own = f"Each range is a {digits.interval_name(view)}"
-        yield (
-            f"{own} for that group alone. The one in the sentence above also allows for picking the worst group."
-            if many
-            else f"{own}."
-        )
+        yield range_note(view)
+
+
+def range_note(view: View) -> str:
+    widened = ", made wider to allow for repeated checks" if view.finding["sequential"] else ""
+    return f"The range with a figure is its {digits.interval_name(view)}{widened}."
 
 
 def _plot(view: View, rates: Sequence[Json]) -> Plot:
     """Draw what the rule limits, so that the band is the same for every group."""
     finding = view.finding
     is_compared = view.form in ("gap", "ratio")
-    key = "comparison_interval" if is_compared else "interval"
 
     def placed(value: float) -> float:
         return 1 - value if view.is_relative_gap else value
@@ -223,7 +253,8 @@ def _plot(view: View, rates: Sequence[Json]) -> Plot:
         value = compared_value(view, rate)
         if value is None:
             return None
-        low, high = sorted(map(placed, ends(rate[key]))) if rate[key] and rate["compared"] else (None, None)
+        own = digits.own_interval(view, rate) if is_compared else rate["interval"]
+        low, high = sorted(map(placed, ends(own))) if own and rate["compared"] else (None, None)
         interval = None if low is None or high is None else (low, high)
         return Mark(placed(value), interval, flag(view, rate) or (None if rate["compared"] else "not applicable"))
 

@@ -10,8 +10,10 @@ from fairspec.diagnostics import printable
 from fairspec.documents import text
 from fairspec.reports.checks import checks_of, identity
 from fairspec.reports.opening import opening
-from fairspec.reports.page import about_the_data, described, subtitle
+from fairspec.reports.page import subtitle
+from fairspec.reports.provenance import about_the_data
 from fairspec.reports.record import about, record
+from fairspec.reports.sections import described
 from fairspec.reports.standing import lacks, standing, tally
 from fairspec.reports.terms import Json, Terms
 from fairspec.reports.views import View

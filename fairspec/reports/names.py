@@ -2,14 +2,12 @@
 
 import re
 
-from fairspec import registry
 from fairspec.core.text import fold
 from fairspec.core.wording import capital, named
-from fairspec.reports.terms import Json, joined
+from fairspec.reports.terms import Json, joined, with_article
 from fairspec.reports.views import View
 
 _RATE = re.compile(r"rate of (?P<of>.*?)(?: among people with (?P<among>.*))?", re.DOTALL)
-_STATISTICS = {"impact_ratio": "selection_rate", "selection_gap": "selection_rate", "smd": "mean"}
 _FORM_NAMES = {"impact_ratio": "impact ratio", "smd": "standardised mean difference"}
 _POSITIVE_LABELS = ("yes", "true", "1")
 
@@ -17,14 +15,13 @@ _POSITIVE_LABELS = ("yes", "true", "1")
 def term(view: View, rate: Json | None = None) -> str:
     """What each group's figure is called, such as "approval rate" or "true positive rate of `high`"."""
     finding = view.finding
-    statistic = _statistic_of(view)
+    statistic = view.statistic
     label = rate["label"] if rate else finding["label"]
     if statistic == "selection_rate" and label is not None and not _is_wanted(view, label):
-        return f"{named(label)} rate"
-    words = view.terms.own("statistics", statistic) or finding["term"]
+        return f"share {verb}" if (verb := view.terms.verb(label)) else f"{named(label)} rate"
+    words = view.terms.own("statistics", statistic) or view.terms.reworded(finding["term"])
     if column := finding["arguments"].get("of"):
-        amount = view.terms.own("columns", column) or named(column)
-        return re.sub(r"^(mean|median) of ", r"\1 ", words).replace(named(column), amount) or statistic
+        return re.sub(r"^(mean|median) of ", r"\1 ", words).replace(named(column), amount(view)) or statistic
     if rate is None:
         return words or statistic.replace("_", " ")
     if view.is_stage and view.is_selection(rate):
@@ -33,6 +30,12 @@ def term(view: View, rate: Json | None = None) -> str:
         return definition(view, rate) or str(rate["of"])
     is_understood = label is None or _is_wanted(view, label) or fold(label) in _POSITIVE_LABELS
     return words if is_understood else f"{words} of {named(label)}"
+
+
+def amount(view: View) -> str:
+    """What the column is called, for a statistic that is `of` one."""
+    column = view.finding["arguments"].get("of")
+    return view.terms.own("columns", column) or (named(column) if column else "amount")
 
 
 def is_of_the_other_label(view: View, rate: Json) -> bool:
@@ -50,16 +53,14 @@ def _is_wanted(view: View, label: str) -> bool:
 
 def meaning(view: View) -> str:
     """What the statistic means, in the words of its author. A rate, a mean or a median needs no such words."""
-    found = registry.supplied("criteria").get(_statistic_of(view))
-    if found is None or "of" in view.finding["arguments"] or (view.rates and counted_among(view, view.rates[0])):
+    if "of" in view.finding["arguments"] or (view.rates and counted_among(view, view.rates[0])):
         return ""
-    return re.sub(r": for everyone.*", ".", (found[1].__doc__ or "").partition("\n")[0])
+    first_line = ((view.statistic_class and view.statistic_class.__doc__) or "").partition("\n")[0]
+    return view.terms.reworded(re.sub(r": for everyone.*", ".", first_line))
 
 
-def _statistic_of(view: View) -> str:
-    """The name of the criterion's statistic, without its form."""
-    criterion = view.finding["criterion"]
-    return _STATISTICS.get(criterion) or re.sub(r"_(gap|ratio)$", "", criterion)
+def how_to_read(view: View) -> str:
+    return view.terms.reworded(getattr(view.statistic_class, "how_to_read", ""))
 
 
 def counted_among(view: View, rate: Json) -> tuple[str, str] | None:
@@ -80,15 +81,14 @@ def _having(view: View, words: str, rate: Json) -> str:
     label = named(rate["label"])
     verb = view.terms.verb(rate["label"])
     event = view.terms.wording.get("event") if fold(rate["label"] or "") in _POSITIVE_LABELS else None
-    an_event = f"{'an' if str(event)[0] in 'aeiou' else 'a'} {event}"
     plainer = {
         f"prediction {label}": "who passed" if view.is_stage else verb,
         f"prediction other than {label}": verb and f"not {verb}",
-        f"outcome {label}": event and f"with {an_event}",
-        f"outcome other than {label}": event and f"without {an_event}",
+        f"outcome {label}": event and f"with {with_article(event)}",
+        f"outcome other than {label}": event and f"without {with_article(event)}",
     }
     if words.startswith("prediction") and not verb and not view.is_stage:
-        return words.replace("prediction other than", "not given").replace("prediction", "given")
+        return words.replace("prediction other than", "not prediction").replace("prediction", "given the decision")
     return plainer.get(words) or f"with {words.replace('prediction', 'decision')}"
 
 
@@ -108,9 +108,8 @@ def measure(view: View) -> str:
     if form == "gap":
         return f"gap in {statistic}"
     if form == "ratio":
-        return f"{statistic} ratio" if statistic.endswith(" rate") else f"ratio of {statistic}"
-    column = view.finding["arguments"].get("of")
-    return f"{form} in {view.terms.own('columns', column) or named(column)}" if column else form
+        return f"{statistic} ratio" if statistic.endswith(" rate") else f"ratio of the {statistic}"
+    return f"{form} in {amount(view)}" if "of" in view.finding["arguments"] else form
 
 
 def controls(view: View) -> str:
@@ -122,7 +121,7 @@ def controls(view: View) -> str:
 def restriction(view: View) -> str:
     """The rule's `where` in words. One that only leaves out blanks is told of with the rows that were left out."""
     where = view.finding["where"]
-    return "" if not where or re.fullmatch(r"\S+ != blank", where) else view.terms.condition(where)
+    return "" if not where or re.fullmatch(r"\S+ != blank( and \S+ != blank)*", where) else view.terms.condition(where)
 
 
 def title(view: View, *, has_other_groupings: bool) -> str:

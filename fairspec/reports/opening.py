@@ -1,6 +1,7 @@
 """The sentence that a finding opens with: who, compared with whom, what happened, by how much, and the limit."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 
 from fairspec.core.wording import capital, figure, named
 from fairspec.reports import digits, names
@@ -13,12 +14,12 @@ _SAME = 1e-9
 
 def opening(view: View) -> str:
     """Say who, compared with whom, what happened and by how much; then the limit."""
-    finding = view.finding
-    settings = list(_settings(view))
-    if not finding["applies"]:
-        return capital(", ".join([*settings, "the rule does not apply."]))
-    event = capital(", ".join([*settings, _event(view)]))
-    return f"{event}. {_limit(view)}".rstrip()
+    return f"{event(view)} {_limit(view)}".rstrip()
+
+
+def event(view: View) -> str:
+    clause = _clause(view) if view.finding["applies"] else "the rule does not apply"
+    return capital(", ".join([*_settings(view), f"{clause}."]))
 
 
 def _settings(view: View) -> Iterator[str]:
@@ -48,11 +49,13 @@ def _decision(decision: Json) -> str:
     return "with the current decisions" if decision["name"] == "current" else f"with {named(decision['name'])}"
 
 
-def _event(view: View) -> str:
-    finding, rate = view.finding, view.worst
+def _clause(view: View) -> str:
+    finding, rate = view.finding, view.named
     if view.only_lists and 0 < len(view.rates) <= MOST_GROUPS_LISTED:
         figures = [f"{digits.own_figure(view, one)} for {view.who(one['group'])}" for one in view.rates]
         return f"the {names.term(view, view.rates[0])} is {joined(figures)}"
+    if view.only_lists and (spread := _range_of_figures(view)):
+        return spread
     if view.is_hidden:
         reason = f"it would give away a figure for fewer than {view.terms.counted(finding['hide_below'])}"
         return f"the {names.measure(view)} is hidden, as {reason}"
@@ -62,13 +65,24 @@ def _event(view: View) -> str:
         return _of_subgroup(view, subgroup)
     if finding["pair"] and not finding["rates"]:
         return _of_pair(view, finding["pair"])
-    if rate is None or rate["rate"] is None or abs(finding["pair"]["value"] - finding["value"]) > _SAME:
+    if rate is None:
         return _of_everyone(view)
     if view.form == "level":
         return _level(view, rate)
-    if rate["against_rate"] is None or rate["against"] is None:
-        return _of_everyone(view)
-    return f"{_comparison(view, rate)} ({_figures(view, rate)})"
+    return f"{_comparison(view, rate)} ({_figures(view, rate)}){_upshot(view, rate)}"
+
+
+def _range_of_figures(view: View) -> str:
+    """For a rule that has no limit, so that no group is the worst."""
+    measured = sorted(
+        (rate for rate in view.rates if rate["compared"] and rate["rate"] is not None), key=itemgetter("rate")
+    )
+    if not measured[1:] or any(rate["hidden"] and rate["compared"] for rate in view.rates):
+        return ""
+    low, high = (
+        f"{digits.own_figure(view, rate)} for {view.who(rate['group'])}" for rate in (measured[0], measured[-1])
+    )
+    return f"the {names.term(view, measured[0])} ranges from {low} to {high}"
 
 
 def amount_of(view: View, value: float | None = None) -> str:
@@ -120,9 +134,16 @@ def _level(view: View, rate: Json) -> str:
     return f"the {extreme} {term} is {amount_of(view)}, for {view.who(rate['group'])}"
 
 
+def compared_groups(view: View, rate: Json) -> tuple[str, str]:
+    """Return the group that a sentence is about, and then the one that it is compared with."""
+    return (rate["against"], rate["group"]) if view.is_turned else (rate["group"], rate["against"])
+
+
 def _comparison(view: View, rate: Json) -> str:
-    who, whom = view.who(rate["group"]), view.who(rate["against"])
-    is_lower = rate["rate"] < rate["against_rate"]
+    who, whom = map(view.who, compared_groups(view, rate))
+    is_lower = (rate["rate"] < rate["against_rate"]) != view.is_turned
+    if view.finding["adjusting"] and not view.is_turned:
+        whom = f"similar members of {whom}" if whom.startswith("the ") else f"similar {whom}"
     action = _action(view, rate, who) if view.is_selection(rate) else None
     subject = f"the {names.term(view, rate)} for {who}"
     counts = names.counted_among(view, rate)
@@ -140,6 +161,8 @@ def _comparison(view: View, rate: Json) -> str:
         )
     # Under `above reference` the value is 0 if every group is below, and the sentence still tells the true gap.
     amount = amount_of(view, rate["ratio"] if view.is_relative_gap else abs(rate["difference"])).replace("-", "")
+    if view.is_standardised:
+        amount = digits.of_figure(view, abs(rate["rate"] - rate["against_rate"]), rate["unit"])
     if action:
         return f"{who} {action} {amount} {'less' if is_lower else 'more'} often than {whom}"
     return f"{subject} is {amount} {'lower' if is_lower else 'higher'} than for {whom}"
@@ -157,19 +180,35 @@ def _figures(view: View, rate: Json) -> str:
     """The two figures that give the value."""
     base = next(other for other in view.rates if other["group"] == rate["against"])
     theirs = digits.own_figure(view, {**base, "rate": rate["against_rate"]})
-    text = f"{digits.own_figure(view, rate)} against {'an expected ' if rate['expected'] is not None else ''}{theirs}"
-    if deviation := view.finding["details"].get("deviation"):
-        text += f", where one standard deviation is {digits.of_figure(view, deviation, 'number')}"
-    return text
+    own = digits.own_figure(view, rate)
+    if view.is_turned:
+        return f"{theirs} against {own}"
+    return f"{own} against {'an expected ' if rate['expected'] is not None else ''}{theirs}"
+
+
+def _upshot(view: View, rate: Json) -> str:
+    """What the two figures come to, where the comparison leaves that unsaid."""
+    if view.is_standardised:
+        return f", which is {amount_of(view, abs(rate['difference']))}"
+    if view.harms_the_highest and not view.is_turned:
+        return f", so the worse figure is that for {view.who(rate['against'])}"
+    return ""
 
 
 def _limit(view: View) -> str:
     finding = view.finding
-    if finding["limit"] is None:
+    if finding["limit"] is None or not finding["applies"]:
         return ""
     bound = digits.bound(view)
     is_ceiling = bound.startswith(("at most", "less"))
     verb = "advises" if finding["severity"] == "warn" else "allows" if is_ceiling else "requires"
-    gap = "a figure that is " if bound.endswith(("lower", "higher")) else "a gap of " if view.form == "gap" else ""
+    if bound.endswith(("lower", "higher")):
+        size, _, side = bound.rpartition(" ")
+        is_that_way = view.named and digits.shown_value(view).endswith(side)
+        bound = f"a gap of {size} in that direction" if is_that_way else f"a group's figure to be {bound}"
+    elif view.form == "gap":
+        bound = f"a gap of {bound}"
+    if deviation := finding["details"].get("deviation"):
+        bound += f", which here is {digits.of_figure(view, finding['limit'] * deviation, 'number')}"
     is_moved = view.is_waived and finding["waiver"]["limit"] != finding["waiver"]["rule_limit"]
-    return f"{'Under a waiver, the' if is_moved else 'The'} rule {verb} {gap}{bound}."
+    return f"{'Under a waiver, the' if is_moved else 'The'} policy {verb} {bound}."

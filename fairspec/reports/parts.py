@@ -6,8 +6,9 @@ from dataclasses import replace
 from fairspec.core.wording import capital, named, people, percent
 from fairspec.documents.model import Axis, Block, Cell, Chart, Line, Mark, Plot, Point, Range, Table
 from fairspec.reports import digits, names
+from fairspec.reports.certainty import sureness
 from fairspec.reports.checks import UNMET, Check, other_parts
-from fairspec.reports.groups import MOST_ROWS_BY_NAME, RELATIVE_GAP, allowed
+from fairspec.reports.groups import MOST_ROWS_BY_NAME, allowed, range_note
 from fairspec.reports.views import View, ends
 
 _MOST_GROUP_COLUMNS = 6
@@ -32,45 +33,55 @@ def _table(check: Check) -> Table:
     value_name = capital(
         names.form_name(first) if first.form in ("gap", "ratio") else "worst value" if groups[1:] else "value"
     )
-    heads = capital(first.counting.noun(first.counting.head))
+    heads = capital(first.counting.noun(first.counting.head)) + (" who reached it" if first.is_stage else "")
     rows = []
     parts = check.ranked if len(check.parts) > MOST_ROWS_BY_NAME and not check.is_over_time else check.parts
     for part in parts:
         finding = part.finding
         row: dict[str, Cell | str] = {
-            heading: Cell(named(finding["per"]), _definition(part)),
+            heading: Cell(name_of_part(part), _definition(part)),
             "Verdict": "" if part.status == "report" else Cell(status=part.status),
             heads: people(finding["rows"]["people"]),
         }
         row |= _each_group(part, groups) if is_wide else _pair(part)
         if finding["applies"] and not (is_wide and first.only_lists):
-            span = digits.value_span(part, part.interval) if part.interval else ""
+            span = digits.shown_span(part, short=True)
             row[value_name] = Cell(digits.shown_value(part), span, part.status if part.status in UNMET else None)
+            row["How sure"] = sureness(part) or ""
         rows.append(row)
     term = names.term(first, first.rates[0] if first.rates and len(kinds) == 1 else None)
     notes = [f"Each group's column has its {term}."] if is_wide else []
-    if is_wide and first.form in ("gap", "ratio") and groups[2:]:
-        notes.append(f"The {names.form_name(first)} is that of the two groups marked “worst” and “compared with”.")
+    if is_wide and first.form in ("gap", "ratio"):
+        one, other = _roles(first)[:: -1 if first.is_turned else 1]
+        notes.append(f"The {names.form_name(first)} compares the group marked “{one}” with the one marked “{other}”.")
     if any(part.interval for part in check.parts) and not (is_wide and first.only_lists):
-        notes.append(f"Each range is a {digits.interval_name(first)}.")
-    if first.is_relative_gap:
-        notes.append(RELATIVE_GAP)
+        notes.append(range_note(first))
     plot = None if check.is_over_time or (is_wide and (groups[3:] or first.only_lists)) else _plot(parts)
-    text = ("Verdict", "Worst group", "Compared with")
+    text = ("Verdict", "Group", "Compared with", "How sure")
     table = Table.of(f"By {heading.lower()}", rows, text=text, note=" ".join(notes), plot=plot)
     return replace(table, is_timeline=check.is_over_time)
 
 
+def name_of_part(part: View) -> str:
+    return "All the stages" if part.is_overall and not other_parts(part) else named(part.finding["per"])
+
+
 def _definition(part: View) -> str:
-    decision = part.finding["decision"]
-    return "all the stages" if decision and decision["overall"] else ""
+    """Say who passes a stage."""
+    condition = part.is_stage and part.terms.derivation.get(f"stage {part.finding['decision']['name']}")
+    return f"passed if {part.terms.condition(condition)}" if condition else ""
+
+
+def _roles(part: View) -> tuple[str, str]:
+    """What the group that sets a value is marked as, and the one that it is compared with."""
+    if part.finding["reference"] or part.form == "level":
+        return "worst", "reference"
+    return "lowest", "highest"
 
 
 def _each_group(part: View, groups: Sequence[str]) -> dict[str, Cell]:
-    pair = part.finding["pair"] or {}
-    roles = (
-        {pair.get("against"): "compared with", pair.get("group"): "worst"} if groups[2:] and not part.only_lists else {}
-    )
+    pair = part.finding["pair"]
+    roles = dict(zip((pair["group"], pair["against"]), _roles(part))) if pair and not part.only_lists else {}
     cells = dict.fromkeys(map(named, groups), Cell())
     for rate in part.rates:
         note = roles.get(rate["group"], "") if rate["compared"] or rate["rate"] is None else "not judged"
@@ -79,23 +90,28 @@ def _each_group(part: View, groups: Sequence[str]) -> dict[str, Cell]:
 
 
 def _pair(part: View) -> dict[str, Cell]:
-    cells = {"Worst group": Cell(), "Compared with": Cell()}
+    cells = {"Group": Cell(), "Compared with": Cell()}
     rate = part.worst
     if rate and part.finding["across"]:
-        cells["Worst group"] = Cell(named(rate["group"]), digits.own_figure(part, rate))
+        cells["Group"] = Cell(named(rate["group"]), digits.own_figure(part, rate))
     if rate and rate["against"] and rate["against_rate"] is not None:
         expected = " expected" if part.finding["adjusting"] else ""
         cells["Compared with"] = Cell(
             named(rate["against"]), digits.of_figure(part, rate["against_rate"], rate["unit"]) + expected
         )
-    return cells
+    return dict(zip(cells, reversed(cells.values()))) if part.is_turned else cells
 
 
 def _mark(part: View) -> Mark | None:
     value = part.finding["value"]
     if value is None or not part.finding["applies"]:
         return None
-    interval: Range | None = ends(part.interval) if part.interval else None
+    own = digits.shown_interval(part)
+    interval: Range | None = ends(own) if own else ends(part.interval) if part.interval else None
+    if interval and own and part.named and part.form == "gap":
+        # The value is the size of the gap, or of its part on the rule's side. The group's own has a sign.
+        side = part.finding["side"] or ("below" if part.named["difference"] < 0 else "above")
+        interval = (-interval[1], -interval[0]) if side == "below" else interval
     if part.is_relative_gap:
         value, interval = 1 - value, interval and (1 - interval[1], 1 - interval[0])
     return Mark(value, interval, part.status)
@@ -116,7 +132,9 @@ def _trend(check: Check) -> Iterator[Chart]:
     x = Axis(capital(first.finding["per_name"]), labels=[part.finding["per"] for part in check.parts])
     y = Axis(capital(names.measure(first)), first.finding["unit"])
     band = allowed(first)
-    note = f"Each dot is a value, and its line is the {digits.interval_name(first)}."
+    note = (
+        f"Each dot is the value for one {first.finding['per_name']}, and its line is the {digits.interval_name(first)}."
+    )
     note += " The shaded values are within the limit." if band else ""
     yield Chart("Over time", x, y, [Line("", points, joined=False)], y_band=band, note=note)
 
@@ -175,15 +193,18 @@ def _stage_shares(parts: Sequence[View], place: str) -> Table:
     for part in parts:
         decision = part.finding["decision"]
         against = decision["against"] or against
-        heading = "Overall" if decision["overall"] else named(decision["name"])
+        heading = "All the stages" if decision["overall"] else named(decision["name"])
         for group, ratio in decision["ratios"].items():
             share = decision["shares"].get(group) if group in clear and not decision["overall"] else None
             if group != decision["against"] and ratio is not None:
                 cell = Cell(percent(ratio), "" if share is None else f"{share:z.0%} of the gap")
                 rows.setdefault(group, {"Group": named(group)})[heading] = cell
+    base = overall.who(against or "")
     note = (
-        f"Each figure is the group's pass rate over that of {named(against)}, and those of the stages multiply to the "
-        "overall one. A stage's part of the gap is shown where that gap is clear, and is negative if the stage "
-        "narrows the gap. The other stages' parts then add up to more than 100%."
+        f"Here every stage compares with the same group: each figure is a group's pass rate divided by that of {base}. "
+        "So a group's figures for the stages, multiplied together, give its figure for all the stages. Where that "
+        "shows a statistically significant gap, the gap is shared out among the stages. The further a stage's figure "
+        "is below 100%, the larger its share; a stage at 100% has none, and one above 100% has a negative share, as it "
+        "narrows the gap."
     )
-    return Table.of(f"How much of the overall ratio each stage causes{place}", list(rows.values()), note=note)
+    return Table.of(f"How much of the overall gap comes from each stage{place}", list(rows.values()), note=note)

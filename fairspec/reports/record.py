@@ -6,10 +6,14 @@ from fairspec.reports.terms import Json
 
 NOT_STATED = "NOT STATED"
 _HOW_TO_CHECK = (
-    "A SHA-256 hash is a fingerprint of a file: any change to the file changes it. To check one, run `sha256sum` on "
-    "the file. For data in several files, it is the hash of their hashes, joined in order of name."
+    "A SHA-256 hash is a fingerprint of a file: any change to the file changes it. To confirm that a file is the "
+    "one that was checked, type `sha256sum` and its name in a terminal, and compare what that prints with the hash "
+    "here. For data in several files, it is the hash of their hashes, joined in order of name."
 )
-_OF_COUNTS = " The fingerprint of the counts identifies the figures: two runs on the same people give the same one."
+_OF_COUNTS = (
+    " The fingerprint of the counts is a hash of the totals behind this report. Under one policy, it stays the same "
+    "if the same people come in another file or in another order."
+)
 
 
 def about(page: Json) -> list[tuple[str, str]]:

@@ -13,7 +13,9 @@ from fairspec.core.brackets import worst
 from fairspec.diagnostics import printable
 from fairspec.documents.model import Block, Bullets, Paragraph, Table
 from fairspec.reports.checks import checks_of, identity
-from fairspec.reports.page import about_the_data, described, subtitle
+from fairspec.reports.page import subtitle
+from fairspec.reports.provenance import about_the_data
+from fairspec.reports.sections import described
 from fairspec.reports.standing import lacks, tally
 from fairspec.reports.terms import Json, Terms
 from fairspec.reports.views import View
@@ -49,7 +51,7 @@ def _results(report: Json) -> Iterator[Json]:
         top = {"file": report["policy"]["name"], **_TOP}
         yield _result(report, lack.name, lack.name, lack.status, lack.sentence, top)
     # The same for each finding, and a rule with `per` may have thousands.
-    context = [f"Checked {subtitle(report)}", tally(report, checks_of(report)), *about_the_data(report)]
+    context = [subtitle(report), tally(report, checks_of(report)), *about_the_data(report)]
     for finding in report["findings"]:
         if finding["verdict"] not in ("pass", None) or finding["waiver"]:
             view = View(finding, Terms.of(report))

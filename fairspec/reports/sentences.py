@@ -1,13 +1,14 @@
 """What a report says of a finding after its opening: why it is undecided, what else to know, and what to do."""
 
+import math
 from collections.abc import Iterator
 
-from fairspec.core.wording import as_written, capital
+from fairspec.core.wording import as_written, capital, named
 from fairspec.diagnostics import listing
 from fairspec.language.vocabulary import NOT_TOLD, mentions
 from fairspec.reports import digits, names
-from fairspec.reports.certainty import certainty, could_be_chance
-from fairspec.reports.groups import flag
+from fairspec.reports.certainty import certainty, is_surely_past
+from fairspec.reports.groups import compared_value, flag, is_past_limit
 from fairspec.reports.opening import amount_of
 from fairspec.reports.terms import EVERYONE, Json, joined
 from fairspec.reports.views import View
@@ -32,16 +33,19 @@ def how_sure(view: View) -> str:
 
 def also_affected(view: View) -> Iterator[str]:
     """Name the other groups that are past the limit. What is sure of the worst group may not be sure of them."""
-    others = [rate for rate in view.rates if rate is not view.worst and flag(view, rate)]
     if view.finding["verdict"] != "fail":
         return
-    unsure = [rate for rate in others if could_be_chance(view, rate)]
-    for rates, caveat in (
-        ([rate for rate in others if rate not in unsure], ""),
-        (unsure, ", though perhaps by chance"),
+    others = [rate for rate in view.rates if rate is not view.worst and flag(view, rate)]
+    unsure = [rate for rate in others if not is_surely_past(view, rate)]
+    for rates, how in (
+        ([rate for rate in others if rate not in unsure], "and clearly so"),
+        (unsure, "but perhaps by chance"),
     ):
-        if rates:
-            yield f"Also past the limit{caveat}: {joined([view.who(rate['group']) for rate in rates], most=4)}."
+        who = joined([f"{view.who(rate['group'])} ({digits.own_value(view, rate)})" for rate in rates], most=4)
+        if rates and view.harms_the_highest:
+            yield f"The {names.form_name(view)} is also past the limit, {how}, in comparison with {who}."
+        elif rates:
+            yield f"Also past the limit, {how}: {who}."
 
 
 def obstacles(view: View) -> Iterator[str]:
@@ -62,7 +66,7 @@ def _small_groups(view: View) -> Iterator[str]:
         if rate["why_not"] == "too-few":
             small.setdefault(rate["group"], rate)
     if len(small) > _MOST_SMALL_GROUPS_DESCRIBED:
-        yield f"These groups are too small to judge, as the rule needs {finding['min_size']:,}: {listing(small)}."
+        yield f"These groups are too small to judge, as the policy needs {finding['min_size']:,}: {listing(small)}."
         return
     for rate in small.values():
         who = view.who(rate["group"])
@@ -78,7 +82,7 @@ def _small_groups(view: View) -> Iterator[str]:
             if {"id", "weight"} & terms.derivation.keys():
                 lack += f", once {'weights' if 'weight' in terms.derivation else 'repeated rows'} are allowed for"
                 lack += ", which makes them count as fewer"
-        yield f"{capital(who)} {lack}: the rule needs {finding['min_size']:,}.{_measured(view, rate)}"
+        yield f"{capital(who)} {lack}: the policy needs {finding['min_size']:,}.{_measured(view, rate)}"
 
 
 def _measured(view: View, rate: Json) -> str:
@@ -92,14 +96,13 @@ def remarks(view: View) -> Iterator[str]:
     """Yield whatever else a reader should know."""
     finding = view.finding
     if (crude := finding["details"].get("crude")) is not None and view.is_adjusted:
-        worst = "worst " if view.rates[2:] else ""  # it may be that of another group
-        yield f"Before adjusting, the {worst}{names.form_name(view)} is {amount_of(view, crude)}."
+        yield _before_adjusting(view, crude)
     notes = [*finding["concerns"], *finding["remarks"]]
     told = {finding.get("summary"), *(note[key] for note in notes for key in ("message", "fix"))}
     names_small = any(rate["why_not"] == "too-few" for rate in finding["rates"])
     for sentence in finding["explanation"]:
         if sentence not in told and not (names_small and sentence.startswith(_TOLD_BY_SMALL_GROUPS)):
-            yield sentence
+            yield _in_own_words(view, sentence)
     for note in finding["remarks"]:
         if note["code"] not in (*_TOLD_WITH_CHANCE, "hidden-value"):
             yield note["message"]
@@ -108,14 +111,68 @@ def remarks(view: View) -> Iterator[str]:
         yield f"Counted as a group, since the policy does not declare it unknown: {listing(untold)}."
 
 
-def advice(view: View) -> str:
-    """Say what to do about a failure."""
+def direction(view: View) -> Iterator[str]:
+    """A level says only how far the worst group is off. The criterion's own sentence on it may say which way."""
+    if view.form == "level" and view.worst and view.status == "fail":
+        start = f"For {view.who(view.worst['group'])},"
+        yield from [sentence for sentence in remarks(view) if sentence.startswith(start)][:1]
+
+
+def explained_away(view: View) -> Iterator[str]:
+    """Name the groups that are past the limit before adjusting, and within it after."""
+    before = _unadjusted(view)
+    changes = []
+    for rate in view.rates:
+        crude, adjusted = before.get(rate["group"]), compared_value(view, rate)
+        if crude is None or adjusted is None or not is_past_limit(view, crude) or is_past_limit(view, adjusted):
+            continue
+        was = digits.own_value(view, {**rate, "difference": crude, "ratio": crude})
+        changes.append(f"{view.who(rate['group'])} (from {was} to {digits.own_value(view, rate)})")
+    if changes:
+        yield f"Adjusting brings the {names.form_name(view)} within the limit for {joined(changes, most=4)}."
+
+
+def _unadjusted(view: View) -> dict[str, float]:
+    """Return each group's gap or ratio to the reference before adjusting, if the table's figures give those."""
+    crude = view.finding["details"].get("crude")
+    figures = {rate["group"]: rate["crude"] or rate["rate"] for rate in view.rates if rate["compared"]}
+    base = figures.pop(view.finding["reference"], None)
+    if crude is None or not base or not view.is_adjusted:
+        return {}
+    values = {group: own - base if view.form == "gap" else own / base for group, own in figures.items() if own}
+    return values if any(math.isclose(abs(value), crude) for value in values.values()) else {}
+
+
+def _before_adjusting(view: View, crude: float) -> str:
+    """The worst group may then be another, so it is named where the figures show which it is."""
+    if not view.rates[2:]:
+        return f"Before adjusting, the {names.form_name(view)} is {amount_of(view, crude)}."
+    who = [view.who(group) for group, value in _unadjusted(view).items() if math.isclose(abs(value), crude)]
+    whose = f", for {joined(who)}" if who else ""
+    return f"Before adjusting, the worst {names.form_name(view)} is {amount_of(view, crude)}{whose}."
+
+
+def _in_own_words(view: View, sentence: str) -> str:
+    """A criterion knows its people only by their group, and its controls by their columns."""
+    for group in {rate["group"] for rate in view.rates if sentence.startswith(f"For {named(rate['group'])},")}:
+        sentence = sentence.replace(named(group), view.who(group), 1)
+    for control in view.finding["adjusting"]:
+        sentence = sentence.replace(named(control), view.terms.control(control) or named(control))
+    return view.terms.reworded(sentence)
+
+
+def advice(view: View, start: str = "") -> str:
+    """Say what to do about a failure. `start` is where to look first, if that is known."""
     if view.status != "fail":
         return ""
-    if view.form in ("gap", "ratio"):
-        what = "the difference that remains" if view.is_adjusted else "the difference"
-        return f"Find what causes {what}. Then remove the cause, or record in a waiver why it is justified."
-    return "Improve the model, or record in a waiver why it may be used as it is."
+    if view.form not in ("gap", "ratio"):
+        return "Improve the model. If it may be used as it is, record an exception (a waiver) in the policy."
+    what = "the difference that remains" if view.is_adjusted else "the difference"
+    place = f", starting with {start}," if start else ""
+    return (
+        f"Find the cause of {what}{place} and remove it. If the difference is justified, record an exception "
+        "(a waiver) in the policy."
+    )
 
 
 def fixes(view: View) -> list[str]:
@@ -141,6 +198,6 @@ def waiver(view: View) -> Iterator[str]:
         changes.append(f"leaves out groups under {as_written(terms['exclude_below'], 'share')} of people")
     change = joined(changes) or "keeps the limit"
     state = f"A waiver that {change} expired after" if terms["expired"] else f"A waiver {change} until"
-    yield f"{state} {terms['until']}. Its owner is {terms['owner']}, and its reason is: {terms['reason']}"
+    yield f"{state} {terms['until']}. Its owner is {terms['owner']}, and its reason is: “{terms['reason']}”"
     if terms["nearly_voids"] and not terms["expired"]:
         yield "This waiver nearly voids the rule: few values could break the waived limit."

@@ -41,6 +41,7 @@ _OPERATORS = {
 _OPPOSITES = (("==", "!="), ("<", ">="), (">", "<="), ("in", "not in"))
 _OPPOSITE = dict(_OPPOSITES) | {second: first for first, second in _OPPOSITES}
 _CONNECTIVES = ("and", "or", "not", "(", ")", ",", "blank")
+_GENERAL_WORD = re.compile(r"(?P<name>(`+).*?\2)|\b(?P<article>an? )?(?P<word>events?|people|person)\b")
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,23 @@ class Terms:
         return self.own("columns", name) or name.replace("_", " ")
 
     def is_favourable(self, label: str) -> bool:
-        return fold(label) == fold(self.derivation.get("favourable", ""))
+        favourable = fold(self.derivation.get("favourable", ""))
+        return fold(label) in (favourable, *favourable.split(" or "))
+
+    def control(self, name: str) -> str | None:
+        """Return the words for a column as a regression takes it, as `log(income)`, if they are not just its name."""
+        if found := re.fullmatch(r'(log|square)\("?(.*?)"?\)', name):
+            return f"{self.column(found[2])} ({'counted in doublings' if found[1] == 'log' else 'squared'})"
+        return self.own("columns", name)
+
+    def reworded(self, text: str) -> str:
+        """Put the policy's words for people and events into a criterion's text. `Names` stay as they are."""
+
+        def own(found: re.Match[str]) -> str:
+            word = self.wording.get(found["word"], found["word"])
+            return with_article(word) if found["article"] else str(word)
+
+        return _GENERAL_WORD.sub(lambda found: found["name"] or own(found), text)
 
     def who(self, group: str, across: Sequence[str]) -> str:
         """Name a group's members: "Black applicants", "the `north` group" or "patients whose age is `62+`"."""
@@ -108,8 +125,8 @@ class Terms:
     def unmet_condition(self, text: str) -> str:
         """Word the opposite of a condition: `status != withdrew` becomes "`status` is `withdrew`"."""
         tokens = _TOKEN.findall(text)
-        if {"and", "or", "not"}.isdisjoint(tokens):
-            return self._worded([_OPPOSITE.get(token, token) for token in tokens])
+        if {"or", "not"}.isdisjoint(tokens):
+            return self._worded([(_OPPOSITE | {"and": "or"}).get(token, token) for token in tokens])
         return f"they do not meet the condition that {self._worded(tokens)}"
 
     def _worded(self, tokens: Sequence[str]) -> str:
@@ -125,6 +142,10 @@ class Terms:
             return f"percentile {token.removeprefix('percentile(').removesuffix(')')}"
         name = token[1:-1] if token[0] in "\"'" else token
         return self.own("columns", name) or named(name)
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[:1] in 'aeiou' else 'a'} {noun}"
 
 
 def joined(items: Sequence[str], most: int = 8) -> str:

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from fairspec import registry
 from fairspec.documents.model import Range, Status
 from fairspec.reports.terms import Json, Terms
 
 TINY = 1e-8  # rounding leaves this much of 0
+_SAME = 1e-9
+_STATISTICS = {"impact_ratio": "selection_rate", "selection_gap": "selection_rate", "smd": "mean"}
 
 
 def ends(pair: Sequence[float | None]) -> Range:
@@ -38,6 +41,18 @@ class View:
     def form(self) -> str | None:
         form: str | None = self.finding["comparison"]
         return form
+
+    @property
+    def statistic(self) -> str:
+        """The name of the criterion's statistic, without its form."""
+        criterion = self.finding["criterion"]
+        return _STATISTICS.get(criterion) or re.sub(r"_(gap|ratio)$", "", criterion)
+
+    @property
+    def statistic_class(self) -> type | None:
+        """What the statistic's author says of it is on its class."""
+        found = registry.supplied("criteria").get(self.statistic)
+        return found[1] if found else None
 
     @property
     def is_waived(self) -> bool:
@@ -88,6 +103,32 @@ class View:
         return pair and next((rate for rate in self.rates if rate["group"] == pair["group"]), None)
 
     @cached_property
+    def named(self) -> Json | None:
+        """The worst group's figures, if they alone give the value, so that a sentence can be about that group."""
+        finding, rate = self.finding, self.worst
+        if rate is None or rate["rate"] is None or finding["value"] is None or finding["details"].get("sets_value"):
+            return None
+        is_compared = self.form == "level" or (rate["against_rate"] is not None and rate["against"] is not None)
+        return rate if is_compared and abs(finding["pair"]["value"] - finding["value"]) <= _SAME else None
+
+    @cached_property
+    def harms_the_highest(self) -> bool:
+        """Whether each group is compared with the highest, which is the worst off: as it is for a rate of refusals."""
+        rate = self.named
+        if rate is None or self.form == "level" or self.finding["reference"] or "of" in self.finding["arguments"]:
+            return False
+        counts_decisions = rate["of"].startswith("rate of prediction ") and rate["label"] is not None
+        if counts_decisions and "favourable" in self.terms.derivation and not self.is_stage:
+            is_negated = rate["of"].startswith("rate of prediction other than ")
+            return self.terms.is_favourable(rate["label"]) == is_negated
+        return getattr(self.statistic_class, "worst", None) == "<=" and self.statistic != "mean_error"
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether a gap is told from the side of the highest group. A ratio cannot be, as that is another number."""
+        return self.form == "gap" and self.harms_the_highest
+
+    @cached_property
     def is_rounded(self) -> bool:
         """Whether the value comes from figures that were rounded to protect a hidden one."""
         pair = self.finding["pair"] or {}
@@ -129,6 +170,11 @@ class View:
         return bool(self.finding["decision"]) and self.finding["decision"]["kind"] == "stage"
 
     @property
+    def is_overall(self) -> bool:
+        """Whether the finding is of all the stages together."""
+        return self.is_stage and bool(self.finding["decision"]["overall"])
+
+    @property
     def is_hidden(self) -> bool:
         """Whether the value is kept back, as it would give a hidden figure away."""
         return any(note["code"] == "hidden-value" for note in self.finding["remarks"])
@@ -141,7 +187,7 @@ class View:
 
     @property
     def interval(self) -> Sequence[float | None] | None:
-        """That of `shown_value`. There is none for a census, or where it holds every value or just 0."""
+        """That of the value, whichever group is truly the worst. There is none for a census, or if it has no ends."""
         if self.is_on_the_other_side:
             return None
         finding = self.finding

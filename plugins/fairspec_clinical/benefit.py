@@ -40,8 +40,8 @@ def net_benefit(tally: Tally, label: str, at: float, thresholds: Sequence[float]
         "x": "Risk at which to treat",
         "y": "Net benefit",
         "unit": "number",
-        "note": "The sloping dashed line is for treating everyone, in all the groups together, and the level one for "
-        "treating no one. A higher curve is a more useful score.",
+        "note": "A higher curve is a more useful score. The level dashed line is for treating no one. A sloping dashed "
+        "line is for treating everyone, in all the groups together.",
         "guides": [
             {"name": "Treat everyone", "points": [point for point in treating_all if point[1] >= 0]},
             {"name": "Treat no one", "points": [[thresholds[0], 0], [thresholds[-1], 0]]},
@@ -81,7 +81,8 @@ def treating_everyone(tally: Tally, label: str, at: float, hide_below: int) -> d
     rows = zip(groups.values, benefit_g.tolist(), sample.heads())
     return {
         "title": "Net benefit with no score",
-        "note": "Treating no one has a net benefit of 0. The score is of use in a group where it beats both.",
+        "note": "This is the net benefit of treating everyone, whatever their score. Treating no one has a net benefit "
+        "of 0. The score is of use in a group where its own net benefit is higher than both.",
         "columns": [{"name": "Group", "unit": "text"}, {"name": "Treating everyone", "unit": "number"}],
         "rows": [[group, benefit] for group, benefit, people in rows if people >= hide_below],
     }

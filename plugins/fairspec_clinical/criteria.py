@@ -37,9 +37,10 @@ class RiskStatistic(Statistic):
 
 
 class ObservedExpected(RiskStatistic):
-    """The events that happened, over those that the scores predict (calibration in the large)."""
+    """The number of events that happened, divided by the number that the scores predict."""
 
     words: ClassVar[str] = "ratio of observed to expected events"
+    how_to_read: ClassVar[str] = "Above 1 the scores underestimate the risk, and below 1 they overestimate it."
     span: ClassVar[tuple[float, float]] = (0, math.inf)
     worst: ClassVar[Direction] = "<="
 
@@ -62,9 +63,13 @@ class ObservedExpected(RiskStatistic):
 
 
 class CalibrationSlope(RiskStatistic):
-    """Whether predicted risks spread as real ones do: 1 is right, and under 1 the scores are too extreme."""
+    """How fast the real risk rises as the predicted risk does."""
 
     words: ClassVar[str] = "calibration slope"
+    how_to_read: ClassVar[str] = (
+        "Below 1, the predictions are too far apart, and above 1 they are too close together. At 1 their spread is "
+        "right, though they can still all be too low or too high."
+    )
     span: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
 
     def series(self, tally: "Tally") -> Iterable["Series"]:
@@ -74,8 +79,14 @@ class CalibrationSlope(RiskStatistic):
 
 
 class NetBenefit(RiskStatistic):
-    """The events found per person by treating at a threshold, less its false alarms: above 0 beats treating nobody."""
+    """The events found per person by treating everyone at that risk or above, less a penalty for false alarms."""
 
+    how_to_read: ClassVar[str] = (
+        "The penalty follows from the risk that the policy names. For example, to treat at 20% is to accept four false "
+        "alarms for each event that is found, so a false alarm costs a quarter of an event. A net benefit of 0.15 is "
+        "as good as finding 15 events in 100 people with no false alarm. It is naturally higher in a group with more "
+        "events."
+    )
     at: float = Field(gt=0, lt=1)
     span: ClassVar[tuple[float, float]] = (-math.inf, 1)
     is_mean: ClassVar[bool] = True

@@ -138,9 +138,10 @@ class ScoreStatistic(Statistic):
 
 
 class Auc(ScoreStatistic):
-    """How often someone who had the outcome scores above someone who did not: 0.5 is a guess, and 1 is perfect."""
+    """The chance that a person who had an event has a higher score than one who did not."""
 
     words: ClassVar[str] = "AUC"
+    how_to_read: ClassVar[str] = "It is the area under the ROC curve: 0.5 is no better than a guess, and 1 is perfect."
     same_for_both_labels: ClassVar[bool] = True
     figure_unit: ClassVar[Unit] = "number"
 
@@ -151,9 +152,13 @@ class Auc(ScoreStatistic):
 
 
 class CalibrationError(ScoreStatistic):
-    """How far the predicted risk misses the observed one, on average from low to high risks: 0 is perfect."""
+    """How far the predicted risk is, on average, from the share of people who really had an event."""
 
     words: ClassVar[str] = "calibration error"
+    how_to_read: ClassVar[str] = (
+        "It is measured among people with similar predicted risks. An error of 5% means that predictions are 5 "
+        "percentage points too high or too low, and 0 is perfect."
+    )
     bins: int = Field(10, ge=1, le=100)
     worst: ClassVar[Direction] = "<="
 
@@ -262,8 +267,9 @@ class AbsoluteError(MeanStatistic):
 
 
 class SquaredError(MeanStatistic):
-    """The mean squared miss of the predictions, which for risks is the Brier score: lower is better."""
+    """The distance from each prediction to what happened, squared and then averaged."""
 
+    how_to_read: ClassVar[str] = "Lower is better, and 0 is perfect. For predicted risks it is called the Brier score."
     label: Label | None = None
     span: ClassVar[tuple[float, float]] = (0, math.inf)
     same_for_both_labels: ClassVar[bool] = True

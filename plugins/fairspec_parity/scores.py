@@ -25,12 +25,16 @@ _ROC = {
     "title": "ROC curve",
     "x": "False positive rate",
     "y": "True positive rate",
+    "note": "Each point of a curve is one cut-off of the score. It shows the share above that cut-off among people "
+    "with an event (the true positive rate) and without one (the false positive rate). The dashed line is for a guess, "
+    "and a higher curve ranks people better.",
     "guides": [{"name": "Chance", "points": [[0, 0], [1, 1]]}],
 }
 _RELIABILITY = {
     "title": "Calibration",
     "x": "Predicted risk",
-    "y": "Observed share",
+    "y": "Share with an event",
+    "note": "Each dot is for people with similar predicted risks. Above the dashed line, the scores are too low.",
     "guides": [{"name": "Perfect calibration", "points": [[0, 0], [1, 1]]}],
 }
 
@@ -137,10 +141,12 @@ def observed_and_predicted(tally: Tally, label: str | None, group: str, hide_bel
     among = sample.unscaled.among[g]
     observed = sample.total(tally.sums[Sum.WEIGHT] * _positive(tally, label))[g]
     expected = sample.total(tally.sums[Sum.VALUE])[g]
-    whose = f" of {quoted(group)}" if len(groups.values) > 1 else ""
+    start = f"For {quoted(group)}, the" if len(groups.values) > 1 else "The"
+    excess = round(expected) - round(observed)
+    scale = "too few" if excess < 0 else "too many" if excess > 0 else "the right number of"
     yield (
-        f"The observed risk{whose} is {percent(observed / among)}, against {percent(expected / among)} predicted: "
-        f"{observed:,.0f} events where {expected:,.0f} were expected."
+        f"{start} scores predict {scale} events: {expected:,.0f} (a risk of {percent(expected / among)}), against "
+        f"{observed:,.0f} that happened ({percent(observed / among)})."
     )
 
 

@@ -32,7 +32,7 @@ def test_print_shows_what_the_command_does(policy):
 
 
 def test_repr_is_the_failing_sentence(policy):
-    assert repr(fairspec.check(policy)) == f"<Report FAIL: {SENTENCE} The rule requires at least 80%.>"
+    assert repr(fairspec.check(policy)) == f"<Report FAIL: {SENTENCE} The policy requires at least 80%.>"
 
 
 def test_a_notebook_gets_the_page_with_styles_that_stay_inside_it(policy):

@@ -32,21 +32,21 @@ RACE = "favourable = yes\ngroup race { reference = white }\n"
         (
             "require r: impact_ratio >= 80% across race",
             "Black applicants were approved at 72.7% of the rate of white applicants (44.9% against 61.8%). "
-            "The rule requires at least 80%.",
+            "The policy requires at least 80%.",
         ),
         (
             "require r: selection_gap < 5% across race",
             "Black applicants were approved 16.9 percentage points less often than white applicants (44.9% against "
-            "61.8%). The rule allows a gap of less than 5 percentage points.",
+            "61.8%). The policy allows a gap of less than 5 percentage points.",
         ),
         (
             "warn r: selection_rate >= 50% across race",
-            "The lowest selection rate is 44.9%, for Black applicants. The rule advises at least 50%.",
+            "The lowest selection rate is 44.9%, for Black applicants. The policy advises at least 50%.",
         ),
         (
             "require r: selection_rate_ratio(label = no) <= 1.25 across race against reference",
             "Black applicants received the decision `no` at 144.2% of the rate of white applicants (55.1% against "
-            "38.2%). The rule allows at most 125%.",
+            "38.2%). The policy allows at most 125%.",
         ),
     ],
 )
@@ -106,7 +106,7 @@ def test_a_group_that_is_too_small_is_named_with_what_was_measured_and_a_way_on(
         f"{APPLICANTS}\n{RACE}require r: impact_ratio >= 80% across race",
     )
     assert (
-        "This is undecided. Asian applicants are too few to judge, with 8 applicants: the rule needs 10. "
+        "This is undecided. Asian applicants are too few to judge, with 8 applicants: the policy needs 10. "
         "Their selection rate is 37.5%, with an interval of "
     ) in text
     assert "exclude_below" in text
@@ -252,7 +252,7 @@ def test_a_ratio_of_pay_can_be_worded_as_a_gap():
     policy = "wording { ratios_as_gaps = true }\ngroup sex { reference = men }\nevidence { census = true }"
     text = report(rows, f"{policy}\nrequire r: mean_ratio(of = pay) > 95% across sex below reference", "")
     assert (
-        "for women is 8.0% lower than for men (92.0 against 100.0). The rule allows a figure that is less than 5% lower"
+        "for women is 8.0% lower than for men (92.0 against 100.0). The policy allows a figure that is less than 5% lower"
         in text
     )
     assert "interval" not in text

@@ -1,0 +1,108 @@
+"""A report's first screen: who is affected, by how much and how surely."""
+
+from collections.abc import Iterator, Sequence
+
+from fairspec.diagnostics import listing
+from fairspec.documents.model import Paragraph
+from fairspec.reports import accounts, sentences
+from fairspec.reports.certainty import OF_SURENESS, sureness
+from fairspec.reports.checks import UNMET, Check, badness, titles
+from fairspec.reports.groups import definitions
+from fairspec.reports.provenance import guards_lifted
+from fairspec.reports.standing import standing, tally, tally_of_policies
+from fairspec.reports.terms import Json, joined
+from fairspec.reports.views import View
+
+ALL_MET = "Every required rule is met."
+_MOST_LEADS = 3
+_MANY_UNKNOWN = 0.1  # of those who were used: from here, the first screen tells of people of unknown group
+
+
+def summary(report: Json, found: Sequence[Check]) -> Iterator[Paragraph]:
+    """Yield each leading check's sentence and its support, and last the count of them all. Nothing is said twice."""
+    is_pass = standing(report) == "pass"
+    said: list[str] = []
+    if is_pass:
+        yield Paragraph(ALL_MET, "lead")
+    for check in _leading(report, found):
+        yield Paragraph(f"Closest to its limit: {check.lead}") if is_pass else Paragraph(check.lead, "lead")
+        relevant = [*_defined(check.worst), *sentences.direction(check.worst), *check.standing()]
+        if support := [sentence for sentence in relevant if sentence not in said]:
+            yield Paragraph(" ".join(support))
+        said += support
+    yield Paragraph(qualified_tally(report, found))
+
+
+def qualified_tally(report: Json, found: Sequence[Check]) -> str:
+    return " ".join([tally(report, found), *(_caveats(report, found) if found else ())])
+
+
+def summary_of_several(reports: Sequence[Json], found: Sequence[Check]) -> Iterator[str]:
+    yield tally_of_policies(reports)
+    if broken := [report["policy"]["name"] for report in reports if standing(report) == "not checked"]:
+        yield f"This report has no verdict for {listing(broken)}, which could not be checked."
+    if any(sureness(check.worst) for check in found if check.status in UNMET):
+        yield OF_SURENESS
+
+
+def _defined(view: View) -> Iterator[str]:
+    """The first screen has no table of groups, so it explains its figures itself."""
+    return definitions(view, view.rates[0]) if view.rates else iter(())
+
+
+def _leading(report: Json, found: Sequence[Check]) -> list[Check]:
+    """Return the checks that give the report its status, the one that a reader should meet first at their head."""
+    status = standing(report)
+    leading = [check for check in found if check.status == status]
+    if status == "pass":
+        return sorted(leading, key=_room)[:1]
+    if status == "report":
+        leading = [check for check in leading if check.worst.form in ("gap", "ratio")] or leading
+        if len({check.worst.finding["criterion"] for check in leading}) == 1:
+            leading.sort(key=lambda check: badness(check.worst), reverse=True)
+    return leading[:_MOST_LEADS]
+
+
+def _room(check: Check) -> float:
+    """How far a passing value is from its limit, where equal groups are 1 from it."""
+    finding = check.worst.finding
+    equal = 1 if check.worst.form == "ratio" else 0
+    if finding["value"] is None or finding["limit"] == equal:
+        return float("inf")
+    return float(abs(finding["value"] - finding["limit"]) / abs(finding["limit"] - equal))
+
+
+def _caveats(report: Json, found: Sequence[Check]) -> Iterator[str]:
+    """Yield what a reader must know before relying on any verdict."""
+    yield from _unjudged([check for check in found if check.worst.finding["verdict"]] or found)
+    yield from _unknown(report, found)
+    if report["accepted"]:
+        yield guards_lifted(report)
+        yield "A guard tests that the data means what the policy assumes, so here its author vouches for that."
+
+
+def _unjudged(found: Sequence[Check]) -> Iterator[str]:
+    """A verdict says nothing of a group that was too small to compare."""
+    small = {
+        part.who(rate["group"]): None
+        for check in found
+        for part in check.parts
+        for rate in part.rates
+        if rate["why_not"] in ("too-few", "excluded") and part.finding["applies"]
+    }
+    if small:
+        yield f"Too few to be judged{' in one check or more' if found[1:] else ''}: {joined(list(small), most=4)}."
+
+
+def _unknown(report: Json, found: Sequence[Check]) -> Iterator[str]:
+    """Each check leaves out its own people, so it is named."""
+    title_of = dict(zip(found, titles(found)))
+    unknown: dict[str, str] = {}
+    for check in [*_leading(report, found), *found]:
+        findings = [part.finding for part in check.parts]
+        used = sum(one["rows"]["people"] for one in findings if not (one["decision"] and one["decision"]["position"]))
+        for part in accounts.left_out_by_rule(findings, report):
+            if part["reason"].startswith("unknown ") and part["people"] > _MANY_UNKNOWN * used:
+                (sentence,) = accounts.left_out_sentences([part], check.worst.counting)
+                unknown.setdefault(part["reason"], f"In “{title_of[check]}”, {sentence}")
+    yield from unknown.values()
