@@ -11,6 +11,7 @@ from fairspec.core.expressions import ONE, Column, Expr, Kind
 from fairspec.core.quantiles import Found, Quantiles
 from fairspec.core.streams import Stream
 from fairspec.core.tallies import Tally
+from fairspec.core.text import tidy
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class Source(ABC):
     @abstractmethod
     def kind(self, column: int) -> Kind: ...
 
+    def column(self, index: int) -> Column:
+        return Column(index, tidy(self.columns[index]), self.kind(index))
+
     @abstractmethod
     def head(self, fields: Sequence[Expr], rows: int) -> list[tuple[Any, ...]]:
         """Return some expressions' values on the first rows, for a preview. No verdict may depend on them."""
@@ -76,8 +80,13 @@ class Source(ABC):
         """Return some named fields of every row, in Arrow batches of about `rows`. Only an engine can."""
         raise NotImplementedError
 
-    def distinct(self, key_sets: Sequence[Sequence[Expr]]) -> list[int]:
-        """Return exactly how many combinations of values each set of keys has. Missing is a value."""
+    def distinct(self, key_sets: Sequence[Sequence[Expr]], rows: int | None = None) -> list[int]:
+        """Return exactly how many combinations of values each set of keys has. Missing is a value.
+
+        With `rows`, only so many of the first rows are read.
+        """
+        if rows is not None:
+            return [len(set(self.head(keys, rows))) for keys in key_sets]
         return list(map(len, self.run(list(map(Query.of, key_sets)))))
 
     def quantiles(self, requests: Sequence[Quantiles]) -> list[Found]:

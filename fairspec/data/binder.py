@@ -26,6 +26,7 @@ from fairspec.data.scores import Highest, Scores, matching_columns, score_column
 from fairspec.data.sums import Summed, only_a_number
 from fairspec.data.variables import Bins, Category, Chained, OfVariable, Variable
 from fairspec.diagnostics import Diagnostic, InputError, error, suggest
+from fairspec.guards.counts import CountSearch
 from fairspec.language.conditions import ORDERINGS, Argmax, Chain, Comparison, Condition, Logic, comparisons, rewrite
 from fairspec.language.policy import Period
 from fairspec.language.settings import ColumnTerms, Data, Group
@@ -85,10 +86,7 @@ class Binder:
         if others:
             message = f"{self.source.name} has {1 + len(others)} columns named `{name}`"
             raise error("repeated-column", message, span_of(name), "rename or remove all but one")
-        return self.column_at(index)
-
-    def column_at(self, index: int) -> Column:
-        return Column(index, tidy(self.source.columns[index]), self.source.kind(index))
+        return self.source.column(index)
 
     def require(self, names: Iterable[str]) -> None:
         """Raise one error that names every column that is missing or repeated."""
@@ -158,6 +156,11 @@ class Binder:
         if not self.data.id or not self.has(self.data.id) or self.data.count:
             return None
         return Person(self.column(self.data.id))
+
+    @cached_property
+    def count_search(self) -> CountSearch:
+        """One for all the rules, which share what it learns of the source."""
+        return CountSearch(self.source)
 
     @cached_property
     def time(self) -> Time:

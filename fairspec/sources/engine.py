@@ -236,13 +236,13 @@ class SqlSource(Source):
         found = f"SELECT n, {text} AS v FROM {sql.rows(numbered)} WHERE {sql(within)}"
         return [(n, v) for n, v in self.fetch(f"{found} ORDER BY n, v LIMIT {rows}", sql.columns)]
 
-    def distinct(self, key_sets: Sequence[Sequence[Expr]]) -> list[int]:
-        return list(map(self._distinct, key_sets))
-
-    def _distinct(self, keys: Sequence[Expr]) -> int:
-        sql = self.statement(keys)
-        seen = f"SELECT DISTINCT {', '.join(map(sql, keys)) or 0} FROM {sql.rows()}"
-        return int(self.fetch(f"SELECT count(*) FROM ({seen}) AS seen", sql.columns)[0][0])
+    def distinct(self, key_sets: Sequence[Sequence[Expr]], rows: int | None = None) -> list[int]:
+        if not key_sets:
+            return []
+        sql = self.statement(key for keys in key_sets for key in keys)
+        counts = ", ".join(_combinations(sql, keys) for keys in key_sets)
+        (found,) = self.fetch(f"SELECT {counts} FROM {sql.rows(limit=rows)}", sql.columns)
+        return list(map(int, found))
 
     def quantiles(self, requests: Sequence[Quantiles]) -> list[Found]:
         searches = map(Search, requests, self.run(list(map(weighing, requests))))
@@ -257,6 +257,14 @@ class SqlSource(Source):
 
 def _named(sql: Statement, fields: Mapping[str, Expr]) -> str:
     return ", ".join(f"{sql(field)} AS {name}" for name, field in fields.items())
+
+
+def _combinations(sql: Statement, keys: Sequence[Expr]) -> str:
+    """Return the aggregate that counts the combinations of some keys. SQL counts a row of NULLs, but not a NULL."""
+    values = ", ".join(map(sql, keys)) or "0"
+    if len(keys) > 1:
+        return f"count(DISTINCT ({values}))"
+    return f"count(DISTINCT {values}) + (CASE WHEN count({values}) < count(*) THEN 1 ELSE 0 END)"
 
 
 def _host(query: Query, tallies: Mapping[KeySet, Tally]) -> KeySet:

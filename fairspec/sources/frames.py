@@ -110,8 +110,12 @@ class FrameSource(ColumnarSource):
     def _column(self, column: int) -> Any:
         """Return a column in Arrow's form. Most are not copied, and none more than once."""
         if column not in self._converted:
-            given = self._given(column)
-            chunks = pa.chunked_array([given] if isinstance(given, pa.Array) else given)
+            try:
+                given = self._given(column)
+                chunks = pa.chunked_array([given] if isinstance(given, pa.Array) else given)
+            except pa.ArrowException:
+                message = f"cannot read {self.name}: column `{self.header[column]}` has a type that Arrow lacks"
+                raise error("unreadable", message, hint="convert it to text or to 64-bit numbers") from None
             self._converted[column] = chunks.unify_dictionaries() if pa.types.is_dictionary(chunks.type) else chunks
         return self._converted[column]
 
