@@ -8,6 +8,7 @@ The first rows serve only to rule out what all the rows would rule out too, so t
 """
 
 import math
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +20,7 @@ from fairspec.guards.survey import Columns, Survey
 
 _NEARLY_FULL = 0.75  # of the grid; a decision that follows from the other columns fills half of it at most
 _TELLING_REPEATS = 8  # where chance gives this many on average, it gives none in one table of 3,000
-_SPARSEST = 20  # combinations for each row; a sparser grid has few repeats, whatever its rows are
+_SPARSEST = 500  # combinations for each row; a sparser grid has few repeats, whatever its rows are
 # Looking takes further passes, over columns that the policy does not read. These bound their cost in a long table.
 _LONG_ROWS = 200_000
 _MOST_COLUMNS = 20
@@ -92,7 +93,7 @@ class _Table:
 
     @property
     def _most_values(self) -> int:
-        """A category has two rows for each value. Only in an even table may it have more values than in a long one."""
+        """A category has two rows for each value. A long table's are capped, unless it looks like a full grid."""
         rows = self.reading.rows
         return (rows if self.reading.is_even else min(rows, _LONG_ROWS)) // 2
 
@@ -165,12 +166,17 @@ class _Table:
         return _surprise(rows, max(kinds), min(kinds)) >= _TELLING_REPEATS
 
     def _count_beside(self, grid: Grid) -> Column | None:
-        """Return the column outside a grid that could count people, and has the most values."""
+        """Return the column outside a grid that is the likeliest to count people."""
         inside = _columns(grid)
         values = self.survey.values([column for column in self._unread if column not in inside])
         contents = self.survey.contents([column for column in values if values[column] > 1])
         counts = [column for column, held in contents.items() if held.may_count and not held.is_row_number]
-        return max(counts, key=values.__getitem__, default=None)
+        return max(counts, key=lambda column: (not self._describes(column, grid), values[column]), default=None)
+
+    def _describes(self, column: Column, grid: Grid) -> bool:
+        """Whether a column follows from one axis, as a state's number does from its name."""
+        widened = self.survey.combinations([axis | {column} for axis in grid])
+        return any(map(operator.eq, widened, self.survey.combinations(grid)))
 
 
 def _axes(columns: Iterable[Column]) -> Grid:

@@ -15,7 +15,7 @@ from fairspec.core.tallies import Tally
 from fairspec.diagnostics import InputError
 
 Columns = frozenset[Column]
-_COLUMNS_IN_A_PASS = 20  # each has its own table of values in the engine, and Spark groups by 64 keys at most
+_COLUMNS_IN_A_PASS = 20  # each takes up to two of the 64 keys that Spark can group by
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,9 @@ class Survey:
 
     def combinations(self, sets: Sequence[Columns], first_rows: int | None = None) -> list[int]:
         """Return how many combinations of values each set of columns has, in all the rows or in the first."""
-        new = [one for one in dict.fromkeys(sets) if (one, first_rows) not in self._combinations]
-        for start in range(0, len(new), _COLUMNS_IN_A_PASS):
-            some = new[start : start + _COLUMNS_IN_A_PASS]
-            found = self.source.distinct([list(map(_key, _in_order(one))) for one in some], first_rows)
-            self._combinations |= {(one, first_rows): count for one, count in zip(some, found)}
+        if new := [one for one in dict.fromkeys(sets) if (one, first_rows) not in self._combinations]:
+            found = self.source.distinct([list(map(_key, _in_order(one))) for one in new], first_rows)
+            self._combinations |= {(one, first_rows): count for one, count in zip(new, found)}
         return [self._combinations[one, first_rows] for one in sets]
 
     def values(self, columns: Sequence[Column]) -> dict[Column, int]:

@@ -22,7 +22,7 @@ from fairspec.core.streams import Stream
 from fairspec.core.tallies import Persons, Tally
 from fairspec.diagnostics import InputError, error
 from fairspec.sdk.databases import Catalog
-from fairspec.sources.group_by import Grouping, KeySet, Values, pack
+from fairspec.sources.group_by import Grouping, KeySet, Values, in_passes, pack
 from fairspec.sources.persons import Census, Profiles
 from fairspec.sources.quantiles import Search, weighing
 from fairspec.sources.sql import Statement
@@ -237,12 +237,13 @@ class SqlSource(Source):
         return [(n, v) for n, v in self.fetch(f"{found} ORDER BY n, v LIMIT {rows}", sql.columns)]
 
     def distinct(self, key_sets: Sequence[Sequence[Expr]], rows: int | None = None) -> list[int]:
-        if not key_sets:
-            return []
-        sql = self.statement(key for keys in key_sets for key in keys)
-        counts = ", ".join(_combinations(sql, keys) for keys in key_sets)
-        (found,) = self.fetch(f"SELECT {counts} FROM {sql.rows(limit=rows)}", sql.columns)
-        return list(map(int, found))
+        sizes: list[int] = []
+        for sets in in_passes(map(tuple, key_sets)):
+            grouping = Grouping(sets, [ONE], [])
+            sql = self.statement(grouping.expressions)
+            found = dict(self.fetch(grouping.sizes_sql(sql, rows), sql.columns))
+            sizes += [int(found.get(at, 0)) for at in range(len(sets))]
+        return sizes
 
     def quantiles(self, requests: Sequence[Quantiles]) -> list[Found]:
         searches = map(Search, requests, self.run(list(map(weighing, requests))))
@@ -257,14 +258,6 @@ class SqlSource(Source):
 
 def _named(sql: Statement, fields: Mapping[str, Expr]) -> str:
     return ", ".join(f"{sql(field)} AS {name}" for name, field in fields.items())
-
-
-def _combinations(sql: Statement, keys: Sequence[Expr]) -> str:
-    """Return the aggregate that counts the combinations of some keys. SQL counts a row of NULLs, but not a NULL."""
-    values = ", ".join(map(sql, keys)) or "0"
-    if len(keys) > 1:
-        return f"count(DISTINCT ({values}))"
-    return f"count(DISTINCT {values}) + (CASE WHEN count({values}) < count(*) THEN 1 ELSE 0 END)"
 
 
 def _host(query: Query, tallies: Mapping[KeySet, Tally]) -> KeySet:

@@ -6,7 +6,7 @@ Past that, the keys are packed into several grouping sets, so that cells add up 
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -20,6 +20,7 @@ from fairspec.core.tallies import Coded, Tally
 from fairspec.sources.sql import Statement
 
 _FEW_CELLS = 50_000  # about as costly to fetch as one more grouping set is on ten million rows
+_MOST_KEYS = 64  # in all the grouping sets of a statement, which is Spark's limit
 KeySet = tuple[Expr, ...]
 
 
@@ -37,6 +38,18 @@ def pack(sets: Sequence[Sequence[Expr]], variety: Mapping[Expr, int] | None) -> 
     return tuple(map(tuple, packed))
 
 
+def in_passes(sets: Iterable[KeySet]) -> Iterator[list[KeySet]]:
+    """Divide sets of keys among statements, each of which groups by its sets' keys and by one more for each set."""
+    some: list[KeySet] = []
+    for keys in sets:
+        if some and len(set(keys).union(*some)) + len(some) >= _MOST_KEYS:
+            yield some
+            some = []
+        some.append(keys)
+    if some:
+        yield some
+
+
 class Grouping:
     """The statement that sums some terms by each set of keys, and the reading of its columns.
 
@@ -49,7 +62,7 @@ class Grouping:
         self.expressions = [*self.names, *sums]
         self.width = 1 + len(self.expressions) + len(self.signatures)
 
-    def sql(self, sql: Statement) -> str:
+    def _grouped(self, sql: Statement, rows: int | None = None) -> str:
         members = [[self.names[key] for key in keys] for keys in self.sets]
         # A constant key for each set says which set a row is of: it is NULL in the others.
         marks = [f"m{at}" for at in range(len(self.sets))]
@@ -63,11 +76,17 @@ class Grouping:
             which, by = "0", ", ".join(members[0]) or marks[0]
         totals = ["count(*) AS t0", *(f"sum(t{at}) AS t{at}" for at in range(1, len(self.sums)))]
         outputs = [f"{which} AS part", *self.names.values(), *totals]
-        keyed = f"SELECT {', '.join(fields)} FROM {sql.rows()} {sql.dialect.barrier}"
-        grouped = f"SELECT {', '.join(outputs)} FROM ({keyed}) AS keyed GROUP BY {by}"
+        keyed = f"SELECT {', '.join(fields)} FROM {sql.rows(limit=rows)} {sql.dialect.barrier}"
+        return f"SELECT {', '.join(outputs)} FROM ({keyed}) AS keyed GROUP BY {by}"
+
+    def sizes_sql(self, sql: Statement, rows: int | None) -> str:
+        """Return the statement that gives the number of each set, and how many cells it has in the first `rows`."""
+        return f"SELECT part, count(*) FROM ({self._grouped(sql, rows)}) AS cells GROUP BY part"
+
+    def sql(self, sql: Statement) -> str:
         hashes = [sql.dialect.signature([self.names[key] for key in one.keys] or ["0"]) for one in self.signatures]
         signed = ", ".join(["*", *(f"{one} AS h{at}" for at, one in enumerate(hashes))])
-        return f"SELECT {signed} FROM ({grouped}) AS cells LIMIT {limits.COMBINATIONS + 1}"
+        return f"SELECT {signed} FROM ({self._grouped(sql)}) AS cells LIMIT {limits.COMBINATIONS + 1}"
 
     def tallies(self, found: Sequence[Values]) -> list[Tally]:
         """Return each set's tally. Its axes are its keys, and the signatures of those."""

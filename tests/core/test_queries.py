@@ -90,6 +90,15 @@ def test_packing_queries_changes_no_tally(few_cells, probed, monkeypatch):
         assert {term: list(s) for term, s in ours.sums.items()} == {term: list(s) for term, s in plain.sums.items()}
 
 
+@pytest.mark.parametrize("rows", [None, 5])
+def test_many_sets_of_keys_have_their_combinations_counted_at_once(rows):
+    random = np.random.default_rng(0)
+    engine, python = both(**{f"c{at}": random.choice(["a", "b", "3", None], 30).tolist() for at in range(70)})
+    keys = [ex.Text(ex.Column(at, "", "text")) for at in range(70)]
+    sets = [[], keys[:2], keys[:2], keys, *([key] for key in keys)]
+    assert engine.distinct(sets, rows) == python.distinct(sets, rows)
+
+
 def test_a_categorical_column_gives_the_tally_of_its_text():
     first = pa.DictionaryArray.from_arrays([2, 0, None, 3, 2], ["b", "unused", "a", "a"])
     coded = pa.chunked_array([first, pa.DictionaryArray.from_arrays([0, 1], ["c", "b"])])

@@ -265,6 +265,15 @@ def test_a_refused_login_names_its_cause_and_not_its_password(server, password, 
     assert "tiger" not in printed
 
 
+def test_a_wide_table_of_counts_is_noticed(server):
+    table = {"sex": list("ffmm"), "z": ["yes", "no"] * 2, "qty": [20, 80, 70, 30]}
+    table |= {f"share{at}": [0.5, 0.5, None, None] for at in range(70)}
+    server.load("counted", table)
+    data = "connection = warehouse, table = counted, prediction = z"
+    with pytest.raises(InputError, match="add `count = qty`"):
+        fairspec.check(fairspec.parse(f"fairspec 1\ndata {{ {data} }}\n{SIMPLE}"))
+
+
 def test_a_missing_grant_is_named_and_the_columns_that_are_read_suffice(server, monkeypatch):
     server.execute(f"CREATE ROLE narrow LOGIN PASSWORD '{PASSWORD}'")
     monkeypatch.setenv(VARIABLE, server.address_of("narrow"))

@@ -70,6 +70,14 @@ def test_a_fit_gives_the_same_repair_from_a_few_passes(frame, collected):
     assert len(collected) < 15
 
 
+def test_a_wide_table_of_counts_is_noticed(spark):
+    table = {"sex": list("ffmm"), "z": ["yes", "no"] * 2, "qty": [20, 80, 70, 30]}
+    table |= {f"share{at}": [0.5, 0.5, None, None] for at in range(70)}
+    written = fairspec.parse("fairspec 1\ndata { prediction = z }\ngroup sex\nreport r: selection_gap across sex")
+    with pytest.raises(fairspec.InputError, match="add `count = qty`"):
+        fairspec.check(written, spark.createDataFrame(pa.table(table)))
+
+
 def test_columns_are_held_as_they_are_locally(frame):
     assert open_source(frame).held([0, 1]).sort_by("id").to_pydict() == TABLE.select([0, 1]).to_pydict()
     assert open_source(frame.limit(0)).held([0, 1]).shape == (0, 2)
