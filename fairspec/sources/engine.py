@@ -22,7 +22,7 @@ from fairspec.core.streams import Stream
 from fairspec.core.tallies import Persons, Tally
 from fairspec.diagnostics import InputError, error
 from fairspec.sdk.databases import Catalog
-from fairspec.sources.group_by import Grouping, KeySet, Values, pack
+from fairspec.sources.group_by import Grouping, KeySet, Values, in_passes, pack
 from fairspec.sources.persons import Census, Profiles
 from fairspec.sources.quantiles import Search, weighing
 from fairspec.sources.sql import Statement
@@ -236,13 +236,14 @@ class SqlSource(Source):
         found = f"SELECT n, {text} AS v FROM {sql.rows(numbered)} WHERE {sql(within)}"
         return [(n, v) for n, v in self.fetch(f"{found} ORDER BY n, v LIMIT {rows}", sql.columns)]
 
-    def distinct(self, key_sets: Sequence[Sequence[Expr]]) -> list[int]:
-        return list(map(self._distinct, key_sets))
-
-    def _distinct(self, keys: Sequence[Expr]) -> int:
-        sql = self.statement(keys)
-        seen = f"SELECT DISTINCT {', '.join(map(sql, keys)) or 0} FROM {sql.rows()}"
-        return int(self.fetch(f"SELECT count(*) FROM ({seen}) AS seen", sql.columns)[0][0])
+    def distinct(self, key_sets: Sequence[Sequence[Expr]], rows: int | None = None) -> list[int]:
+        sizes: list[int] = []
+        for sets in in_passes(map(tuple, key_sets)):
+            grouping = Grouping(sets, [ONE], [])
+            sql = self.statement(grouping.expressions)
+            found = dict(self.fetch(grouping.sizes_sql(sql, rows), sql.columns))
+            sizes += [int(found.get(at, 0)) for at in range(len(sets))]
+        return sizes
 
     def quantiles(self, requests: Sequence[Quantiles]) -> list[Found]:
         searches = map(Search, requests, self.run(list(map(weighing, requests))))
