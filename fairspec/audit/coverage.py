@@ -59,10 +59,10 @@ def small_groups(scope: Scope, small_g: BoolArray, context: Context) -> Note:
     ways = ["gather more data"]
     if share < _MOST_EXCLUDED and scope.reference not in names:
         exclusion = scope.question.way_to_set("exclude_below", math.floor(100 * share) + 1)
-        ways.append(f"leave out the smallest groups with {exclusion}")
+        ways.append(f"leave out the smallest groups by giving the policy {exclusion}")
     if scope.question.has_own_evidence:
-        ways.append("lower `min_size` in `evidence`")
-    message = f"Too few people to judge, where `min_size` is {context.min_size:,}: {listing(names)}."
+        ways.append("lower the least size of a group, which is `min_size` in the policy's `evidence`")
+    message = f"Too few people to judge, as the policy needs {context.min_size:,} (`min_size`): {listing(names)}."
     return Note("small-group", message, f"To go on, {', or '.join(ways)}.", names)
 
 

@@ -7,6 +7,7 @@ rule's interval, which also allows for the other groups.
 from collections.abc import Sequence
 from typing import Literal
 
+from fairspec.documents.model import Cell
 from fairspec.reports import digits
 from fairspec.reports.groups import Position, flag, position
 from fairspec.reports.terms import Json, joined
@@ -16,10 +17,9 @@ Sureness = Literal["clear", "uncertain"]
 
 OF_SURENESS = "A verdict is clear if chance cannot explain it, and uncertain if chance could have tipped it."
 
-_NOUNS = {"fail": "failure", "pass": "pass"}
 _DOUBTS = {
-    "fail": "The measured value fails, but the failure is uncertain",
-    "pass": "The measured value passes, but the pass is uncertain",
+    "fail": "The measured value breaks the limit, but the {} is uncertain",
+    "pass": "The measured value meets the limit, but the {} is uncertain",
     "undecided": "The data cannot settle this",
 }
 
@@ -27,7 +27,7 @@ _DOUBTS = {
 def sureness(view: View) -> Sureness | None:
     """Whether a pass or a failure would stand, allowing for chance. There is no answer for any other finding."""
     finding = view.finding
-    if finding["verdict"] not in _NOUNS or finding["value"] is None:
+    if finding["verdict"] not in ("pass", "fail") or finding["value"] is None:
         return None
     if finding["census"] or view.is_on_the_other_side:
         return "clear"
@@ -48,12 +48,18 @@ def certainty(view: View) -> str:
     if finding["limit"] is None:
         return f"The {digits.interval_name(view)} is {digits.shown_span(view)}. {_significance(view)}".rstrip()
     if _of_rule(view) == "across":
-        return f"{_DOUBTS[finding['verdict']]}: {_doubt(view)}. {_what_is_known(view)}".rstrip()
+        return f"{_DOUBTS[finding['verdict']].format(_noun(view))}: {_doubt(view)}. {_what_is_known(view)}".rstrip()
     if _of_rule(view) == "past":
         return _of_another_group(view) or _settled(view, "past")
     if _surely_differ(view):
         return f"{_settled(view, 'within')} {_significant(view)}, but is too small to break the limit."
     return _settled(view, "within")
+
+
+def how_sure_cell(view: View) -> Cell:
+    """For a table that shows the named group's interval, which may not be the one that decides."""
+    is_owing_to_others = sureness(view) and view.interval and _of_named_group(view) != _of_rule(view)
+    return Cell(sureness(view) or "", "allowing for the other groups" if is_owing_to_others else "")
 
 
 def is_surely_past(view: View, rate: Json) -> bool:
@@ -84,8 +90,18 @@ def _settled(view: View, side: Position) -> str:
     interval = _interval(view)
     if _of_named_group(view) != side:  # then it is another group that settles it
         interval = f"{digits.interval_name(view)} for the worst of the groups, {_span_of_rule(view)},"
-    clause = f"whole {interval} is {side} the limit."
-    return f"The {_NOUNS[view.finding['verdict']]} is clear: the {clause}" if sureness(view) else f"The {clause}"
+    clause = f"whole {interval} is {_past(view) if side == 'past' else side} the limit."
+    return f"The {_noun(view)} is clear: the {clause}" if sureness(view) else f"The {clause}"
+
+
+def _past(view: View) -> str:
+    """A gap can be past its limit either way. Any other value has one side that is wrong."""
+    return "past" if digits.has_direction(view) else "below" if view.better > 0 else "above"
+
+
+def _noun(view: View) -> str:
+    """What the verdict is called. A warning is no failure."""
+    return "pass" if view.finding["verdict"] == "pass" else "breach" if view.status == "warning" else "failure"
 
 
 def _doubt(view: View) -> str:
@@ -109,7 +125,7 @@ def _what_is_known(view: View) -> str:
     if view.finding["verdict"] == "undecided":
         return ""
     if _surely_differ(view):
-        return f"{_significant(view)}: the doubt is only whether it is large enough to break the limit."
+        return f"{_significant(view)}: the doubt is only whether the true one breaks the limit."
     return _significance(view) if view.finding["verdict"] == "fail" else ""
 
 
@@ -118,7 +134,9 @@ def _of_another_group(view: View) -> str:
     sure = [rate["group"] for rate in view.rates if flag(view, rate) and is_surely_past(view, rate)]
     if _of_named_group(view) == "past" or not sure:
         return ""
-    return f"The {_interval(view)} lies on both sides of the limit. But the failure is clear for {_who(view, sure)}."
+    return (
+        f"The {_interval(view)} lies on both sides of the limit. But the {_noun(view)} is clear for {_who(view, sure)}."
+    )
 
 
 def _who(view: View, groups: Sequence[str]) -> str:

@@ -1,7 +1,6 @@
 """A report's findings as checks: one for each rule and grouping, however many findings `per` makes of it."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import get_args
 from fairspec.core.wording import named
 from fairspec.documents.model import Status
 from fairspec.reports import digits, names, sentences
+from fairspec.reports.adjustments import explained_away
 from fairspec.reports.certainty import sureness
 from fairspec.reports.opening import event, opening
 from fairspec.reports.terms import Json, Terms, joined
@@ -20,6 +20,7 @@ from fairspec.reports.views import View
 WORST_FIRST: tuple[Status, ...] = get_args(Status)
 UNMET: tuple[Status, ...] = ("fail", "undecided", "warning")
 _MOST_STAGES_TOLD = 3
+_OUTCOMES = {"fail": "fails", "pass": "passes", "undecided": "is undecided"}
 _COUNTED_AS: dict[Status, str] = {
     "not checked": "not checked",
     "fail": "failed",
@@ -83,7 +84,7 @@ class Check:
         """Yield what must be read with the lead: how sure it is, who else is affected, and the other parts."""
         yield from filter(None, [sentences.how_sure(self.worst)])
         yield from sentences.also_affected(self.worst)
-        yield from sentences.explained_away(self.worst)
+        yield from explained_away(self.worst)
         if self.is_split and self.status != "report":
             yield from self._stages() if self.worst.is_stage else self._spread()
         if (waiver := self.worst.finding["waiver"]) and waiver["expired"] and self.status in UNMET:
@@ -92,8 +93,8 @@ class Check:
     @property
     def advice(self) -> str:
         start = ""
-        if stage := self._chief_stage():
-            start = f"the {named(stage[0])} stage"
+        if shares := self._stage_shares():
+            start = f"the {named(max(shares, key=shares.__getitem__))} stage"
         elif since := self._failing_since():
             start = f"what changed in {since}" if since != self.parts[0].finding["per"] else ""
         return sentences.advice(self.worst, start)
@@ -144,25 +145,34 @@ class Check:
         yield f"Each {self.kind} is judged on its own: {counted(part.status for part in stages)}."
         others = [part for part in self.ranked if _fails(part) and not part.is_overall and part is not self.worst]
         yield from map(event, others[:_MOST_STAGES_TOLD])
-        if overall != [self.worst]:
+        if overall[1:]:
             yield f"All the stages together: {counted(part.status for part in overall)}."
-        if chief := self._chief_stage():
-            stage, share = chief
-            gap = f"the overall gap for {self.worst.who(self.worst.finding['pair']['group'])}"
-            part = f"all of {gap}, and other stages narrow it" if share > 1 else f"{share:.0%} of {gap}"
-            yield f"The {named(stage)} stage accounts for {part}."
+        elif overall and overall[0] is not self.worst:
+            yield f"{event(overall[0])} That result {_OUTCOMES.get(overall[0].finding['verdict'], 'has no verdict')}."
+        yield from self._share_of_chief_stage()
 
-    def _chief_stage(self) -> tuple[str, float] | None:
-        """Return the stage that does most to the worst group of the worst funnel, and its share of that group's gap."""
-        if not self.worst.is_stage:
-            return None
+    def _share_of_chief_stage(self) -> Iterator[str]:
+        shares = self._stage_shares()
+        if not shares:
+            return
+        stage, view = max(shares, key=shares.__getitem__), self.worst
+        groups = view.finding["pair"]["group"], view.finding["decision"]["against"]
+        gap = f"the overall gap between {' and '.join(map(view.who, groups))}"
+        if shares[stage] <= 1:
+            yield f"The {named(stage)} stage accounts for {shares[stage]:.0%} of {gap}."
+        else:
+            narrowing = joined([named(name) for name, share in shares.items() if share < 0])
+            yield f"The {named(stage)} stage does most to widen {gap}, which is narrowed at {narrowing}."
+
+    def _stage_shares(self) -> dict[str, float]:
+        """Return each stage's share of the overall gap of the worst group, in the worst funnel; if all have one."""
         group = (self.worst.finding["pair"] or {}).get("group")
         shares = {
             part.finding["decision"]["name"]: part.finding["decision"]["shares"].get(group)
             for part in self.parts
-            if other_parts(part) == other_parts(self.worst) and not part.is_overall
+            if part.is_stage and other_parts(part) == other_parts(self.worst) and not part.is_overall
         }
-        return None if None in shares.values() or not shares else max(shares.items(), key=lambda item: item[1])
+        return {} if None in shares.values() else shares
 
 
 def other_parts(view: View) -> tuple[str, ...]:
@@ -214,33 +224,3 @@ def counted(statuses: Iterable[Status]) -> str:
     """Such as "1 failed, 2 passed"."""
     counts = Counter(statuses)
     return ", ".join(f"{counts[status]:,} {word}" for status, word in _COUNTED_AS.items() if counts[status])
-
-
-def as_written(finding: Json, bound: str = "") -> str:
-    """Return a finding's rule in the policy's syntax, without its name. `bound` is its operator and limit."""
-    given = {"label": finding["label"], **finding.get("arguments", {})}
-    arguments = ", ".join(f"{key} = {value}" for key, value in given.items() if value is not None)
-    call = f"{finding['criterion']}({arguments})" if arguments else finding["criterion"]
-    clauses = _clauses(finding)
-    if last := finding["last"]:
-        clauses = re.sub(r"(\bper .*?\b(?:day|week|month|quarter|year))\b", rf"\1 last {last}", clauses, count=1)
-    return " ".join(filter(None, [call + bound, clauses, finding["where"] and f"where {finding['where']}"]))
-
-
-def identity(finding: Json) -> str:
-    """Such as "parity across sex per month (2026-03)": no other finding of the report has it."""
-    return " ".join(filter(None, [finding["rule"], _clauses(finding), finding["per"] and f"({finding['per']})"]))
-
-
-def _clauses(finding: Json) -> str:
-    groups = finding["across"]
-    across = f"any {finding['depth']} of [{', '.join(groups)}]" if finding.get("depth") else " * ".join(groups)
-    clauses = [
-        across and f"across {across}",
-        finding.get("reference") and f"{finding.get('side') or 'against'} reference",
-        finding.get("given") and f"given {', '.join(finding['given'])}",
-        finding.get("adjusting") and f"adjusting for {', '.join(finding['adjusting'])}",
-        finding.get("paired_by") and f"paired by {finding['paired_by']}",
-        finding.get("per_name") and f"per {finding['per_name'].replace(' × ', ', ')}",
-    ]
-    return " ".join(filter(None, clauses))

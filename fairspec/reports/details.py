@@ -56,7 +56,7 @@ def _subgroups(view: View) -> Table:
         note = "sets the value" if found == worst else ""
         row: dict[str, Cell | str] = {
             "Subgroup": Cell(subgroup_words(view, found), note),
-            capital(view.terms.noun("person")): people(found["people"]),
+            f"{capital(view.terms.noun('person'))} behind the figure": people(found["people"]),
             "Figure": (names.definition(view, {**found, "label": None}) or found["of"]) if has_several_kinds else "",
             capital(names.term(view)): figure(found["rate"], unit),
             "Everyone": figure(found["everyone"], unit),
@@ -118,7 +118,9 @@ def _breakdown(found: Json) -> Iterator[Block]:
     """Show who is treated differently, and from what."""
     if found["contributions"]:
         note = (
-            "Each is a share of everyone, so large groups weigh more. Another baseline could divide them differently."
+            "Each is a share of everyone, so large groups weigh more. The baseline is the pattern of decisions that "
+            "the groups are compared with. A group that is close to it has a small share, so another baseline, almost "
+            "as good, could put the largest share in another group."
         )
         yield _shares("group", found["by_group"], note)
         yield _shares("outcome", found["by_outcome"], "")
@@ -137,7 +139,7 @@ def _breakdown(found: Json) -> Iterator[Block]:
         "The common baseline",
         ["Outcome", *(Column(f"Decision {named(label)}") for label in baseline["predictions"])],
         [[named(outcome), *map(percent, shares)] for outcome, shares in zip(baseline["outcomes"], baseline["matrix"])],
-        "This is the treatment that everyone else shares: for each outcome, how often it gives each decision.",
+        "For each outcome, this is how often each decision goes to those who are not treated differently.",
     )
     largest = Table.of("The largest parts", rows, text=("Outcome",))
     yield Section("How they are treated", [largest, common], appendix=True)

@@ -32,7 +32,7 @@ _WAIVER = ("Waiver", "An exception to a rule, which the policy records with an o
 _REFERENCE = ("Reference", "The group that the policy chooses to compare the others with.")
 _BY_FIELD = {
     "ratio": (
-        "Ratio",
+        "Ratio between groups",
         "A group's figure divided by that of the group that it is compared with. Equal groups give 100%, and a group "
         "with the higher figure gives more. For the rate of a favourable decision, this is called the impact ratio.",
     ),
@@ -78,7 +78,12 @@ _STANDARDISED = (
 _SEQUENTIAL = (
     "Sequential p-value",
     "Data that is checked again and again has many chances to mislead. So these p-values are made larger, up to 1, and "
-    "the intervals wider, and they hold however often the check is run.",
+    "the intervals wider. Repeating the check then does not raise the risk of a false alarm.",
+)
+_STAGE = (
+    "Stage",
+    "One step of a selection. Each stage is judged on those who passed the stages before it, so the stages' "
+    "shortfalls do not add up to the overall one.",
 )
 _ROUNDING = ("Rounding", "Each figure is worked out exactly and then rounded, so a sum can be off in its last digit.")
 
@@ -98,10 +103,15 @@ def _entries(checks: Sequence[Check]) -> Iterator[_Entry]:
         _WAIVER: "fail" in statuses or any(view.finding["waiver"] for view in views),
         _REFERENCE: any(view.finding["reference"] for view in views),
         **{entry: any(rate[key] for rate in rates) for key, entry in _BY_FIELD.items()},
+        _STAGE: any(view.is_stage for view in views),
         _SEQUENTIAL: any(view.finding["sequential"] for view in views),
         _STANDARDISED: any(view.is_standardised for view in views),
     }
     yield from (entry for entry, is_used in used.items() if is_used)
-    untabulated = {capital(names.term(view)): names.meaning(view) for view in views if not view.rates}
+    untabulated = {
+        capital(names.term(view)): f"{names.meaning(view)} {names.how_to_read(view)}".strip()
+        for view in views
+        if not view.rates
+    }
     yield from ((term, meaning) for term, meaning in untabulated.items() if meaning)
     yield _ROUNDING

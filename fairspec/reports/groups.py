@@ -212,8 +212,8 @@ def definitions(view: View, rate: Json) -> Iterator[str]:
     if view.is_standardised:
         typical = f"a typical {view.terms.noun('person', 1)}'s {names.amount(view)}"
         deviation = view.finding["details"].get("deviation")
-        size = f": here, {digits.of_figure(view, deviation, 'number')}" if deviation else ""
-        yield f"A standard deviation is how far {typical} is from the mean of everyone{size}."
+        size = f", {digits.of_figure(view, deviation, 'number')}," if deviation else ""
+        yield f"One standard deviation{size} is how far {typical} is from the mean of everyone."
 
 
 def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
@@ -223,6 +223,7 @@ def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
     yield from filter(None, [names.how_to_read(view)])
     if base and finding["adjusting"]:
         yield f"Expected is the group's figure if it were treated like {base} with the same {names.controls(view)}."
+        yield f"The {names.form_name(view)} compares the actual figure with the expected one."
     elif base and finding["given"]:
         yield (
             f"Adjusted is the group's figure, and Compared with is that for {base}, once the two are given the same "

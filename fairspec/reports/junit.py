@@ -8,13 +8,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from fairspec.diagnostics import printable
 from fairspec.documents import text
-from fairspec.reports.checks import checks_of, identity
+from fairspec.reports.checks import checks_of
 from fairspec.reports.opening import opening
 from fairspec.reports.page import subtitle
 from fairspec.reports.provenance import about_the_data
 from fairspec.reports.record import about, record
 from fairspec.reports.sections import described
 from fairspec.reports.standing import lacks, standing, tally
+from fairspec.reports.syntax import identity
 from fairspec.reports.terms import Json, Terms
 from fairspec.reports.views import View
 

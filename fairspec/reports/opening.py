@@ -95,7 +95,8 @@ def _of_everyone(view: View) -> str:
     finding = view.finding
     is_open = digits.value_span(view, [finding["lower"]] * 2) != digits.value_span(view, [finding["upper"]] * 2)
     side = {finding["lower"]: "at least ", finding["upper"]: "at most "}.get(finding["value"], "")
-    clause = f"the {names.measure(view)} is {side if is_open else ''}{amount_of(view)}"
+    size = f"{side}{amount_of(view)} in this data" if is_open and side else amount_of(view)
+    clause = f"the {names.measure(view)} is {size}"
     largest = next((part for part in finding["details"].get("by_group", ()) if part["share"] > _SAME), None)
     return f"{clause}, with the largest part among {view.who(largest['name'])}" if largest else clause
 
@@ -144,7 +145,7 @@ def _comparison(view: View, rate: Json) -> str:
     is_lower = (rate["rate"] < rate["against_rate"]) != view.is_turned
     if view.finding["adjusting"] and not view.is_turned:
         whom = f"similar members of {whom}" if whom.startswith("the ") else f"similar {whom}"
-    action = _action(view, rate, who) if view.is_selection(rate) else None
+    action = _action(view, rate, who) if view.is_selection(rate) else ""
     subject = f"the {names.term(view, rate)} for {who}"
     counts = names.counted_among(view, rate)
     if counts and counts[1] and names.is_of_the_other_label(view, rate):
@@ -163,8 +164,11 @@ def _comparison(view: View, rate: Json) -> str:
     amount = amount_of(view, rate["ratio"] if view.is_relative_gap else abs(rate["difference"])).replace("-", "")
     if view.is_standardised:
         amount = digits.of_figure(view, abs(rate["rate"] - rate["against_rate"]), rate["unit"])
+    often = f"{'less' if is_lower else 'more'} often than {whom}"
+    if action.endswith("`"):  # the label may be a number, which must not run into the amount
+        return f"{who} {action} {often}, by {amount}"
     if action:
-        return f"{who} {action} {amount} {'less' if is_lower else 'more'} often than {whom}"
+        return f"{who} {action} {amount} {often}"
     return f"{subject} is {amount} {'lower' if is_lower else 'higher'} than for {whom}"
 
 
@@ -209,6 +213,6 @@ def _limit(view: View) -> str:
     elif view.form == "gap":
         bound = f"a gap of {bound}"
     if deviation := finding["details"].get("deviation"):
-        bound += f", which here is {digits.of_figure(view, finding['limit'] * deviation, 'number')}"
+        bound += f", or {digits.of_figure(view, finding['limit'] * deviation, 'number')}"
     is_moved = view.is_waived and finding["waiver"]["limit"] != finding["waiver"]["rule_limit"]
     return f"{'Under a waiver, the' if is_moved else 'The'} policy {verb} {bound}."

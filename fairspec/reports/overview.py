@@ -7,7 +7,7 @@ from fairspec.core.wording import named
 from fairspec.diagnostics import listing
 from fairspec.documents.model import Cell, Table
 from fairspec.reports import digits, sentences
-from fairspec.reports.certainty import OF_SURENESS, sureness
+from fairspec.reports.certainty import OF_SURENESS, how_sure_cell, sureness
 from fairspec.reports.checks import UNMET, Check, titles, whole_of_periods
 from fairspec.reports.opening import MOST_GROUPS_LISTED, compared_groups
 from fairspec.reports.standing import standing
@@ -46,12 +46,18 @@ def table_of_checks(found: Sequence[Check], prefix: str) -> Table:
                 "Check": Cell(title, part, link=f"{prefix}-{number}"),
                 "Group": _worst_group(check),
                 value: _value(check),
-                "Limit": Cell(digits.bound(view, short=True), "under a waiver" if check.waived else ""),
-                _HOW_SURE: sureness(view) or "",
+                "Limit": Cell(digits.bound(view, short=True), "under a waiver" if _limit_is_waived(check) else ""),
+                _HOW_SURE: how_sure_cell(view),
             }
         )
     note = OF_SURENESS if any(row[_HOW_SURE] for row in rows) else ""
     return Table.of("", rows, text=("Check", "Group", _HOW_SURE), note=note)
+
+
+def _limit_is_waived(check: Check) -> bool:
+    """A waiver that only leaves some people out does not excuse the rest."""
+    waiver = check.waived and check.waived.finding["waiver"]
+    return bool(waiver and (waiver["limit"] != waiver["rule_limit"] or not waiver["applies"]))
 
 
 def _which_part(check: Check) -> str:
@@ -76,6 +82,8 @@ def _worst_group(check: Check) -> Cell:
     small = [rate["group"] for rate in view.rates if rate["why_not"] == "too-few"]
     if small and check.status == "undecided":
         notes.append(f"too few to judge: {listing(small, 3)}")
+    if excluded := finding["excluded"]:
+        notes.append(f"left out as too small: {listing(excluded, 3)}")
     return Cell(name, "; ".join(notes))
 
 
@@ -113,7 +121,9 @@ def _rows_of_model(model: Model) -> Iterator[_Row]:
     counts = qualified_tally(report, model.checks)
     if not shown or shown[0].status != status:
         found = Cell(ALL_MET, counts) if status == "pass" else Cell(counts)
-        yield {"Verdict": Cell(status=status), "Model": _name(model), "What was found": found}
+        words = {sureness(check.worst) for check in model.checks if check.status == status == "pass"}
+        how_sure = "uncertain" if "uncertain" in words else "clear" if words == {"clear"} else ""
+        yield {"Verdict": Cell(status=status), "Model": _name(model), "What was found": found, _HOW_SURE: how_sure}
         counts = ""
     for number, check in enumerate(shown, start=1):
         notes = [*sentences.direction(check.worst), *sentences.also_affected(check.worst), *check.history()]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fairspec.core.wording import capital, named, people, percent
 from fairspec.documents.model import Axis, Block, Cell, Chart, Line, Mark, Plot, Point, Range, Table
 from fairspec.reports import digits, names
-from fairspec.reports.certainty import sureness
+from fairspec.reports.certainty import how_sure_cell
 from fairspec.reports.checks import UNMET, Check, other_parts
 from fairspec.reports.groups import MOST_ROWS_BY_NAME, allowed, range_note
 from fairspec.reports.views import View, ends
@@ -47,7 +47,7 @@ def _table(check: Check) -> Table:
         if finding["applies"] and not (is_wide and first.only_lists):
             span = digits.shown_span(part, short=True)
             row[value_name] = Cell(digits.shown_value(part), span, part.status if part.status in UNMET else None)
-            row["How sure"] = sureness(part) or ""
+            row["How sure"] = how_sure_cell(part)
         rows.append(row)
     term = names.term(first, first.rates[0] if first.rates and len(kinds) == 1 else None)
     notes = [f"Each group's column has its {term}."] if is_wide else []

@@ -7,7 +7,7 @@ from fairspec.core.wording import as_written, named
 from fairspec.diagnostics import listing
 from fairspec.documents.model import Block, Bullets, Facts, Paragraph, Section
 from fairspec.guards.table import GUARDS
-from fairspec.reports import accounts, checks
+from fairspec.reports import accounts, syntax
 from fairspec.reports.checks import Check, titles
 from fairspec.reports.terms import Json, Terms
 
@@ -93,4 +93,4 @@ def _syntax(check: Check) -> str:
     if limit is not None:
         bound = f" {finding['direction'][0] if finding['strict'] else finding['direction']} "
         bound += as_written(limit, finding["unit"])
-    return f"{finding['severity']} {check.name}: {checks.as_written(finding, bound)}"
+    return f"{finding['severity']} {check.name}: {syntax.as_written(finding, bound)}"

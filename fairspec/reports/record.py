@@ -10,6 +10,8 @@ _HOW_TO_CHECK = (
     "one that was checked, type `sha256sum` and its name in a terminal, and compare what that prints with the hash "
     "here. For data in several files, it is the hash of their hashes, joined in order of name."
 )
+_OF_IMPORTS = " An import is another file of rules that the policy takes in."
+_OF_PACKS = " A pack is an import that is installed with fairspec, the program that made this report, or with a plugin."
 _OF_COUNTS = (
     " The fingerprint of the counts is a hash of the totals behind this report. Under one policy, it stays the same "
     "if the same people come in another file or in another order."
@@ -51,8 +53,8 @@ def record(page: Json) -> list[tuple[str, str]]:
     entries = [
         *((f"SHA-256 of {what}", digest) for what, digest in hashes(page)),
         ("Fingerprint of the counts", (page.get("data") or {}).get("counts_sha256")),
-        ("fairspec", versions.get("fairspec")),
-        ("Plugins", plugins),
+        ("Version of fairspec", versions.get("fairspec")),
+        ("Plugins (the parts of fairspec) and their versions", plugins),
         ("Judged as of", page.get("today")),
     ]
     return [(what, text) for what, text in entries if text]
@@ -60,5 +62,8 @@ def record(page: Json) -> list[tuple[str, str]]:
 
 def record_section(page: Json) -> Section:
     """`page` has a report's `policy`, and any of its `data`, `repair`, `versions` and `today`."""
-    note = _HOW_TO_CHECK + (_OF_COUNTS if (page.get("data") or {}).get("counts_sha256") else "")
+    imports = [file["name"] for file in page["policy"].get("imports", ())]
+    note = _HOW_TO_CHECK + (_OF_IMPORTS if imports else "")
+    note += _OF_PACKS if any(name.startswith("pack:") for name in imports) else ""
+    note += _OF_COUNTS if (page.get("data") or {}).get("counts_sha256") else ""
     return Section("Files and versions", [Paragraph(note, "note"), Facts(record(page), code=True)], appendix=True)

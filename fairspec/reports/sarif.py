@@ -12,11 +12,12 @@ from urllib.parse import quote
 from fairspec.core.brackets import worst
 from fairspec.diagnostics import printable
 from fairspec.documents.model import Block, Bullets, Paragraph, Table
-from fairspec.reports.checks import checks_of, identity
+from fairspec.reports.checks import checks_of
 from fairspec.reports.page import subtitle
 from fairspec.reports.provenance import about_the_data
 from fairspec.reports.sections import described
 from fairspec.reports.standing import lacks, tally
+from fairspec.reports.syntax import identity
 from fairspec.reports.terms import Json, Terms
 from fairspec.reports.views import View
 

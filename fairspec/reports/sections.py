@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fairspec.documents.model import Block, Bullets, Paragraph, Section
 from fairspec.reports import accounts, sentences
+from fairspec.reports.adjustments import explained_away
 from fairspec.reports.checks import Check, titles, whole_of_periods
 from fairspec.reports.details import details
 from fairspec.reports.groups import table_of_groups
@@ -27,7 +28,9 @@ def _whole(check: Check, found: Sequence[Check], report: Json, brief: bool) -> I
     notes = []
     if periods := whole_of_periods(check, found):
         period = periods.worst.finding["per_name"]
-        notes.append(f"This check takes all the dates together, so its verdict can differ from that of one {period}.")
+        notes.append(f"This check takes all the dates together, which can hide what happens in one {period}.")
+        if periods.status == "fail":
+            notes.append(f"The same figure fails when each {period} is judged on its own.")
     return described(check.worst, report, brief, notes)
 
 
@@ -39,7 +42,7 @@ def described(view: View, report: Json, brief: bool, notes: Sequence[str] = ()) 
 
 def _opening(view: View) -> Iterator[Paragraph]:
     yield Paragraph(opening(view), "lead")
-    others = [*sentences.also_affected(view), *sentences.explained_away(view)]
+    others = [*sentences.also_affected(view), *explained_away(view)]
     if said := " ".join([sentences.how_sure(view), *others]).strip():
         yield Paragraph(said)
 

@@ -1,15 +1,14 @@
 """What a report says of a finding after its opening: why it is undecided, what else to know, and what to do."""
 
-import math
 from collections.abc import Iterator
 
 from fairspec.core.wording import as_written, capital, named
 from fairspec.diagnostics import listing
 from fairspec.language.vocabulary import NOT_TOLD, mentions
 from fairspec.reports import digits, names
+from fairspec.reports.adjustments import before_adjusting
 from fairspec.reports.certainty import certainty, is_surely_past
-from fairspec.reports.groups import compared_value, flag, is_past_limit
-from fairspec.reports.opening import amount_of
+from fairspec.reports.groups import flag
 from fairspec.reports.terms import EVERYONE, Json, joined
 from fairspec.reports.views import View
 
@@ -27,7 +26,8 @@ def how_sure(view: View) -> str:
         if not reasons and all(note["code"] != "interval" for note in finding["concerns"]):
             reasons = [sentence for sentence in remarks(view) if sentence.startswith(_NOT_MEASURED)]
         if reasons:
-            return f"This is undecided. {reasons[0]}"
+            start = "That meets the limit, but the" if finding["observed"] == "pass" else "The"
+            return f"{start} check is undecided. {reasons[0]}"
     return certainty(view)
 
 
@@ -41,7 +41,9 @@ def also_affected(view: View) -> Iterator[str]:
         ([rate for rate in others if rate not in unsure], "and clearly so"),
         (unsure, "but perhaps by chance"),
     ):
-        who = joined([f"{view.who(rate['group'])} ({digits.own_value(view, rate)})" for rate in rates], most=4)
+        sizes = [digits.own_value(view, rate) for rate in rates]
+        sizes = [f"a gap of {size.rpartition(' ')[0]}" for size in sizes] if view.is_turned else sizes
+        who = joined([f"{view.who(rate['group'])} ({size})" for rate, size in zip(rates, sizes)], most=4)
         if rates and view.harms_the_highest:
             yield f"The {names.form_name(view)} is also past the limit, {how}, in comparison with {who}."
         elif rates:
@@ -89,14 +91,15 @@ def _measured(view: View, rate: Json) -> str:
     if rate["rate"] is None:
         return ""
     interval = f", with an interval of {digits.figure_span(view, rate)}" if rate["interval"] else ""
-    return f" Their {names.term(view, rate)} is {digits.own_figure(view, rate)}{interval}."
+    term = f"adjusted {names.term(view, rate)}" if view.finding["given"] else names.term(view, rate)
+    return f" Their {term} is {digits.own_figure(view, rate)}{interval}."
 
 
 def remarks(view: View) -> Iterator[str]:
     """Yield whatever else a reader should know."""
     finding = view.finding
     if (crude := finding["details"].get("crude")) is not None and view.is_adjusted:
-        yield _before_adjusting(view, crude)
+        yield before_adjusting(view, crude)
     notes = [*finding["concerns"], *finding["remarks"]]
     told = {finding.get("summary"), *(note[key] for note in notes for key in ("message", "fix"))}
     names_small = any(rate["why_not"] == "too-few" for rate in finding["rates"])
@@ -116,40 +119,6 @@ def direction(view: View) -> Iterator[str]:
     if view.form == "level" and view.worst and view.status == "fail":
         start = f"For {view.who(view.worst['group'])},"
         yield from [sentence for sentence in remarks(view) if sentence.startswith(start)][:1]
-
-
-def explained_away(view: View) -> Iterator[str]:
-    """Name the groups that are past the limit before adjusting, and within it after."""
-    before = _unadjusted(view)
-    changes = []
-    for rate in view.rates:
-        crude, adjusted = before.get(rate["group"]), compared_value(view, rate)
-        if crude is None or adjusted is None or not is_past_limit(view, crude) or is_past_limit(view, adjusted):
-            continue
-        was = digits.own_value(view, {**rate, "difference": crude, "ratio": crude})
-        changes.append(f"{view.who(rate['group'])} (from {was} to {digits.own_value(view, rate)})")
-    if changes:
-        yield f"Adjusting brings the {names.form_name(view)} within the limit for {joined(changes, most=4)}."
-
-
-def _unadjusted(view: View) -> dict[str, float]:
-    """Return each group's gap or ratio to the reference before adjusting, if the table's figures give those."""
-    crude = view.finding["details"].get("crude")
-    figures = {rate["group"]: rate["crude"] or rate["rate"] for rate in view.rates if rate["compared"]}
-    base = figures.pop(view.finding["reference"], None)
-    if crude is None or not base or not view.is_adjusted:
-        return {}
-    values = {group: own - base if view.form == "gap" else own / base for group, own in figures.items() if own}
-    return values if any(math.isclose(abs(value), crude) for value in values.values()) else {}
-
-
-def _before_adjusting(view: View, crude: float) -> str:
-    """The worst group may then be another, so it is named where the figures show which it is."""
-    if not view.rates[2:]:
-        return f"Before adjusting, the {names.form_name(view)} is {amount_of(view, crude)}."
-    who = [view.who(group) for group, value in _unadjusted(view).items() if math.isclose(abs(value), crude)]
-    whose = f", for {joined(who)}" if who else ""
-    return f"Before adjusting, the worst {names.form_name(view)} is {amount_of(view, crude)}{whose}."
 
 
 def _in_own_words(view: View, sentence: str) -> str:
@@ -199,5 +168,7 @@ def waiver(view: View) -> Iterator[str]:
     change = joined(changes) or "keeps the limit"
     state = f"A waiver that {change} expired after" if terms["expired"] else f"A waiver {change} until"
     yield f"{state} {terms['until']}. Its owner is {terms['owner']}, and its reason is: “{terms['reason']}”"
+    if not (terms["expired"] or view.is_waived):
+        yield "The waiver changes nothing in this check, which has no group so small."
     if terms["nearly_voids"] and not terms["expired"]:
         yield "This waiver nearly voids the rule: few values could break the waived limit."

@@ -63,10 +63,10 @@ def tally(report: Json, checks: Sequence[Check]) -> str:
 def _waivers(checks: Sequence[Check]) -> Iterator[str]:
     if waivers := [check.waived.finding["waiver"] for check in checks if check.waived]:
         ends = sorted({terms["until"] for terms in waivers})
-        count = "1 check is" if len(waivers) == 1 else f"{len(waivers):,} checks are"
+        count = f"A waiver changes {len(waivers):,} {'checks' if waivers[1:] else 'check'}"
         voided = sum(terms["nearly_voids"] for terms in waivers)
         voiding = f", which nearly voids {'it' if len(waivers) == 1 else f'{voided:,} of them'}" if voided else ""
-        yield f"{count} under a waiver{', the first' if ends[1:] else ''} until {ends[0]}{voiding}."
+        yield f"{count}{', the first' if ends[1:] else ''} until {ends[0]}{voiding}."
     findings = [check.worst.finding for check in checks]
     lapsed = [finding for finding in findings if finding["waiver"] and finding["waiver"]["expired"]]
     if names := list(dict.fromkeys(finding["rule"] for finding in lapsed if finding["verdict"] != "pass")):

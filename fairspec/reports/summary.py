@@ -1,10 +1,12 @@
 """A report's first screen: who is affected, by how much and how surely."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from fairspec.diagnostics import listing
 from fairspec.documents.model import Paragraph
 from fairspec.reports import accounts, sentences
+from fairspec.reports.adjustments import explained_away
 from fairspec.reports.certainty import OF_SURENESS, sureness
 from fairspec.reports.checks import UNMET, Check, badness, titles
 from fairspec.reports.groups import definitions
@@ -24,13 +26,24 @@ def summary(report: Json, found: Sequence[Check]) -> Iterator[Paragraph]:
     said: list[str] = []
     if is_pass:
         yield Paragraph(ALL_MET, "lead")
-    for check in _leading(report, found):
+    leading = _leading(report, found)
+    for check in leading:
         yield Paragraph(f"Closest to its limit: {check.lead}") if is_pass else Paragraph(check.lead, "lead")
         relevant = [*_defined(check.worst), *sentences.direction(check.worst), *check.standing()]
         if support := [sentence for sentence in relevant if sentence not in said]:
             yield Paragraph(" ".join(support))
         said += support
-    yield Paragraph(qualified_tally(report, found))
+    yield from map(Paragraph, islice(_adjusted_elsewhere(leading, found), 1))
+    has_more = any(check.status in ("fail", "undecided") for check in found if check not in leading)
+    yield Paragraph(qualified_tally(report, found) + (" The table below has all the checks." if has_more else ""))
+
+
+def _adjusted_elsewhere(leading: Sequence[Check], found: Sequence[Check]) -> Iterator[str]:
+    """A check that passes once it is adjusted says much about a gap that fails unadjusted."""
+    groupings = {tuple(check.worst.finding["across"]) for check in leading if check.status in UNMET}
+    for check, title in zip(found, titles(found)):
+        if check.status == "pass" and tuple(check.worst.finding["across"]) in groupings:
+            yield from (f"A related check passes: “{title}”. {said}" for said in explained_away(check.worst))
 
 
 def qualified_tally(report: Json, found: Sequence[Check]) -> str:
@@ -90,8 +103,8 @@ def _unjudged(found: Sequence[Check]) -> Iterator[str]:
         for rate in part.rates
         if rate["why_not"] in ("too-few", "excluded") and part.finding["applies"]
     }
-    if small:
-        yield f"Too few to be judged{' in one check or more' if found[1:] else ''}: {joined(list(small), most=4)}."
+    if who := joined(list(small), most=4):
+        yield f"{'At least one check' if found[1:] else 'The check'} has too few of these to judge them: {who}."
 
 
 def _unknown(report: Json, found: Sequence[Check]) -> Iterator[str]:
@@ -104,5 +117,6 @@ def _unknown(report: Json, found: Sequence[Check]) -> Iterator[str]:
         for part in accounts.left_out_by_rule(findings, report):
             if part["reason"].startswith("unknown ") and part["people"] > _MANY_UNKNOWN * used:
                 (sentence,) = accounts.left_out_sentences([part], check.worst.counting)
-                unknown.setdefault(part["reason"], f"In “{title_of[check]}”, {sentence}")
+                share = f"That is {part['people'] / (part['people'] + used):.0%} of those whom it could have covered."
+                unknown.setdefault(part["reason"], f"In “{title_of[check]}”, {sentence} {share}")
     yield from unknown.values()

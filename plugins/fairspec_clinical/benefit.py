@@ -40,8 +40,9 @@ def net_benefit(tally: Tally, label: str, at: float, thresholds: Sequence[float]
         "x": "Risk at which to treat",
         "y": "Net benefit",
         "unit": "number",
-        "note": "A higher curve is a more useful score. The level dashed line is for treating no one. A sloping dashed "
-        "line is for treating everyone, in all the groups together.",
+        "note": "A curve is one group's net benefit at each risk. A group with more events has a higher curve, so "
+        "height alone does not show where the score helps most. The level dashed line is for treating no one. A "
+        "sloping dashed line is for treating everyone, in all the groups together.",
         "guides": [
             {"name": "Treat everyone", "points": [point for point in treating_all if point[1] >= 0]},
             {"name": "Treat no one", "points": [[thresholds[0], 0], [thresholds[-1], 0]]},

@@ -67,8 +67,8 @@ class CalibrationSlope(RiskStatistic):
 
     words: ClassVar[str] = "calibration slope"
     how_to_read: ClassVar[str] = (
-        "Below 1, the predictions are too far apart, and above 1 they are too close together. At 1 their spread is "
-        "right, though they can still all be too low or too high."
+        "Below 1, high predictions are too high and low ones too low, and above 1 it is the reverse. At 1 their spread "
+        "is right, though they can still all be too low or too high."
     )
     span: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
 
@@ -82,10 +82,10 @@ class NetBenefit(RiskStatistic):
     """The events found per person by treating everyone at that risk or above, less a penalty for false alarms."""
 
     how_to_read: ClassVar[str] = (
-        "The penalty follows from the risk that the policy names. For example, to treat at 20% is to accept four false "
-        "alarms for each event that is found, so a false alarm costs a quarter of an event. A net benefit of 0.15 is "
-        "as good as finding 15 events in 100 people with no false alarm. It is naturally higher in a group with more "
-        "events."
+        "The penalty follows from the risk that the policy names. For example, to treat at 20% is to accept up to four "
+        "false alarms for each event that is found, so a false alarm costs a quarter of an event. A net benefit of "
+        "0.15 is as good as finding 15 events in 100 people with no false alarm. It is naturally higher in a group "
+        "with more events."
     )
     at: float = Field(gt=0, lt=1)
     span: ClassVar[tuple[float, float]] = (-math.inf, 1)

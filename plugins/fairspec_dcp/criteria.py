@@ -52,6 +52,12 @@ class Dcp(_Searched):
     """The least share of people treated differently from a baseline that all groups have in common."""
 
     words: ClassVar[str] = "share of people who are treated differently (DCP)"
+    how_to_read: ClassVar[str] = (
+        "DCP is disparate conditional prediction. A baseline says how often people with each outcome get each "
+        "decision. Where a group's decisions follow another pattern, better or worse, some share of that group must "
+        "have been treated in another way. The baseline is chosen to make those people as few as it can, so their "
+        "number is an estimate and names nobody. It is 0 if all groups have the same pattern."
+    )
     iterative: ClassVar[bool] = True
 
     method: Method = "exact"

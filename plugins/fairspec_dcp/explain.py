@@ -60,7 +60,7 @@ class Breakdown:
             f"and {percent(cell['rate'])} of those people)"
             for cell in contributions[:_MOST_NAMED]
         )
-        yield f"Against the best baseline found, the largest parts are {'; '.join(cells)}."
+        yield f"Against the baseline that makes them fewest, the largest parts are {'; '.join(cells)}."
         by_group, by_outcome = self._by(self.groups, axis=1), self._by(self.outcomes, axis=0)
         yield f"As shares of everyone, by group: {_largest(by_group)}; by outcome: {_largest(by_outcome)}."
 
@@ -90,8 +90,9 @@ class Breakdown:
         shown = self._enough(self.size_gy[unmeasured_gy].sum())
         who = f"{percent(self.people_gy[unmeasured_gy].sum() / self.total)} of people" if shown else "A few people"
         yield (
-            f"{who}, in {listing(groups)}, are not measured, because they are among fewer effective people "
-            f"than `min_size` ({min_size:,}). Any of them may be treated differently."
+            f"{who}, in {listing(groups)}, are not measured, because fewer than {min_size:,} people (`min_size`) "
+            "share their group and their outcome, counting uneven weights as fewer. Any of them may be treated "
+            "differently."
         )
 
     def _enough(self, size: FloatArray) -> BoolArray:

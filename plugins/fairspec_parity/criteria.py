@@ -36,7 +36,7 @@ class SelectionRate(RateStatistic):
 
 
 class Tpr(RateStatistic):
-    """How often people get the label that is truly theirs (sensitivity)."""
+    """The share that is given a label, among the people whose outcome it is (sensitivity)."""
 
     words: ClassVar[str] = "true positive rate"
 
@@ -45,7 +45,7 @@ class Tpr(RateStatistic):
 
 
 class Fpr(RateStatistic):
-    """How often people get a label that is not theirs."""
+    """The share that is given a label, among the people whose outcome is another."""
 
     words: ClassVar[str] = "false positive rate"
     worst: ClassVar[Direction] = "<="
@@ -55,7 +55,7 @@ class Fpr(RateStatistic):
 
 
 class Fnr(RateStatistic):
-    """How often people miss the label that is truly theirs."""
+    """The share that is not given a label, among the people whose outcome it is."""
 
     words: ClassVar[str] = "false negative rate"
     worst: ClassVar[Direction] = "<="
@@ -65,7 +65,7 @@ class Fnr(RateStatistic):
 
 
 class Tnr(RateStatistic):
-    """How often people are spared a label that is not theirs (specificity)."""
+    """The share that is not given a label, among the people whose outcome is another (specificity)."""
 
     words: ClassVar[str] = "specificity"
 
@@ -156,8 +156,9 @@ class CalibrationError(ScoreStatistic):
 
     words: ClassVar[str] = "calibration error"
     how_to_read: ClassVar[str] = (
-        "It is measured among people with similar predicted risks. An error of 5% means that predictions are 5 "
-        "percentage points too high or too low, and 0 is perfect."
+        "People are sorted into bands of predicted risk, and the misses of the bands are averaged. A miss that is too "
+        "high does not cancel one that is too low, so the error can be larger than a group's overall miss. An error of "
+        "5% is 5 percentage points, and 0 is perfect."
     )
     bins: int = Field(10, ge=1, le=100)
     worst: ClassVar[Direction] = "<="
