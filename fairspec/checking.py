@@ -78,7 +78,7 @@ def check(
             findings.append(one.finding)
             if one.table is not None:
                 provenance.add_table(tables, one.table)
-        shown = with_shares(suppress(findings, policy, questions))
+        shown = with_shares(suppress(findings, policy, counted.scopes))
         data_sha256 = hashed.result()
     cells = min(counted.scopes, key=lambda scope: bool(scope.question.case)).cells  # cases are not people
     wording, derived = wording_of(policy), derivation(policy)

@@ -18,13 +18,19 @@ from fairspec.data.names import BLANK
 from fairspec.data.variables import Variable
 
 
-def nested_names(questions: Sequence[Question]) -> dict[str, set[str]]:
-    """Return, for each name that has any, the others that it lies within or holds. This takes one pass."""
+def variables_of(questions: Sequence[Question]) -> dict[str, Variable]:
+    """Return the groups and the `per` columns, by their folded names."""
     variables: dict[str, Variable] = {}
     for question in questions:
         for name, variable in [*zip(question.grouping, question.groups), *question.split_by.items()]:
             if not isinstance(variable, Inferred):
                 variables[fold(name)] = variable
+    return variables
+
+
+def nested_names(questions: Sequence[Question]) -> dict[str, set[str]]:
+    """Return, for each name that has any, the others that it lies within or holds. This takes one pass."""
+    variables = variables_of(questions)
     pairs = list(combinations(variables, 2))
     if not pairs:
         return {}

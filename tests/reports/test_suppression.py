@@ -89,7 +89,7 @@ def test_linear_algebra_recovers_no_hidden_figure(monkeypatch):
         report = fairspec.check(policy, frame)
         assert recoverable(report, frame) == []
         with monkeypatch.context() as patch:
-            patch.setattr(checking, "suppress", lambda findings, policy, questions: findings)
+            patch.setattr(checking, "suppress", lambda findings, policy, scopes: findings)
             exact = fairspec.check(policy, frame)
         at_risk += bool(recoverable(exact, frame))
         assert [finding.verdict for finding in report.findings] == [finding.verdict for finding in exact.findings]

@@ -56,7 +56,7 @@ class Measured:
                 if (key := key_of(finding)) in gauges:
                     readings[key][k] = gauges[key].reading(finding)
         ruled, shares = samples[0], trial.findings(MEASURING_B, [SHARES])
-        shown = suppress([*ruled, *shares], trial.option.panel.policy)
+        shown = suppress([*ruled, *shares], trial.option.panel.policy, trial.scopes(MEASURING_B, {*rules, SHARES}))
         return cls(
             trial,
             findings={key_of(finding): finding for finding in ruled},

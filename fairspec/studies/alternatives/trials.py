@@ -110,7 +110,16 @@ class CountedOption:
 
     def findings(self, some_b: BoolArray, rules: Collection[str], brief: bool = False) -> list[Finding]:
         """Judge some blocks' people by some rules, as `check` would judge a file of them."""
-        today, context, found = self.counted.today, replace(self.context, brief=brief), []
+        context, found = replace(self.context, brief=brief), []
+        for question, own in self._scopes_by_question(some_b, rules):
+            found += evaluate(Plan(own, context, self.counted.today), concerns=list(self._absent(question, own)))
+        return found
+
+    def scopes(self, some_b: BoolArray, rules: Collection[str]) -> list[Scope]:
+        """Return the scope of each of those findings."""
+        return [scope for _, own in self._scopes_by_question(some_b, rules) for scope in own]
+
+    def _scopes_by_question(self, some_b: BoolArray, rules: Collection[str]) -> Iterator[tuple[Question, list[Scope]]]:
         for question, (cells, *searched) in self.counted.answers:
             if question.rule.name not in rules:
                 continue
@@ -119,9 +128,7 @@ class CountedOption:
             if _reads_the_rows_again(question):
                 some = replace(some, source=self.option.panel.source_of(some_b))
                 asked = replace(asked, binder=replace(question.binder, source=some.source))
-            own = scopes(asked, some, today, searched)
-            found += evaluate(Plan(own, context, today), concerns=list(self._absent(question, own)))
-        return found
+            yield question, scopes(asked, some, self.counted.today, searched)
 
     def _absent(self, question: Question, own: Sequence[Scope]) -> Iterator[Concern]:
         """A rule cannot pass because a small group happens to be all in the other half."""

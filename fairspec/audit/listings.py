@@ -1,0 +1,176 @@
+"""A report's figures, laid out as tables that a reader could subtract from each other."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from fairspec.audit.report import Finding
+from fairspec.core.text import fold
+from fairspec.language.policy import Policy
+from fairspec.measure.measurement import GroupRate
+
+_COST_OF_A_PAIR = 10  # to round a group that sets a value is to round the value
+_COST_OF_A_HEADLINE = 100  # and a value for everyone matters more than that of one part
+NEVER_ROUNDED = 10**9  # a search's figures, and those of a rule that hides nothing: a cube avoids them if any can
+_PERIODS = ("day", "week", "month", "quarter", "year")
+_CONDITIONAL = " among people with "
+
+Values = tuple[str, ...]
+_Subject = tuple[str, str, frozenset[str]]
+Origin = tuple[str, Values, str | None]
+"""A rule, its grouping, and its stage or candidate."""
+
+
+@dataclass(eq=False)
+class Figures:
+    """What a table shows of one group. `places` are indices into the findings and their rates."""
+
+    values: Mapping[str, str]
+    places: list[tuple[int, int]] = field(default_factory=list)
+    people: float = 0
+    cost: int = 1
+    is_hidden: bool = False
+    is_rounded: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        return not (self.is_hidden or self.is_rounded)
+
+
+@dataclass(eq=False)
+class Listing:
+    """One rule's figures for every group and part. `columns` are all that its groups, parts and condition read,
+    and those that are nested with one of them.
+
+    Figures can be subtracted from each other if they have one `measure`. `among` is empty if they are of everyone.
+    For a mean, `amounts` are the columns that its amount is the sum of. `where` is the rule's condition, and
+    `tested` are all the columns that it reads, those that need only be filled in too.
+    """
+
+    measure: str
+    among: str
+    amounts: frozenset[str]
+    dimensions: Values
+    columns: frozenset[str]
+    hide_below: int
+    where: str | None
+    tested: frozenset[str]
+    origins: set[Origin] = field(default_factory=set)
+    cells: dict[Values, Figures] = field(default_factory=dict)
+    _indices: dict[Values, dict[Values, list[Figures]]] = field(default_factory=dict)
+
+    def covers_as(self, other: "Listing") -> bool:
+        """Whether the two leave out the same people."""
+        return (self.dimensions, self.where) == (other.dimensions, other.where)
+
+    def having(self, values: Mapping[str, str]) -> list[Figures]:
+        """Return the cells that agree with these values on the dimensions that both have. The cheapest are first."""
+        shared = tuple(name for name in self.dimensions if name in values)
+        if shared not in self._indices:
+            self._indices[shared] = defaultdict(list)
+            for cell in sorted(self.cells.values(), key=lambda cell: (cell.is_hidden, cell.cost, -cell.people)):
+                self._indices[shared][tuple(cell.values[name] for name in shared)].append(cell)
+        return self._indices[shared].get(tuple(values[name] for name in shared), [])
+
+
+def listings_of(findings: Sequence[Finding], policy: Policy, nested: Mapping[str, set[str]]) -> list[Listing]:
+    found: dict[object, Listing] = {}
+    for finding_n, finding in enumerate(findings):
+        kind = finding.decision.kind if finding.decision else None
+        parts = {fold(name): value for name, value in finding.parts.items() if fold(name) != kind}
+        across = [fold(name) for name in finding.across]
+        condition = re.sub(r"\S+ != blank", "", finding.where or "")  # that tells no two groups apart
+        columns = _columns([*across, *parts, *_words(condition)], policy, nested)
+        tested = _columns(_words(finding.where or ""), policy, nested)
+        origin = finding.rule, finding.across, finding.decision.name if finding.decision else None
+        for subject, values in _of_search(finding, policy):
+            own = _columns(values, policy, {})
+            listing = Listing(*subject, tuple(values), own, finding.hide_below, finding.where, tested, {origin})
+            listing.cells[tuple(values.values())] = Figures(values, cost=NEVER_ROUNDED)
+            found[listing] = listing
+        subjects = {name: _subject(finding, name, policy) for name in {rate.of for rate in finding.rates}}
+        for rate_n, rate in enumerate(finding.rates if finding.estimates is None else ()):
+            if not (rate.hidden or rate.among):
+                continue
+            subject = subjects[rate.of]
+            values = parts | dict(zip(across, rate.group.split(" × ", len(across) - 1)))
+            if (key := (finding.rule, finding.across, subject)) not in found:
+                found[key] = Listing(
+                    *subject, tuple(values), columns, max(1, finding.hide_below), finding.where, tested
+                )
+            found[key].origins.add(origin)
+            cell = found[key].cells.setdefault(tuple(values.values()), Figures(values))
+            cell.places.append((finding_n, rate_n))
+            cell.people = rate.people or rate.among or 0
+            cell.is_hidden |= rate.hidden
+            cell.cost = max(cell.cost, _cost(finding, rate))
+    return list(found.values())
+
+
+def _words(condition: str) -> list[str]:
+    return [fold(word.strip('"')) for word in re.findall(r'"[^"]*"|[^\s=!<>()\[\],]+', condition)]
+
+
+def _columns(names: Iterable[str], policy: Policy, nested: Mapping[str, set[str]]) -> frozenset[str]:
+    return frozenset(column_of(other, policy) for name in names for other in (name, *nested.get(name, ())))
+
+
+def _of_search(finding: Finding, policy: Policy) -> Iterator[tuple[_Subject, dict[str, str]]]:
+    """Yield the subject and the values of each subgroup that a search names, and of everyone."""
+    for subgroup in filter(None, [*finding.subgroups, finding.details.get("sets_value")]):
+        terms = re.findall(r'("[^"]*"|\S+) == ("[^"]*"|\S+)', subgroup["where"])
+        for values in ({}, {fold(name.strip('"')): value.strip('"') for name, value in terms}):
+            yield _subject(finding, subgroup["of"], policy), values
+
+
+def _subject(finding: Finding, series: str, policy: Policy) -> _Subject:
+    """Return a series' measure, whom it is among, and its amounts. All rates of the same decisions are one measure."""
+    if series.startswith("mean of ") and "of" in finding.arguments:
+        return "mean", "", _amounts(finding.arguments["of"], policy)
+    if not series.startswith("rate of "):
+        return series, "", frozenset()
+    among = series.partition(_CONDITIONAL)[2]
+    decision = finding.decision
+    if decision and decision.kind == "stage" and decision.position and not decision.overall:
+        among = f"stage {decision.name}"
+    is_candidate = decision and decision.kind == "candidate" and decision.name != "current"
+    return f"rates of {decision.name}" if decision and is_candidate else "rates", among, frozenset()
+
+
+def _amounts(name: str, policy: Policy) -> frozenset[str]:
+    terms = policy.column(name)
+    if not (terms and terms.sum):
+        return frozenset([fold(name)])
+    return frozenset(amount for part in terms.sum for amount in _amounts(part, policy))
+
+
+def _cost(finding: Finding, rate: GroupRate) -> int:
+    pair = finding.pair
+    if not finding.hide_below:
+        return NEVER_ROUNDED
+    if not (pair and rate.group in (pair.group, pair.against)):
+        return 1
+    cost = _COST_OF_A_PAIR if finding.parts else _COST_OF_A_HEADLINE
+    return cost if finding.limit is None else 2 * cost
+
+
+def column_of(name: str, policy: Policy) -> str:
+    """Return the column that a name is read from, so that two groupings of one column are known to overlap."""
+    if group := policy.group(name):
+        return fold(group.column)
+    if fold(name) in _PERIODS and policy.data and policy.data.time:
+        return fold(policy.data.time)
+    return fold(name)
+
+
+def are_related(own: Listing, other: Listing, listings: Sequence[Listing]) -> bool:
+    """Rates among different people can be subtracted only where a third rate is among them all."""
+    if own.measure != other.measure:
+        return False
+    if own.among == other.among:
+        return True
+    kinds = {listing.among for listing in listings if listing.measure == own.measure}
+    if own.among.startswith("stage ") or other.among.startswith("stage "):
+        return not own.among
+    return bool(other.among) and "" in kinds and len(kinds) > 2
