@@ -57,6 +57,8 @@ class Listing:
     where: str | None
     tested: frozenset[str]
     origins: set[Origin] = field(default_factory=set)
+    has_counts: bool = False
+    """Whether the criterion adds a table of its own by group, such as of events."""
     cells: dict[Values, Figures] = field(default_factory=dict)
     _indices: dict[Values, dict[Values, list[Figures]]] = field(default_factory=dict)
 
@@ -84,11 +86,12 @@ def listings_of(findings: Sequence[Finding], policy: Policy, nested: Mapping[str
         columns = _columns([*across, *parts, *_words(condition)], policy, nested)
         tested = _columns(_words(finding.where or ""), policy, nested)
         origin = finding.rule, finding.across, finding.decision.name if finding.decision else None
-        for subject, values in _of_search(finding, policy):
+        for subject, values in (*_of_search(finding, policy), *_of_deviation(finding, policy, parts)):
             own = _columns(values, policy, {})
             listing = Listing(*subject, tuple(values), own, finding.hide_below, finding.where, tested, {origin})
             listing.cells[tuple(values.values())] = Figures(values, cost=NEVER_ROUNDED)
             found[listing] = listing
+        has_counts = _has_counts(finding)
         subjects = {name: _subject(finding, name, policy) for name in {rate.of for rate in finding.rates}}
         for rate_n, rate in enumerate(finding.rates if finding.estimates is None else ()):
             if not (rate.hidden or rate.among):
@@ -100,6 +103,7 @@ def listings_of(findings: Sequence[Finding], policy: Policy, nested: Mapping[str
                     *subject, tuple(values), columns, max(1, finding.hide_below), finding.where, tested
                 )
             found[key].origins.add(origin)
+            found[key].has_counts |= has_counts
             cell = found[key].cells.setdefault(tuple(values.values()), Figures(values))
             cell.places.append((finding_n, rate_n))
             cell.people = rate.people or rate.among or 0
@@ -122,6 +126,17 @@ def _of_search(finding: Finding, policy: Policy) -> Iterator[tuple[_Subject, dic
         terms = re.findall(r'("[^"]*"|\S+) == ("[^"]*"|\S+)', subgroup["where"])
         for values in ({}, {fold(name.strip('"')): value.strip('"') for name, value in terms}):
             yield _subject(finding, subgroup["of"], policy), values
+
+
+def _of_deviation(finding: Finding, policy: Policy, parts: dict[str, str]) -> Iterator[tuple[_Subject, dict[str, str]]]:
+    """Everyone's standard deviation is a total too: each group's interval gives its share of the squares."""
+    if "deviation" in finding.details and any(rate.hidden for rate in finding.rates):
+        yield _subject(finding, finding.rates[0].of, policy), parts
+
+
+def _has_counts(finding: Finding) -> bool:
+    tables = () if finding.adjusting else finding.details.get("tables", ())
+    return any(column["name"] == "Group" for table in tables for column in table["columns"])
 
 
 def _subject(finding: Finding, series: str, policy: Policy) -> _Subject:
@@ -165,9 +180,12 @@ def column_of(name: str, policy: Policy) -> str:
 
 
 def are_related(own: Listing, other: Listing, listings: Sequence[Listing]) -> bool:
-    """Rates among different people can be subtracted only where a third rate is among them all."""
+    """Rates among different people can be subtracted only where a third rate is among them all.
+
+    A criterion's own counts can be subtracted from another's, and from those behind a rate.
+    """
     if own.measure != other.measure:
-        return False
+        return all(listing.has_counts or listing.measure == "rates" for listing in (own, other))
     if own.among == other.among:
         return True
     kinds = {listing.among for listing in listings if listing.measure == own.measure}

@@ -5,6 +5,7 @@ A rounded figure could be that of one person more or fewer. All that would give 
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -35,7 +36,7 @@ def rounded(finding: Finding, chosen: Collection[int]) -> Finding:
     deviation = finding.details.get("deviation") or 1.0
     rates = [_beside(rate, by_name.get((rate.of, rate.against or rate.group), rate), deviation) for rate in rates]
     groups = tuple(dict.fromkeys(rate.group for at, rate in enumerate(rates) if at in chosen))
-    details = _details_without(finding.details, groups)
+    details = _details_without(finding, groups)
     finding = replace(finding, rates=tuple(rates), details=details, explanation=_sentences_without(finding, groups))
     finding = _with_remark(finding, replace(_ROUNDED, groups=groups))
     return (
@@ -46,16 +47,15 @@ def rounded(finding: Finding, chosen: Collection[int]) -> Finding:
 def without_hidden_value(finding: Finding) -> Finding:
     """Where a hidden group sets the value, say only on which side of the limit that lies."""
     hidden = {rate.group for rate in finding.rates if rate.hidden}
-    finding = replace(finding, details=_details_without(finding.details, hidden)) if hidden else finding
+    finding = replace(finding, details=_details_without(finding, hidden)) if hidden else finding
     pair = finding.pair
     if not (
         pair and any(r.hidden and r.of == pair.of and r.group in (pair.group, pair.against) for r in finding.rates)
     ):
         return finding
     lower, upper = _side_of_limit(finding)
-    details = {key: value for key, value in finding.details.items() if key != "crude"}
     finding = replace(finding, lower=lower, upper=upper, interval=(-math.inf, math.inf), value=None, pair=None)
-    return _with_remark(replace(finding, p_value=None, more_people=None, details=details), _HIDDEN_VALUE)
+    return _with_remark(replace(finding, p_value=None, more_people=None), _HIDDEN_VALUE)
 
 
 def _with_remark(finding: Finding, note: Note) -> Finding:
@@ -66,7 +66,9 @@ def step_for(rate: GroupRate) -> float | None:
     """Return the finest step that rounds one person more or fewer to the same figure, unless it is too coarse."""
     figure = (rate.rate if rate.crude is None else rate.crude) or 0
     one_person = _spread(rate) / max(1, rate.people or rate.among or 1)
-    fitting = (step for step in _steps(2 * one_person) if abs(figure - _nearest(figure, step)) <= step / 2 - one_person)
+    fitting = (
+        step for step in round_steps(2 * one_person) if abs(figure - _nearest(figure, step)) <= step / 2 - one_person
+    )
     step = next(fitting)
     return None if rate.unit == "share" and step > _COARSEST_SHARE else step
 
@@ -77,7 +79,7 @@ def _rounded_rate(rate: GroupRate) -> GroupRate:
     if (step := step_for(rate)) is None:
         kept = {key: getattr(rate, key) for key in ("compared", "unit", "label", "why_not")}
         return GroupRate(rate.group, rate.of, None, None, None, None, hidden=True, **kept)
-    size_step = next(_steps(_SIZE_STEP * rate.among / max(1, rate.people or rate.among)))
+    size_step = next(round_steps(_SIZE_STEP * rate.among / max(1, rate.people or rate.among)))
     return replace(
         rate,
         count=None,
@@ -85,7 +87,7 @@ def _rounded_rate(rate: GroupRate) -> GroupRate:
         people=rate.people and _nearest(rate.people, _SIZE_STEP),
         rate=_nearest(rate.rate, step),
         crude=rate.crude and _nearest(rate.crude, step),
-        interval=rate.interval and _outward(rate.interval, step),
+        interval=rate.interval and outward(rate.interval, step),
         rounded_to=step,
     )
 
@@ -115,7 +117,7 @@ def _beside(rate: GroupRate, base: GroupRate, deviation: float) -> GroupRate:
         expected=None if rate.expected is None else theirs,
         ratio=None if rate.ratio is None or not theirs else rate.rate / theirs,
         difference=None if rate.difference is None else (rate.rate - theirs) / deviation,
-        comparison_interval=rate.comparison_interval and _outward(rate.comparison_interval, step),
+        comparison_interval=rate.comparison_interval and outward(rate.comparison_interval, step),
     )
 
 
@@ -123,8 +125,8 @@ def _step_of_value(rate: GroupRate, base: GroupRate, deviation: float) -> float:
     """Return a round step that is as coarse for a gap, a ratio or a level as the figures' steps are for them."""
     own, theirs = rate.rounded_to or 0, base.rounded_to or 0
     if rate.ratio is not None and rate.against_rate:
-        return next(_steps(max(own, theirs * rate.ratio, theirs / 100) / abs(rate.against_rate)))
-    return next(_steps(max(own, theirs) / deviation))
+        return next(round_steps(max(own, theirs * rate.ratio, theirs / 100) / abs(rate.against_rate)))
+    return next(round_steps(max(own, theirs) / deviation))
 
 
 def _rounded_value(finding: Finding) -> Finding:
@@ -138,21 +140,17 @@ def _rounded_value(finding: Finding) -> Finding:
     own = {"level": rate.rate, "ratio": rate.ratio, "gap": pair.value and abs(rate.difference or 0)}
     value = own[finding.comparison or "level"]
     value = _nearest(pair.value, step) if value is None else value
-    lower, upper = _outward((min(finding.lower, value), max(finding.upper, value)), step)
+    lower, upper = outward((min(finding.lower, value), max(finding.upper, value)), step)
     least, most = _side_of_limit(finding)
-    details = dict(finding.details)
-    if details.get("crude") is not None:
-        details["crude"] = _nearest(details["crude"], step)
-    low, high = _outward(finding.interval, step)
+    low, high = outward(finding.interval, step)
     return replace(
         finding,
         value=value,
-        pair=replace(pair, value=value, interval=pair.interval and _outward(pair.interval, step)),
+        pair=replace(pair, value=value, interval=pair.interval and outward(pair.interval, step)),
         lower=max(lower, least),
         upper=min(upper, most),
         interval=(min(low, lower), max(high, upper)),
         p_value=finding.p_value and next(bound for bound in _P_VALUE_BOUNDS if finding.p_value <= bound),
-        details=details,
     )
 
 
@@ -171,14 +169,43 @@ def _sentences_without(finding: Finding, groups: Collection[str]) -> tuple[str, 
     return tuple(text for text in finding.explanation if text in judges or not any(name in text for name in names))
 
 
-def _details_without(details: Mapping[str, Any], groups: Collection[str]) -> dict[str, Any]:
-    """Drop these groups' rows from a criterion's own tables, and their curves."""
+def _details_without(finding: Finding, groups: Collection[str]) -> dict[str, Any]:
+    """Drop all that rests on these groups' exact figures. A regression sets every group beside the reference."""
+    details = finding.details
     kept = dict(details)
+    if _could_set_crude(finding, groups):
+        kept.pop("crude", None)
+    if finding.adjusting and finding.reference in groups:
+        groups = {rate.group for rate in finding.rates}
+    if "coefficients" in details:
+        kept["coefficients"] = {group: own for group, own in details["coefficients"].items() if group not in groups}
     if "tables" in details:
         kept["tables"] = [{**table, "rows": _rows_without(table, groups)} for table in details["tables"]]
     if "curves" in details:
-        drawn = [curve for curve in details["curves"]["groups"] if curve["group"] not in groups]
-        kept["curves"] = {**details["curves"], "groups": drawn}
+        kept["curves"] = _curves_without(details["curves"], groups)
+    return kept
+
+
+def _could_set_crude(finding: Finding, groups: Collection[str]) -> bool:
+    """The value before adjusting is set by the reference, or by the lowest or highest group that is large enough."""
+    measured = [rate for rate in finding.rates if rate.why_not not in ("nobody", "too-few", "excluded")]
+    others = defaultdict(list)
+    for rate in measured:
+        if rate.group not in groups and rate.crude is not None:
+            others[rate.of].append(rate.crude)
+
+    def is_between(rate: GroupRate) -> bool:
+        figures = others[rate.of]
+        return rate.crude is not None and min(figures, default=math.inf) < rate.crude < max(figures, default=-math.inf)
+
+    return any(rate.group == finding.reference or not is_between(rate) for rate in measured if rate.group in groups)
+
+
+def _curves_without(curves: Mapping[str, Any], groups: Collection[str]) -> dict[str, Any]:
+    """A guide that does more than join the marks 0 and 1 is drawn from everyone, these groups too."""
+    kept = {**curves, "groups": [curve for curve in curves["groups"] if curve["group"] not in groups]}
+    if "guides" in curves:
+        kept["guides"] = [guide for guide in curves["guides"] if all(y in (0, 1) for _, y in guide["points"])]
     return kept
 
 
@@ -187,7 +214,7 @@ def _rows_without(table: Mapping[str, Any], groups: Collection[str]) -> list[Any
     return [row for row in table["rows"] if not any(row[at] in groups for at in places)]
 
 
-def _steps(least: float) -> Iterator[float]:
+def round_steps(least: float) -> Iterator[float]:
     """Yield the round steps, 1, 2 and 5 times a power of ten, from the first that is at least so large."""
     powers = itertools.count(math.floor(math.log10(least)))
     return (step for power in powers for size in (1, 2, 5) if (step := float(f"{size}e{power}")) >= least)
@@ -197,7 +224,7 @@ def _nearest(value: float, step: float) -> float:
     return float(f"{round(value / step) * step:.{_DIGITS}g}")
 
 
-def _outward(ends: Range, step: float) -> Range:
+def outward(ends: Range, step: float) -> Range:
     low, high = ends
     return (
         _nearest(math.floor(low / step) * step, step) if math.isfinite(low) else low,

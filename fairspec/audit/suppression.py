@@ -17,6 +17,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fairspec.audit.listings import NEVER_ROUNDED, Figures, Listing, Values, are_related, column_of, listings_of
 from fairspec.audit.nesting import nested_names
 from fairspec.audit.omissions import UNKNOWN, Omission, omissions
+from fairspec.audit.quantile_bounds import with_round_bounds
 from fairspec.audit.report import Finding
 from fairspec.audit.rounding import rounded, step_for, without_hidden_value
 from fairspec.audit.scopes import Scope
@@ -33,6 +34,8 @@ def suppress(findings: Sequence[Finding], policy: Policy, scopes: Sequence[Scope
 
     The findings' `scopes` let the data show who is left out, and which columns lie within others.
     """
+    shares = {str(scope.question.rule.name): scope.question.rule.criterion.needs.quantiles for scope in scopes}
+    findings = [with_round_bounds(finding, shares[finding.rule]) for finding in findings]
     omitted = omissions(scopes)
     if not (omitted or any(rate.hidden for finding in findings for rate in finding.rates)):
         return list(findings)

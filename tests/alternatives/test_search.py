@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import fairspec
+from fairspec.audit import suppression
 from fairspec.audit.plan import bind
 from fairspec.studies.alternatives import options, thresholds
 from fairspec.studies.alternatives.panel import BLOCK, BLOCKS, Panel
@@ -310,3 +311,22 @@ def test_a_candidate_that_reads_a_copy_of_a_protected_group_or_the_outcome_is_no
     record = search(frame, rest + "candidate fair { prediction = yes if q > 0.5 else no }")
     assert [one.name for one in record.alternatives if one.kind == "candidate"] == ["fair"]
     assert any(note.startswith(f"`cheat` was not tried: the model {why}") for note in record.notes)
+
+
+def test_a_table_by_division_does_not_give_away_a_department(monkeypatch):
+    frame = people().assign(department=lambda rows: [f"d{min(at % 6, 3)}" for at in rows.id])
+    alone = frame.index[blocks(frame)[BLOCK] >= BLOCKS][:1]
+    frame.loc[frame.department == "d0", "g"] = "a"
+    frame.loc[alone, ["department", "g"]] = "d0", "b"
+    frame["division"] = np.where(frame.department.isin(["d0", "d1"]), "east", "west")
+    rules = "".join(f"\nreport {name}: selection_gap across g per {name}" for name in ("department", "division"))
+
+    def is_the_difference_exact():
+        shown = [one.finding for one in search(frame, RULE + rules).current.findings]
+        counts = {one.per: rate.count for one in shown for rate in one.rates if rate.group == "b"}
+        assert counts["d0"] is None
+        return None not in (counts["east"], counts["d1"])
+
+    assert not is_the_difference_exact()
+    monkeypatch.setattr(suppression, "nested_names", lambda questions: {})
+    assert is_the_difference_exact()
