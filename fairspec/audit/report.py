@@ -38,6 +38,13 @@ class Account:
 
 
 @dataclass(frozen=True)
+class RoundedAccount(Account):
+    """A stage's account, where the exact one would tell how many people of a hidden group reached the stage."""
+
+    rounded_to: int
+
+
+@dataclass(frozen=True)
 class Note:
     """One fact about a finding. `code` is its kind or its guard's name; `message` and `fix` are whole sentences."""
 

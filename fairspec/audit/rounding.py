@@ -16,7 +16,7 @@ from fairspec.measure.measurement import GroupRate
 
 _COARSEST_SHARE = 0.2  # a share that needs a larger step would mislead, and is hidden
 _USUAL_SPREAD = 0.1  # of a mean, where no interval shows the spread: about that of pay within a grade
-_SIZE_STEP = 10
+SIZE_STEP = 10
 _P_VALUE_BOUNDS = (0.001, 0.01, 0.05, 0.1, 1.0)
 _DIGITS = 12  # a multiple of a step is cut to these, so that it prints as a round number
 _ROUNDED = Note(
@@ -37,7 +37,7 @@ def rounded(finding: Finding, chosen: Collection[int]) -> Finding:
     rates = [_beside(rate, by_name.get((rate.of, rate.against or rate.group), rate), deviation) for rate in rates]
     groups = tuple(dict.fromkeys(rate.group for at, rate in enumerate(rates) if at in chosen))
     details = _details_without(finding, groups)
-    finding = replace(finding, rates=tuple(rates), details=details, explanation=_sentences_without(finding, groups))
+    finding = replace(finding, rates=tuple(rates), details=details, explanation=sentences_without(finding, groups))
     finding = _with_remark(finding, replace(_ROUNDED, groups=groups))
     return (
         _rounded_value(finding) if finding.pair and {finding.pair.group, finding.pair.against} & {*groups} else finding
@@ -79,12 +79,12 @@ def _rounded_rate(rate: GroupRate) -> GroupRate:
     if (step := step_for(rate)) is None:
         kept = {key: getattr(rate, key) for key in ("compared", "unit", "label", "why_not")}
         return GroupRate(rate.group, rate.of, None, None, None, None, hidden=True, **kept)
-    size_step = next(round_steps(_SIZE_STEP * rate.among / max(1, rate.people or rate.among)))
+    size_step = next(round_steps(SIZE_STEP * rate.among / max(1, rate.people or rate.among)))
     return replace(
         rate,
         count=None,
         among=_nearest(rate.among, size_step),
-        people=rate.people and _nearest(rate.people, _SIZE_STEP),
+        people=rate.people and _nearest(rate.people, SIZE_STEP),
         rate=_nearest(rate.rate, step),
         crude=rate.crude and _nearest(rate.crude, step),
         interval=rate.interval and outward(rate.interval, step),
@@ -162,7 +162,7 @@ def _side_of_limit(finding: Finding) -> Range:
     return (-math.inf, finding.limit) if is_below else (finding.limit, math.inf)
 
 
-def _sentences_without(finding: Finding, groups: Collection[str]) -> tuple[str, ...]:
+def sentences_without(finding: Finding, groups: Collection[str]) -> tuple[str, ...]:
     """Drop a criterion's own sentences about these groups, which may have their exact figures."""
     judges = {text for note in (*finding.concerns, *finding.remarks) for text in (note.message, note.fix)}
     names = [named(group) for group in groups]

@@ -30,8 +30,9 @@ from fairspec.diagnostics import error, suggest
 from fairspec.language.settings import Evidence
 from fairspec.language.words import span_of, spell
 
-_MOST_EMPTY_LISTED = 100
-_WITHDRAWN = "withdrawing before the end of this stage"
+MOST_EMPTY_LISTED = 100
+REJECTED = "not passing an earlier stage"
+WITHDRAWN = "withdrawing before the end of this stage"
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,7 +199,7 @@ class Scope:
         ]
         present = set(self._intersection[1])
         missing = (combination for combination in itertools.product(*ranges) if combination not in present)
-        return list(map(self.name, itertools.islice(missing, _MOST_EMPTY_LISTED))) if present else []
+        return list(map(self.name, itertools.islice(missing, MOST_EMPTY_LISTED))) if present else []
 
     @cached_property
     def absent(self) -> list[str]:
@@ -328,9 +329,9 @@ def _steps(question: Question, cells: Cells, today: date) -> tuple[Step, ...]:
     if stage and not stage.note.overall:
         progress = stage.progress(question.conditions, cells, steps[-1][1])
         reached_c = steps[-1][1] & (progress.passed_c >= stage.note.position)
-        steps.append(("not passing an earlier stage", reached_c | progress.withdrawn_c))
+        steps.append((REJECTED, reached_c | progress.withdrawn_c))
         stayed_c = ~progress.withdrawn_c | (progress.passed_c > stage.note.position)
-        steps.append((_WITHDRAWN, reached_c & stayed_c))
+        steps.append((WITHDRAWN, reached_c & stayed_c))
     return tuple(steps)
 
 

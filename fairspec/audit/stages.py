@@ -155,15 +155,20 @@ def stages_of(binder: Binder, conditions: Mapping[Word, Condition]) -> list[Stag
     return [*stages, Stage(note, binder.test(together), every)]
 
 
-def with_shares(findings: Sequence[Finding]) -> list[Finding]:
-    """Give each stage's finding its part in the overall ratio. Only figures that the findings show are used."""
+def funnels_of(findings: Sequence[Finding]) -> list[list[int]]:
+    """Return the places of the findings that follow the same people through the stages. The overall one is last."""
     funnels: dict[object, list[int]] = defaultdict(list)
     for place, finding in enumerate(findings):
         if finding.decision and finding.decision.kind == "stage":
             others = tuple(value for name, value in finding.parts.items() if fold(name) != "stage")
             funnels[finding.rule, finding.across, others].append(place)
+    return list(funnels.values())
+
+
+def with_shares(findings: Sequence[Finding]) -> list[Finding]:
+    """Give each stage's finding its part in the overall ratio. Only figures that the findings show are used."""
     found = list(findings)
-    for places in funnels.values():
+    for places in funnels_of(findings):
         for place, finding in zip(places, _shared_out([findings[place] for place in places])):
             found[place] = finding
     return found

@@ -8,12 +8,15 @@ nothing that is left exact tells whether it happened. Of all the cubes, the one 
 
 A few people whom a table leaves out are one more hidden cell of it. They have only one partner at a time: someone in
 the table, or one of many others who are left out.
+
+Stages need more, since those who pass one are the people of the next: see `hidden_stages` and `stage_totals`.
 """
 
 import itertools
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from fairspec.audit.hidden_stages import kept_hidden, overall_places
 from fairspec.audit.listings import NEVER_ROUNDED, Figures, Listing, Values, are_related, column_of, listings_of
 from fairspec.audit.nesting import nested_names
 from fairspec.audit.omissions import UNKNOWN, Omission, omissions
@@ -21,6 +24,7 @@ from fairspec.audit.quantile_bounds import with_round_bounds
 from fairspec.audit.report import Finding
 from fairspec.audit.rounding import rounded, step_for, without_hidden_value
 from fairspec.audit.scopes import Scope
+from fairspec.audit.stage_totals import with_round_totals
 from fairspec.language.policy import Policy
 
 _PARTNERS_TRIED = 3
@@ -39,6 +43,7 @@ def suppress(findings: Sequence[Finding], policy: Policy, scopes: Sequence[Scope
     omitted = omissions(scopes)
     if not (omitted or any(rate.hidden for finding in findings for rate in finding.rates)):
         return list(findings)
+    findings = kept_hidden(findings, scopes)
     listings = listings_of(findings, policy, nested_names(list(dict.fromkeys(scope.question for scope in scopes))))
     related = {own: [other for other in listings if are_related(own, other, listings)] for own in listings}
     listing_of = {cell: listing for listing in listings if related[listing][1:] for cell in listing.cells.values()}
@@ -65,10 +70,13 @@ def suppress(findings: Sequence[Finding], policy: Policy, scopes: Sequence[Scope
     for listing in listings:
         for finding_n, rate_n in (place for cell in listing.cells.values() if cell.is_rounded for place in cell.places):
             chosen[finding_n].add(rate_n)
-    return [
+    for finding_n, rate_n in overall_places(findings):
+        chosen[finding_n].add(rate_n)
+    findings = [
         without_hidden_value(rounded(finding, chosen[at]) if at in chosen else finding)
         for at, finding in enumerate(findings)
     ]
+    return with_round_totals(findings, scopes)
 
 
 def _is_published(cell: Figures, own: Listing, related: Sequence[Listing]) -> bool:
