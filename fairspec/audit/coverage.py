@@ -152,8 +152,12 @@ def _withdrawals(scope: Scope) -> Iterator[Note]:
     if question.stage and question.stage.note.overall and question.needs_decisions:
         withdrawn_c = question.stage.progress(question.conditions, scope.cells, scope.counted_c).withdrawn_c
         if withdrawn := count_people(question.binder, scope.cells, withdrawn_c):
-            counted = "They count as passing the remaining stages as often as the rest of their group did."
-            yield Note("withdrawals", f"People who withdrew part of the way through: {people(withdrawn)}. {counted}")
+            yield withdrawals(people(withdrawn))
+
+
+def withdrawals(count: str) -> Note:
+    counted = "They count as passing the remaining stages as often as the rest of their group did."
+    return Note("withdrawals", f"People who withdrew part of the way through: {count}. {counted}")
 
 
 def _exclusion_not_applied(scope: Scope) -> Iterator[Note]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairspec.audit.accounts import count_people
+from fairspec.audit.coverage import withdrawals
 from fairspec.audit.hidden_stages import stage_scopes
 from fairspec.audit.report import Finding, LeftOut, RoundedAccount
 from fairspec.audit.rounding import SIZE_STEP, round_steps
@@ -42,7 +43,19 @@ def with_round_totals(findings: Sequence[Finding], scopes: Sequence[Scope]) -> l
             if newly := {rate.group for rate in finding.rates if rate.hidden} - hidden.groups:
                 hidden = _Hidden(hidden.groups | newly, hidden.most + _size(scope.alone(), newly))
             is_protected |= any(rate.hidden or rate.rounded_to for rate in finding.rates)
-    return found
+    protected = {(finding.rule, finding.across) for finding in found if isinstance(finding.rows, RoundedAccount)}
+    return [_uncounted(finding) if (finding.rule, finding.across) in protected else finding for finding in found]
+
+
+def _uncounted(finding: Finding) -> Finding:
+    """Those who withdrew, less the shown groups' own, would be how many of a hidden group did."""
+    exact = next((note for note in finding.remarks if note.code == "withdrawals"), None)
+    if exact is None:
+        return finding
+    vague = withdrawals("their number is hidden")
+    remarks = tuple(vague if note is exact else note for note in finding.remarks)
+    explanation = tuple(vague.message if text == exact.message else text for text in finding.explanation)
+    return replace(finding, remarks=remarks, explanation=explanation)
 
 
 def _size(scope: Scope, groups: Collection[str]) -> FloatArray:

@@ -25,8 +25,9 @@ def resolve_aliases(policy: Policy, aliases: Mapping[Word, Word]) -> None:
         if terms.sum:
             policy.columns[name] = terms.model_copy(update={"sum": tuple(map(own, terms.sum))})
     # Words for the data's own name come last, so they replace those for its alias.
-    worded = sorted(policy.wording.columns.items(), key=lambda entry: fold(entry[0]) not in by_fold)
-    policy.wording = policy.wording.model_copy(update={"columns": {own(name): text for name, text in worded}})
+    for key in ("columns", "units"):
+        worded = sorted(getattr(policy.wording, key).items(), key=lambda entry: fold(entry[0]) not in by_fold)
+        policy.wording = policy.wording.model_copy(update={key: {own(name): text for name, text in worded}})
 
 
 def _renamed(rule: Rule, own: Callable[[Word], Word]) -> Rule:

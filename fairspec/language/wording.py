@@ -26,6 +26,7 @@ class Wording(Block):
     statistics: Texts = Field(default_factory=dict)
     labels: Texts = Field(default_factory=dict)
     columns: Texts = Field(default_factory=dict)
+    units: Texts = Field(default_factory=dict)
     ratios_as_gaps: Flag = False
 
     @model_validator(mode="after")

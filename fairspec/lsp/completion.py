@@ -174,7 +174,7 @@ class _Completer:
                 return _names("rule", self.analysis.names("rule"))
             case "statistics":
                 return self._criteria()
-            case "columns" | "wording":
+            case "columns" | "units" | "wording":
                 return self._groups() + self._columns()
         return []
 

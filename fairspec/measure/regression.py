@@ -146,7 +146,8 @@ class Regressed(Adjustment):
             f"the factors (a {model})."
         ]
         if numbers := regression.numbers:
-            sentences.append(f"In the formula, each step up in {listing(numbers, len(numbers))} has a steady effect.")
+            steps = f"each step up in {listing(numbers, len(numbers))}"
+            sentences.append(f"In the formula, {steps} is taken to matter equally at every level.")
         if categories := regression.categories:
             sentences.append(f"Each value of {listing(categories, len(categories))} has an effect of its own.")
         if numbers or categories:

@@ -21,7 +21,8 @@ def explained_away(view: View) -> Iterator[str]:
         was = digits.own_value(view, {**rate, "difference": crude, "ratio": crude})
         changes.append(f"{view.who(rate['group'])} (from {was} to {digits.own_value(view, rate)})")
     if changes:
-        yield f"Adjusting brings the {names.form_name(view)} within this limit for {joined(changes, most=4)}."
+        limit = f"its limit ({digits.bound(view)})"
+        yield f"Adjusting brings the {names.form_name(view)} within {limit} for {joined(changes, most=4)}."
 
 
 def _unadjusted(view: View) -> dict[str, float]:
@@ -41,5 +42,6 @@ def before_adjusting(view: View, crude: float) -> str:
         return f"Before adjusting, the {names.form_name(view)} is {amount_of(view, crude)}."
     who = [view.who(group) for group, value in _unadjusted(view).items() if math.isclose(abs(value), crude)]
     whose = f", for {joined(who)}" if who else ""
-    among = "" if all(rate["compared"] for rate in view.rates) else " among the groups that are judged"
+    has_small = any(rate["why_not"] in ("too-few", "excluded") for rate in view.rates)
+    among = " among the groups that are large enough to judge" if has_small else ""
     return f"Before adjusting, the worst {names.form_name(view)}{among} is {amount_of(view, crude)}{whose}."

@@ -50,7 +50,7 @@ def certainty(view: View) -> str:
     if _of_rule(view) == "across":
         return f"{_DOUBTS[finding['verdict']].format(_noun(view))}: {_doubt(view)}. {_what_is_known(view)}".rstrip()
     if _of_rule(view) == "past":
-        return _of_another_group(view) or _settled(view, "past")
+        return _settled(view, "past") if _of_named_group(view) == "past" else _of_other_groups(view)
     if _surely_differ(view):
         return f"{_settled(view, 'within')} {_significant(view)}, but is too small to break the limit."
     return _settled(view, "within")
@@ -88,7 +88,7 @@ def _span_of_rule(view: View) -> str:
 
 def _settled(view: View, side: Position) -> str:
     interval = _interval(view)
-    if _of_named_group(view) != side:  # then it is another group that settles it
+    if _of_named_group(view) != side:  # as it may be once it is rounded outward
         interval = f"{digits.interval_name(view)} for the worst of the groups, {_span_of_rule(view)},"
     clause = f"whole {interval} is {_past(view) if side == 'past' else side} the limit."
     return f"The {_noun(view)} is clear: the {clause}" if sureness(view) else f"The {clause}"
@@ -125,18 +125,16 @@ def _what_is_known(view: View) -> str:
     if view.finding["verdict"] == "undecided":
         return ""
     if _surely_differ(view):
-        return f"{_significant(view)}: the doubt is only whether the true one breaks the limit."
-    return _significance(view) if view.finding["verdict"] == "fail" else ""
+        return f"{_significant(view)}: only its true size is in doubt."
+    is_told = view.finding["verdict"] == "fail" or _is_significant(view, view.finding["p_value"])
+    return _significance(view) if is_told else ""
 
 
-def _of_another_group(view: View) -> str:
-    """A failure can be clear though the worst group's is not, if that group is small and a larger one fails too."""
+def _of_other_groups(view: View) -> str:
+    """A failure can be clear though the worst group's is not, if that group is small and larger ones fail too."""
     sure = [rate["group"] for rate in view.rates if flag(view, rate) and is_surely_past(view, rate)]
-    if _of_named_group(view) == "past" or not sure:
-        return ""
-    return (
-        f"The {_interval(view)} lies on both sides of the limit. But the {_noun(view)} is clear for {_who(view, sure)}."
-    )
+    where = f"for {_who(view, sure)}" if sure else "among the other groups"
+    return f"The {_interval(view)} lies on both sides of the limit. But the {_noun(view)} is clear {where}."
 
 
 def _who(view: View, groups: Sequence[str]) -> str:

@@ -67,7 +67,17 @@ def value_unit(view: View, *, short: bool = False) -> str:
         return " SD" if short else " standard deviations"
     if view.form == "gap" and view.finding["unit"] == "share":
         return " points" if short else " percentage points"
-    return ""
+    return column_unit(view) if view.form == "gap" else ""
+
+
+def column_unit(view: View) -> str:
+    """The words that follow a difference in a column's amount, if the policy gives any."""
+    unit = view.terms.own("units", view.finding["arguments"].get("of"))
+    return f" {unit}" if unit else ""
+
+
+def in_column_unit(view: View, amount: float) -> str:
+    return of_figure(view, amount, "number") + column_unit(view)
 
 
 def value_span(view: View, pair: Sequence[float | None]) -> str:

@@ -212,8 +212,8 @@ def definitions(view: View, rate: Json) -> Iterator[str]:
     if view.is_standardised:
         typical = f"a typical {view.terms.noun('person', 1)}'s {names.amount(view)}"
         deviation = view.finding["details"].get("deviation")
-        size = f", {digits.of_figure(view, deviation, 'number')}," if deviation else ""
-        yield f"One standard deviation{size} is how far {typical} is from the mean of everyone."
+        size = f", {digits.in_column_unit(view, deviation)}," if deviation else ""
+        yield f"One standard deviation{size} is how far {typical} is from the mean of all who have one."
 
 
 def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:

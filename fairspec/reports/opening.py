@@ -163,7 +163,7 @@ def _comparison(view: View, rate: Json) -> str:
     # Under `above reference` the value is 0 if every group is below, and the sentence still tells the true gap.
     amount = amount_of(view, rate["ratio"] if view.is_relative_gap else abs(rate["difference"])).replace("-", "")
     if view.is_standardised:
-        amount = digits.of_figure(view, abs(rate["rate"] - rate["against_rate"]), rate["unit"])
+        amount = digits.in_column_unit(view, abs(rate["rate"] - rate["against_rate"]))
     often = f"{'less' if is_lower else 'more'} often than {whom}"
     if action.endswith("`"):  # the label may be a number, which must not run into the amount
         return f"{who} {action} {often}, by {amount}"
@@ -213,6 +213,6 @@ def _limit(view: View) -> str:
     elif view.form == "gap":
         bound = f"a gap of {bound}"
     if deviation := finding["details"].get("deviation"):
-        bound += f", or {digits.of_figure(view, finding['limit'] * deviation, 'number')}"
+        bound += f", or {digits.in_column_unit(view, finding['limit'] * deviation)}"
     is_moved = view.is_waived and finding["waiver"]["limit"] != finding["waiver"]["rule_limit"]
     return f"{'Under a waiver, the' if is_moved else 'The'} policy {verb} {bound}."

@@ -11,7 +11,7 @@ from fairspec.reports.certainty import OF_SURENESS, how_sure_cell, sureness
 from fairspec.reports.checks import UNMET, Check, titles, whole_of_periods
 from fairspec.reports.opening import MOST_GROUPS_LISTED, compared_groups
 from fairspec.reports.standing import standing
-from fairspec.reports.summary import ALL_MET, qualified_tally
+from fairspec.reports.summary import ALL_MET, defined, qualified_tally
 from fairspec.reports.terms import Json
 
 _MOST_ROWS_OF_A_MODEL = 4
@@ -101,7 +101,9 @@ def table_of_models(models: Sequence[Model], brief: bool) -> Table:
         rows = [[Cell(status=standing(model.report)), _name(model), Cell(_unmet_rules(model))] for model in models]
         return Table("", ["Verdict", "Model", "Not met"], rows)
     keyed = [row for model in models for row in _rows_of_model(model)]
-    return Table.of("", keyed, text=("Model", "What was found", _HOW_SURE))
+    unmet = [check.worst for model in models for check in model.checks if check.status in UNMET]
+    note = " ".join(dict.fromkeys(sentence for view in unmet for sentence in defined(view)))
+    return Table.of("", keyed, text=("Model", "What was found", _HOW_SURE), note=note)
 
 
 def _name(model: Model) -> Cell:
@@ -132,7 +134,7 @@ def _rows_of_model(model: Model) -> Iterator[_Row]:
         said = f"{check.lead} {sentences.how_sure(check.worst)}" if is_undecided else check.lead
         yield {
             "Verdict": Cell(status=check.status),
-            "Model": Cell(named(model.name), link=f"{model.anchor}-{number}" if number > 1 else model.anchor),
+            "Model": Cell(named(model.name), link=f"{model.anchor}-{number}") if number > 1 else _name(model),
             "What was found": Cell(said, " ".join(notes).strip()),
             _HOW_SURE: sureness(check.worst) or "",
         }

@@ -56,7 +56,8 @@ def _section_of_model(model: Model, brief: bool) -> Section:
         checks = list(sections(found, report, model.anchor, brief))
         shown = len(checks) if brief else sum(check.status in UNMET for check in found)
         rest = [*checks[shown:], *_context(report), *_appendices(report, found)]
-        folded = Section("The other checks, the data and the files", rest, appendix=True, folded=True)
+        others = f"The {'other ' if shown else ''}checks, the" if checks[shown:] else "The"
+        folded = Section(f"{others} data and the files", rest, appendix=True, folded=True)
         blocks.append(Paragraph(subtitle(report), "note"))
         blocks += [*checks, *rest] if brief else [table_of_checks(found, model.anchor), *checks[:shown], folded]
     else:

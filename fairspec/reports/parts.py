@@ -41,7 +41,7 @@ def _table(check: Check) -> Table:
         row: dict[str, Cell | str] = {
             heading: Cell(name_of_part(part), _definition(part)),
             "Verdict": "" if part.status == "report" else Cell(status=part.status),
-            heads: people(finding["rows"]["people"]),
+            heads: ("about " if finding["rows"].get("rounded_to") else "") + people(finding["rows"]["people"]),
         }
         row |= _each_group(part, groups) if is_wide else _pair(part)
         if finding["applies"] and not (is_wide and first.only_lists):
@@ -205,6 +205,6 @@ def _stage_shares(parts: Sequence[View], place: str) -> Table:
         "So a group's figures for the stages, multiplied together, give its figure for all the stages. Where that "
         "shows a statistically significant gap, the gap is shared out among the stages. The further a stage's figure "
         "is below 100%, the larger its share; a stage at 100% has none, and one above 100% has a negative share, as it "
-        "narrows the gap."
+        "narrows the gap. As the figures multiply, the shares are not found by simple subtraction."
     )
-    return Table.of(f"How much of the overall gap comes from each stage{place}", list(rows.values()), note=note)
+    return Table.of(f"Each stage's ratio, and its share of the overall gap{place}", list(rows.values()), note=note)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fairspec.documents.model import Block, Bullets, Paragraph, Section
 from fairspec.reports import accounts, sentences
 from fairspec.reports.adjustments import explained_away
-from fairspec.reports.checks import Check, titles, whole_of_periods
+from fairspec.reports.checks import Check, counted, titles, whole_of_periods
 from fairspec.reports.details import details
 from fairspec.reports.groups import table_of_groups
 from fairspec.reports.opening import opening
@@ -30,7 +30,7 @@ def _whole(check: Check, found: Sequence[Check], report: Json, brief: bool) -> I
         period = periods.worst.finding["per_name"]
         notes.append(f"This check takes all the dates together, which can hide what happens in one {period}.")
         if periods.status == "fail":
-            notes.append(f"The same figure fails when each {period} is judged on its own.")
+            notes.append(f"Judged {period} by {period}: {counted(part.status for part in periods.parts)}.")
     return described(check.worst, report, brief, notes)
 
 

@@ -135,7 +135,9 @@ def advice(view: View, start: str = "") -> str:
     if view.status != "fail":
         return ""
     if view.form not in ("gap", "ratio"):
-        return "Improve the model. If it may be used as it is, record an exception (a waiver) in the policy."
+        return (
+            "Improve the model. If you decide to keep using it as it is, record an exception (a waiver) in the policy."
+        )
     what = "the difference that remains" if view.is_adjusted else "the difference"
     place = f", starting with {start}," if start else ""
     return (

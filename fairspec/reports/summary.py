@@ -29,7 +29,7 @@ def summary(report: Json, found: Sequence[Check]) -> Iterator[Paragraph]:
     leading = _leading(report, found)
     for check in leading:
         yield Paragraph(f"Closest to its limit: {check.lead}") if is_pass else Paragraph(check.lead, "lead")
-        relevant = [*_defined(check.worst), *sentences.direction(check.worst), *check.standing()]
+        relevant = [*defined(check.worst), *sentences.direction(check.worst), *check.standing()]
         if support := [sentence for sentence in relevant if sentence not in said]:
             yield Paragraph(" ".join(support))
         said += support
@@ -55,10 +55,11 @@ def summary_of_several(reports: Sequence[Json], found: Sequence[Check]) -> Itera
     if broken := [report["policy"]["name"] for report in reports if standing(report) == "not checked"]:
         yield f"This report has no verdict for {listing(broken)}, which could not be checked."
     if any(sureness(check.worst) for check in found if check.status in UNMET):
-        yield OF_SURENESS
+        failed = sum(check.status == "fail" for check in found)
+        yield f"{f'In all, {failed:,} checks failed. ' if failed > 1 else ''}{OF_SURENESS}"
 
 
-def _defined(view: View) -> Iterator[str]:
+def defined(view: View) -> Iterator[str]:
     """The first screen has no table of groups, so it explains its figures itself."""
     return definitions(view, view.rates[0]) if view.rates else iter(())
 

@@ -70,7 +70,7 @@ class Terms:
         return "row" if "row" in self.wording and "id" not in self.derivation else "person"
 
     def own(self, kind: str, name: str | None) -> str | None:
-        """Return the policy's words for one of its `rules`, `statistics`, `labels` or `columns`, if it has any."""
+        """Return the policy's words for an entry of one of its maps, such as `labels` or `columns`, if it has any."""
         entries = self.wording.get(kind, {}).items()
         return next((words for known, words in entries if name is not None and fold(known) == fold(name)), None)
 

@@ -40,8 +40,8 @@ def net_benefit(tally: Tally, label: str, at: float, thresholds: Sequence[float]
         "x": "Risk at which to treat",
         "y": "Net benefit",
         "unit": "number",
-        "note": "A curve is one group's net benefit at each risk. A group with more events has a higher curve, so "
-        "height alone does not show where the score helps most. The level dashed line is for treating no one. A "
+        "note": "A curve is one group's net benefit at each risk. It tends to be higher where events are more common, "
+        "so height alone does not show where the score helps most. The level dashed line is for treating no one. A "
         "sloping dashed line is for treating everyone, in all the groups together.",
         "guides": [
             {"name": "Treat everyone", "points": [point for point in treating_all if point[1] >= 0]},

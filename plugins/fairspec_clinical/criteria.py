@@ -67,8 +67,8 @@ class CalibrationSlope(RiskStatistic):
 
     words: ClassVar[str] = "calibration slope"
     how_to_read: ClassVar[str] = (
-        "Below 1, high predictions are too high and low ones too low, and above 1 it is the reverse. At 1 their spread "
-        "is right, though they can still all be too low or too high."
+        "Below 1, high and low predictions are too far apart, and above 1 too close together. At 1 their spread "
+        "is right. The slope does not show whether they are all too low or too high."
     )
     span: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
 
@@ -84,8 +84,8 @@ class NetBenefit(RiskStatistic):
     how_to_read: ClassVar[str] = (
         "The penalty follows from the risk that the policy names. For example, to treat at 20% is to accept up to four "
         "false alarms for each event that is found, so a false alarm costs a quarter of an event. A net benefit of "
-        "0.15 is as good as finding 15 events in 100 people with no false alarm. It is naturally higher in a group "
-        "with more events."
+        "0.15 is as good as finding 15 events in 100 people with no false alarm. It tends to be higher where events "
+        "are more common."
     )
     at: float = Field(gt=0, lt=1)
     span: ClassVar[tuple[float, float]] = (-math.inf, 1)

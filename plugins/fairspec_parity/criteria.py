@@ -158,7 +158,8 @@ class CalibrationError(ScoreStatistic):
     how_to_read: ClassVar[str] = (
         "People are sorted into bands of predicted risk, and the misses of the bands are averaged. A miss that is too "
         "high does not cancel one that is too low, so the error can be larger than a group's overall miss. An error of "
-        "5% is 5 percentage points, and 0 is perfect."
+        "5% is 5 percentage points, and 0 is perfect. Chance alone adds a little to every band's miss, so the interval "
+        "reaches further down than up. It can reach 0 even where a check of the overall miss finds a real one."
     )
     bins: int = Field(10, ge=1, le=100)
     worst: ClassVar[Direction] = "<="

@@ -145,7 +145,7 @@ def observed_and_predicted(tally: Tally, label: str | None, group: str, hide_bel
     excess = round(expected) - round(observed)
     scale = "too few" if excess < 0 else "too many" if excess > 0 else "the right number of"
     yield (
-        f"{start} scores predict {scale} events in all: {expected:,.0f} (a risk of {percent(expected / among)}), "
+        f"{start} scores predict {scale} events in total: {expected:,.0f} (a risk of {percent(expected / among)}), "
         f"against {observed:,.0f} that happened ({percent(observed / among)})."
     )
 

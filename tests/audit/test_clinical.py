@@ -104,5 +104,6 @@ def test_points_are_refused_where_a_risk_is_needed(rule):
 def test_calibration_error_says_which_way_the_scores_err():
     rows = [("a", 0.055, "yes", 200), ("a", 0.055, "no", 1800), ("b", 0.1, "yes", 200), ("b", 0.1, "no", 1800)]
     found = finding(pd.DataFrame(rows, columns=["g", "s", "y", "n"]), "report r: calibration_error", ", count = n")
-    assert "`a` is 10.0%, against 5.5% predicted: 200 events where 110 were expected" in " ".join(found.explanation)
+    said = "`a`, the scores predict too few events in total: 110 (a risk of 5.5%), against 200 that happened (10.0%)"
+    assert said in " ".join(found.explanation)
     assert finding(drawn(6, 500), "report r: calibration_error(bins = 1)").rates

@@ -192,7 +192,10 @@ def test_fitted_figures_are_those_that_check_gives_even_in_small_cells():
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [("group g\nevidence { min_size = 5000 }", "`min_size` is 5,000"), ("group g { values = [g0, g1, g2] }", "`g2`")],
+    [
+        ("group g\nevidence { min_size = 5000 }", "needs 5,000 (`min_size`)"),
+        ("group g { values = [g0, g1, g2] }", "`g2`"),
+    ],
 )
 def test_fit_says_when_the_evidence_rules_out_any_pass(change, words):
     text = policy_text("require r: tpr_gap <= 30% across g", OUTCOMES, "folds = 0").replace("group g", change)

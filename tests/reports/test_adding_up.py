@@ -1,8 +1,10 @@
 """Every ratio, gap and count on a page can be worked out again from the other figures that are printed there."""
 
+import math
 import random
 import re
 from collections import Counter
+from itertools import pairwise
 
 import pandas as pd
 import pytest
@@ -83,7 +85,7 @@ def column(row, pattern):
 
 def check_groups(rows, deviation, checked):
     own = r"Actual|Adjusted|Selection rate|`no` rate|True pos|False pos|Mean|Median"
-    base = next(row for row in rows if re.search(r"\((highest|reference|compared with)\)", row["Group"]))
+    base = next(row for row in rows if re.search(r"\((highest|reference|compared with)", row["Group"]))
     for row in rows:
         size = Printed(column(row, "People")).value
         if count := column(row, "Given"):
@@ -108,18 +110,26 @@ def check_groups(rows, deviation, checked):
             checked["shortfall"] += 1
 
 
-def check_sentence(sentence, checked):
-    pattern = rf"({NUMBER})( percentage points| standard deviations)? (of|lower|higher|less|more)\b.*\(({NUMBER}) against (?:an expected )?({NUMBER})(?:.* is ({NUMBER}))?\)"  # noqa: E501
-    value, unit, word, mine, theirs, deviation = re.search(pattern, sentence).groups()
-    mine, theirs = Printed(mine), Printed(theirs)
-    if word == "of":
-        assert Printed(value).is_one_of(quotients(mine, theirs))
+def check_sentence(sentence, deviation, checked):
+    mine, theirs = map(Printed, re.search(rf"\(({NUMBER}) against (?:an expected )?({NUMBER})\)", sentence).groups())
+    if ratio := re.search(rf"({NUMBER}) of (the rate|that)", sentence):
+        assert Printed(ratio[1]).is_one_of(quotients(mine, theirs))
     else:
-        gaps = differences(theirs, mine) if word in ("lower", "less") else differences(mine, theirs)
-        scales = [1 / end for end in Printed(deviation).ends] if deviation else [100 if unit else 1]
-        assert Printed(value).is_one_of([gap * scale for gap in gaps for scale in scales])
+        size, unit = re.search(rf"(?: is| by) ({NUMBER})( percentage points)?", sentence).groups()
+        gaps = differences(theirs, mine) if re.search("lower than|less often", sentence) else differences(mine, theirs)
+        assert Printed(size).is_one_of(gaps, 100 if unit else 1)
+        if deviation:
+            standardised = Printed(re.search(rf"which is ({NUMBER}) standard", sentence)[1])
+            assert standardised.is_one_of([gap / end for gap in gaps for end in deviation.ends])
     checked["sentence"] += 1
-    return deviation and Printed(deviation)
+
+
+def check_parts(rows, checked):
+    """In a table with a column for each group, the ratio is that of the two that are marked."""
+    for row in rows:
+        low, high = (Printed(next(cell for cell in row.values() if mark in cell)) for mark in ("lowest", "highest"))
+        assert Printed(row["Impact ratio"]).is_one_of(quotients(low, high))
+        checked["part"] += 1
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -131,8 +141,12 @@ def test_every_printed_ratio_gap_and_count_follows_from_the_figures_beside_it(se
     sections = re.findall(r"^### <a id=\"check.*?(?=^### )", page, re.MULTILINE | re.DOTALL)
     assert len(sections) == len(RULES)
     for section in sections:
-        deviation = check_sentence(section.split("\n\n")[1], checked)
+        deviation = re.search(rf"One standard deviation, ({NUMBER}),", section)
+        deviation = deviation and Printed(deviation[1])
+        check_sentence(section.split("\n\n")[1], deviation, checked)
         for rows in tables(section):
+            if "Band" in rows[0]:
+                check_parts(rows, checked)
             if "Group" in rows[0] and column(rows[0], "People"):
                 check_groups(rows, deviation, checked)
         counted = next(rows for rows in tables(section) if column(rows[0], "People"))
@@ -141,3 +155,25 @@ def test_every_printed_ratio_gap_and_count_follows_from_the_figures_beside_it(se
             assert sum(Printed(text).value for text in [*left_out, *(row["People"] for row in counted)]) == len(frame)
             checked["everyone"] += 1
     assert min(checked[kind] for kind in ("rate", "ratio", "gap", "shortfall", "sentence", "everyone")) >= 6
+    assert checked["part"] == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_funnels_counts_ratios_and_shares_follow_from_each_other(seed):
+    draw = random.Random(seed)
+    chances = {"a": (0.9, 0.8, 0.7), "b": (draw.uniform(0.6, 0.95), draw.uniform(0.3, 0.5), draw.uniform(0.5, 0.8))}
+    rows = [(g, *(int(draw.random() < chance) for chance in chances[g])) for g in "ab" for _ in range(900)]
+    policy = "fairspec 1\ndata {}\ngroup g\nstages { s = s == 1, t = t == 1, u = u == 1 }\n"
+    policy += "require r: impact_ratio >= 80% across g per stage"
+    report = fairspec.check(fairspec.parse(policy), pd.DataFrame(rows, columns=list("gstu")))
+    by_stage, funnel, (shares,), *_ = tables(as_markdown([report.to_dict()]).replace("**", ""))
+    check_parts(by_stage, Counter())
+    counts = [[Printed(cell).value for cell in list(row.values())[1:]] for row in funnel]
+    assert [Printed(row["People who reached it"]).value for row in by_stage[:3]] == list(map(sum, zip(*counts)))[:3]
+    best, worst = ([after / before for before, after in pairwise(own)] for own in counts)
+    overall = counts[1][-1] / counts[0][-1]
+    assert Printed(shares["All the stages"]).is_one_of([overall])
+    for stage, theirs, own in zip("stu", best, worst):
+        ratio, share = map(Printed, shares[f"`{stage}`"].split("("))
+        assert ratio.is_one_of([own / theirs])
+        assert share.is_one_of([math.log(own / theirs) / math.log(overall)])

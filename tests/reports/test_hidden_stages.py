@@ -99,6 +99,15 @@ def test_a_stage_does_not_tell_whether_a_hidden_person_withdrew():
     assert findings(rule, applicants(WITHDREW))[:3] == findings(rule, applicants(FATES[0]))[:3]
 
 
+def test_the_number_who_withdrew_is_given_only_if_no_group_is_hidden():
+    def remark(frame):
+        overall = findings(f"{RULE} where tested != blank and offered != blank", frame)[-1]
+        return next(note["message"] for note in overall["remarks"] if note["code"] == "withdrawals")
+
+    assert "through: their number is hidden." in remark(applicants(WITHDREW))
+    assert "through: 7." in remark(applicants(*[WITHDREW] * 7, *FATES * 10))
+
+
 def test_the_total_of_another_table_does_not_count_the_hidden_people():
     rules = f"{RULE}\nreport s: impact_ratio across sex per stage"
     attempts = set()

@@ -58,7 +58,7 @@ def test_a_gap_tabulates_the_favourable_label_and_flags_the_group_that_gets_less
     text = report(
         counts(f=(30, 100), m=(60, 100)), "favourable = yes\ngroup race\nrequire r: selection_gap <= 10% across race"
     )
-    assert "Given `yes`" in text
+    assert "Given the decision `yes`" in text
     assert "f (past the limit)" in text
 
 
@@ -106,7 +106,7 @@ def test_a_group_that_is_too_small_is_named_with_what_was_measured_and_a_way_on(
         f"{APPLICANTS}\n{RACE}require r: impact_ratio >= 80% across race",
     )
     assert (
-        "This is undecided. Asian applicants are too few to judge, with 8 applicants: the policy needs 10. "
+        "the check is undecided. Asian applicants are too few to judge, with 8 applicants: the policy needs 10. "
         "Their selection rate is 37.5%, with an interval of "
     ) in text
     assert "exclude_below" in text
@@ -116,7 +116,7 @@ def test_a_group_that_is_too_small_is_named_with_what_was_measured_and_a_way_on(
 def test_a_bound_on_a_p_value_is_never_worded_as_a_frequency():
     rows = counts(**{name: (3 + at % 3, 40) for at, name in enumerate("abcdefgh")})
     text = report(rows, "favourable = yes\ngroup race\nrequire r: impact_ratio >= 80% across race")
-    assert "is not statistically significant: it could be chance" in text
+    assert "is not statistically significant, so the groups may not differ at all" in text
     assert "of samples" not in text
 
 
@@ -124,7 +124,7 @@ def test_significance_is_told_of_the_group_that_has_it():
     rows = counts(white=(3000, 5000), Black=(2650, 5000), Native=(6, 12))
     text = report(rows, f"{APPLICANTS}\n{RACE}require r: impact_ratio >= 80% across race")
     assert text.splitlines()[4].strip().startswith("Native applicants")
-    assert "could be chance, but the difference is statistically significant for Black applicants." in text
+    assert "could be chance, but there is a statistically significant one for Black applicants." in text
 
 
 def test_a_report_states_that_nobodys_group_is_unknown():
@@ -154,8 +154,8 @@ def monthly(*selected):
 
 
 def test_a_monitor_says_since_when_it_has_been_failing():
-    assert "It has been failing since 2026-03." in monthly(50, 50, 20, 20)
-    assert "It has been failing since 2026-04, and it first failed in 2026-01." in monthly(20, 50, 50, 20)
+    assert "has been failing since 2026-03." in monthly(50, 50, 20, 20)
+    assert "has been failing since 2026-04, and it first failed in 2026-01." in monthly(20, 50, 50, 20)
     assert "failing since" not in monthly(20, 20, 50)
 
 
@@ -182,23 +182,15 @@ def test_a_failure_that_comes_from_an_expired_waiver_says_so_in_the_summary():
 def test_a_waiver_that_leaves_nobody_out_does_not_mark_a_check_as_waived():
     rule = "require r: impact_ratio >= 70% across race"
     waiver = 'waiver r { exclude_below = 2%, until = 2027-06-30, owner = "Risk", reason = "Too few" }'
-    assert "under a waiver" not in report(LOANS, f"{RACE}{rule}\n{waiver}")
-    assert "1 check is under a waiver" in report(f"{LOANS};Native,yes,5;Native,no,5", f"{RACE}{rule}\n{waiver}")
-
-
-def test_an_interval_that_is_not_the_named_groups_own_says_so():
-    rows = counts(white=(600, 1000), Black=(500, 1000), Asian=(11, 20))
-    assert "95% interval for whichever group is worst" in report(
-        rows, f"{RACE}require r: selection_rate >= 40% across race"
-    )
-    assert "worst group" not in report(LOANS, f"{RACE}require r: impact_ratio >= 40% across race")
+    assert "A waiver changes" not in report(LOANS, f"{RACE}{rule}\n{waiver}")
+    assert "A waiver changes 1 check" in report(f"{LOANS};Native,yes,5;Native,no,5", f"{RACE}{rule}\n{waiver}")
 
 
 def test_a_sure_failure_is_not_put_down_to_a_small_group_whose_own_is_not_sure():
     rows = counts(white=(1300, 2000), Black=(820, 2000), Native=(6, 18))
     text = report(rows, f"{APPLICANTS}\n{RACE}require r: impact_ratio >= 80% across race")
     assert text.splitlines()[4].strip().startswith("Native applicants")
-    assert "crosses the limit. But for Black applicants, chance does not explain the failure." in text
+    assert "lies on both sides of the limit. But the failure is clear for Black applicants." in text
 
 
 def test_the_first_screen_tells_of_many_unknown_people_and_of_guards_that_are_off():
@@ -214,7 +206,7 @@ def test_a_true_positive_rate_of_the_unfavourable_label_is_spelled_out():
     rows = "race,y,z,n;" + ";".join(f"{who},yes,yes,80;{who},yes,no,20" for who in ("Black", "white"))
     rows += ";Black,no,no,70;Black,no,yes,30;white,no,no,40;white,no,yes,60"
     text = report(rows, f"{APPLICANTS}\n{RACE}require r: tpr_gap <= 5% across race", f"{COUNTS}, outcome = y")
-    assert "Among those with outcome `no`, the share given `no` for white applicants is 30.0 percentage points" in text
+    assert "with outcome `no`, the share given the decision `no` for Black applicants is 30.0 percentage points" in text
 
 
 def test_a_small_p_value_of_one_pair_among_many_is_said_to_be_that():
@@ -251,10 +243,8 @@ def test_a_ratio_of_pay_can_be_worded_as_a_gap():
     rows = "sex,pay;" + ";".join(f"women,{91 + 2 * (at % 2)};men,{99 + 2 * (at % 2)}" for at in range(20))
     policy = "wording { ratios_as_gaps = true }\ngroup sex { reference = men }\nevidence { census = true }"
     text = report(rows, f"{policy}\nrequire r: mean_ratio(of = pay) > 95% across sex below reference", "")
-    assert (
-        "for women is 8.0% lower than for men (92.0 against 100.0). The policy allows a figure that is less than 5% lower"
-        in text
-    )
+    assert "for women is 8.0% lower than for men (92.0 against 100.0)." in text
+    assert "The policy allows a gap of less than 5% in that direction." in text
     assert "interval" not in text
 
 
@@ -304,4 +294,33 @@ def test_a_sure_failure_does_not_make_another_groups_failure_sound_sure():
     text = report(rows, f"{RACE}require r: impact_ratio >= 80% across race")
     sure, unsure = (line for line in text.split(". ") if line.startswith("Also past the limit"))
     assert ("Hispanic" in sure, "Asian" in sure, "chance" in sure) == (True, False, False)
-    assert "though perhaps by chance" in unsure.partition("Asian")[0]
+    assert "but perhaps by chance" in unsure.partition("Asian")[0]
+
+
+def test_a_stage_that_widens_a_gap_is_not_said_to_narrow_it():
+    rows = "race,s,t,u,n; a,1,1,1,400; a,1,1,0,500; a,1,0,0,50; a,0,0,0,50"
+    rows += "; b,1,1,1,300; b,1,1,0,50; b,1,0,0,450; b,0,0,0,200"
+    stages = "stages { s = s == 1, t = t == 1, u = u == 1 }"
+    text = report(rows, f"group race\n{stages}\nrequire r: impact_ratio >= 80% across race per stage", "count = n")
+    assert "The `t` stage does most to widen the overall gap" in text
+    assert "which is narrowed at `u`." in text
+
+
+def test_a_gap_in_a_column_has_the_policys_unit_and_says_whom_adjusting_brings_within_the_limit():
+    service = {"white": (1, 3, 3, 3), "Black": (1, 1, 1, 3), "Asian": (1, 3, 3, 3)}
+    paid = [(who, years, 100 + 10 * years - 8 * (who == "Asian")) for who in service for years in service[who]]
+    rows = [f"{who},{years},{pay + at % 3}" for at in range(30) for who, years, pay in paid]
+    rule = "require r: mean_gap(of = pay) <= 5 across race against reference adjusting for years"
+    wording = "wording { units = { pay = dollars } }\ngroup race { reference = white }"
+    text = report(";".join(["race,years,pay", *rows]), f"{wording}\n{rule}", "accept = [undeclared-count]")
+    assert "is 8.0 dollars lower than for similar members of the `white` group" in text
+    assert "(at most 5 dollars) for the `Black` group (from 10.0 dollars lower to 0.0 dollars)" in text
+
+
+def test_the_appendix_has_a_rules_last_periods_and_the_data_says_what_the_decision_is():
+    rows = [f"2026-{month}-15,{who},{score},50" for month in (10, 11, 12) for who in "ab" for score in (0.2, 0.7)]
+    rule = "favourable = yes\ngroup race\nrequire r: impact_ratio >= 80% across race per month last 2"
+    data = "prediction = yes if score >= 0.5 else no, count = n, time = day"
+    text = report(";".join(["day,race,score,n", *rows]), rule, data, "--format", "markdown")
+    assert "across race per month last 2`" in text
+    assert "The decision is `yes` if `score` is at least `0.5`, and otherwise `no`." in text

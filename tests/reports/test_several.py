@@ -30,7 +30,7 @@ def test_the_overview_comes_first_with_failures_at_its_top(name):
     output = run("check", ".", "--format", name).out.rpartition("</style>")[2]
     assert re.findall(r"Model (\w)\b", output.partition("Overview")[2])[:3] == ["b", "a", "c"]
     assert output.index("3 policies: 1 failed, 2 passed") < output.index("Overview")
-    assert name == "text" or "60.0 percentage points less often" in output.partition("Overview")[0]
+    assert name == "text" or output.index("by 60.0 percentage points") < output.index("Model a")
 
 
 @pytest.mark.parametrize("name", ["markdown", "html"])
@@ -43,6 +43,18 @@ def test_the_overview_links_to_each_policy_and_each_links_back(name):
     assert all(page.count(f'id="{target}"') == 1 for target in targets)
 
 
+def test_the_overview_has_a_row_for_each_failure_of_a_model_with_how_sure_it_is():
+    rules = "require r: selection_gap <= 10% across GROUP\nrequire s: selection_gap <= 55% across GROUP"
+    model("a"), model("b", UNFAIR, rules=rules)
+    overview = run("check", ".", "--format", "markdown").out.partition("Overview")[2].partition("###")[0]
+    rows = re.findall(r"\| \S+ (\w+) \| \[.*?\]\(#([\w-]+)\).* \| (\w+) \|", overview)
+    assert rows == [
+        ("FAIL", "policy-1", "clear"),
+        ("FAIL", "policy-1-2", "uncertain"),
+        ("PASS", "policy-2", "uncertain"),
+    ]
+
+
 @pytest.mark.parametrize("fault", [{"group": "absent"}, {"rules": "require r: no_such_criterion <= 1%"}])
 def test_a_broken_policy_is_a_row_and_the_others_keep_their_report(fault):
     model("sound", UNFAIR), model("broken", **fault)
@@ -53,7 +65,7 @@ def test_a_broken_policy_is_a_row_and_the_others_keep_their_report(fault):
     assert "error[" in result.err
     assert result.out.endswith("FAIL: 2 policies: 1 not checked, 1 failed.\n")
     for page in (result.out, Path("r.html").read_text(), Path("r.md").read_text()):
-        assert "60.0 percentage points less often" in page
+        assert "by 60.0 percentage points" in page
         assert "This policy could not be checked" in page
     assert [report["policy"]["name"] for report in json.loads(Path("r.json").read_text())["reports"]] == [
         "sound.fair",
