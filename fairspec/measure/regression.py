@@ -195,13 +195,16 @@ class Regressed(Adjustment):
             yield name, part, part / whole if has_shares else None
 
     def _table(self, rows: list[list[Any]]) -> dict[str, Any]:
-        note = (
-            "The whole gap is a group's actual figure minus the reference group's. A factor's part is how much of that "
-            "comes from the two groups' differing in the factor, and a negative share works against the gap. What is "
-            "left unexplained is the actual figure minus the expected one."
-        )
+        whole = "The whole gap is a group's actual figure minus the reference group's."
         if self._logarithmic:
-            note += " The parts are differences in the mean logarithm, where 0.01 is about 1%."
+            whole = (
+                "The whole gap here is in the mean logarithm of the amounts, where 0.01 is about 1%. That weighs high "
+                "amounts less than their plain mean does, so it differs from the gap before adjusting."
+            )
+        note = (
+            f"{whole} A factor's part is how much of that comes from the two groups' differing in the factor, and a "
+            "negative share works against the gap. What is left unexplained is the gap after adjusting."
+        )
         units = {"Group": "text", "Factor": "text", "Part of the gap": "points" if self.is_rate else "number"}
         columns = [{"name": name, "unit": unit} for name, unit in {**units, "Share of the whole gap": "share"}.items()]
         return {"title": "What accounts for the gap before adjusting", "note": note, "columns": columns, "rows": rows}

@@ -9,13 +9,13 @@ from typing import Literal
 
 from fairspec.documents.model import Cell
 from fairspec.reports import digits
-from fairspec.reports.groups import Position, flag, position
+from fairspec.reports.groups import Position, position
 from fairspec.reports.terms import Json, joined
 from fairspec.reports.views import View, ends
 
 Sureness = Literal["clear", "uncertain"]
 
-OF_SURENESS = "A verdict is clear if chance cannot explain it, and uncertain if chance could have tipped it."
+OF_SURENESS = "A verdict is clear if chance is unlikely to explain it, and uncertain if chance could have tipped it."
 
 _DOUBTS = {
     "fail": "The measured value breaks the limit, but the {} is uncertain",
@@ -56,10 +56,20 @@ def certainty(view: View) -> str:
     return _settled(view, "within")
 
 
+def further_doubt(view: View) -> str:
+    """For a finding that is undecided for another reason, and would still be for want of confidence."""
+    is_in_doubt = view.finding["confidence"] and view.interval and _of_rule(view) == "across"
+    return f"Besides, {_doubt(view)}." if is_in_doubt else ""
+
+
 def how_sure_cell(view: View) -> Cell:
-    """For a table that shows the named group's interval, which may not be the one that decides."""
-    is_owing_to_others = sureness(view) and view.interval and _of_named_group(view) != _of_rule(view)
-    return Cell(sureness(view) or "", "allowing for the other groups" if is_owing_to_others else "")
+    """A table may show the named group's interval, which need not be the one that decides."""
+    word, note = sureness(view), ""
+    if word and view.interval and _of_named_group(view) != _of_rule(view):
+        note = "allowing for the other groups"
+    elif word == "uncertain" and view.finding["verdict"] == "fail" and _surely_differ(view):
+        note = "but a gap is real"
+    return Cell(word or "", note)
 
 
 def is_surely_past(view: View, rate: Json) -> bool:
@@ -125,16 +135,16 @@ def _what_is_known(view: View) -> str:
     if view.finding["verdict"] == "undecided":
         return ""
     if _surely_differ(view):
-        return f"{_significant(view)}: only its true size is in doubt."
+        return f"{_significant(view)}, so a gap is real, but its true size may be on either side of the limit."
     is_told = view.finding["verdict"] == "fail" or _is_significant(view, view.finding["p_value"])
     return _significance(view) if is_told else ""
 
 
 def _of_other_groups(view: View) -> str:
     """A failure can be clear though the worst group's is not, if that group is small and larger ones fail too."""
-    sure = [rate["group"] for rate in view.rates if flag(view, rate) and is_surely_past(view, rate)]
-    where = f"for {_who(view, sure)}" if sure else "among the other groups"
-    return f"The {_interval(view)} lies on both sides of the limit. But the {_noun(view)} is clear {where}."
+    return (
+        f"The {_interval(view)} lies on both sides of the limit. But the {_noun(view)} is clear among the other groups."
+    )
 
 
 def _who(view: View, groups: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """A finding's figures, value and limit in digits: enough that a reader can work one out from the others."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -8,6 +9,7 @@ from fairspec.core.wording import as_written, figure
 from fairspec.reports.terms import Json
 from fairspec.reports.views import TINY, View, ends
 
+NO_BOUNDS = "unbounded"
 _LEAST_P_SHOWN = 0.001
 _MOST_DECIMALS = 6
 _SIDES = {"above": "higher", "below": "lower"}
@@ -81,6 +83,8 @@ def in_column_unit(view: View, amount: float) -> str:
 
 
 def value_span(view: View, pair: Sequence[float | None]) -> str:
+    if view.form == "ratio" and list(pair) == [0, None]:
+        return NO_BOUNDS
     low, high = (None if end is None else of_value(view, end) for end in pair)
     return _span(high, low) if view.is_relative_gap else _span(low, high)
 
@@ -102,14 +106,21 @@ def has_direction(view: View) -> bool:
     return view.form == "gap" or view.is_relative_gap
 
 
+def roughly(text: str, is_rough: bool) -> str:
+    """A value that is worked out from rounded figures has no use for decimals after two whole digits."""
+    if not is_rough:
+        return text
+    return "about " + re.sub(r"[\d,]{2,}\.\d+", lambda found: f"{float(found[0].replace(',', '')):,.0f}", text)
+
+
 def own_value(view: View, rate: Json, *, short: bool = False) -> str:
     """Such as "72.7%" or "8.4 points lower": one group's own ratio, gap or figure."""
-    about = "about " if view.is_rounded or rate["rounded_to"] else ""
+    is_rough = view.is_rounded or bool(rate["rounded_to"])
     amount = rate[{"gap": "difference", "ratio": "ratio"}.get(view.form or "", "rate")]
     if not has_direction(view):
-        return about + of_value(view, amount)
+        return roughly(of_value(view, amount), is_rough)
     size, side = _size_and_side(view, amount)
-    return f"{about}{size}{value_unit(view, short=short)} {side}".rstrip()
+    return f"{roughly(size, is_rough)}{value_unit(view, short=short)} {side}".rstrip()
 
 
 def shown_value(view: View) -> str:
@@ -119,7 +130,7 @@ def shown_value(view: View) -> str:
         return "hidden" if view.is_hidden else "not known"
     if view.named and has_direction(view):
         return own_value(view, view.named, short=True)
-    return f"{'about ' if view.is_rounded else ''}{of_value(view, finding['value'])}{value_unit(view, short=True)}"
+    return roughly(of_value(view, finding["value"]), view.is_rounded) + value_unit(view, short=True)
 
 
 def shown_interval(view: View) -> Sequence[float | None] | None:
@@ -135,19 +146,25 @@ def shown_span(view: View, *, short: bool = False) -> str:
     """Such as "66.4% to 77.0%", or "from 5.8 percentage points lower to 2.7 higher". A `short` one has no unit."""
     own = shown_interval(view)
     unit = "" if short else value_unit(view)
-    if not (own and view.named and has_direction(view)):
+    if not (own and view.named and has_direction(view)) or value_span(view, own) == NO_BOUNDS:
         interval = own or view.interval
         return value_span(view, interval) + ("" if None in interval else unit) if interval else ""
     finite = [_size_and_side(view, end) for end in ends(own) if math.isfinite(end)]
     if len(finite) < 2:
         is_open_above = (own[1] is None) != view.is_turned
-        return "".join(_open_span(f"{size}{unit} {side}", side, is_open_above) for size, side in finite) or "no bounds"
+        return "".join(_open_span(f"{size}{unit} {side}", side, is_open_above) for size, side in finite) or NO_BOUNDS
     (low, low_side), (high, high_side) = finite[::-1] if view.is_turned else finite
     if low_side and high_side and low_side != high_side:
         return f"{low}{unit} lower to {high} higher"
     side = low_side or high_side
     near, far = (high, low) if side == "lower" else (low, high)
     return f"{near} to {far}{unit} {side}".rstrip()
+
+
+def note_on_value(view: View) -> str:
+    """What a table puts under `shown_value`."""
+    exact = f"the exact value is {'past' if view.finding['observed'] == 'fail' else 'within'} the limit"
+    return "; ".join(filter(None, [shown_span(view, short=True), exact if view.rounds_across_limit else ""]))
 
 
 def _open_span(end: str, side: str, is_open_above: bool) -> str:
@@ -196,4 +213,4 @@ def _decimals_for(amount: float, significant: int) -> int:
 def _span(low: str | None, high: str | None) -> str:
     if low and high:
         return f"{low} to {high}"
-    return f"{low} or more" if low else f"{high} or less" if high else "no bounds"
+    return f"{low} or more" if low else f"{high} or less" if high else NO_BOUNDS

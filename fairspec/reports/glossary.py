@@ -63,10 +63,11 @@ _BY_FIELD = {
     ),
     "odds_ratio": (
         "Odds ratio",
-        "Odds are the chance of getting the decision, divided by the chance of not getting it. The odds ratio is one "
-        "person's odds, divided by those of a person in the reference group who is alike in every factor. Equal "
-        "treatment gives 1. The regression estimates it person by person, so it cannot be worked out from the groups' "
-        "averages beside it.",
+        "Another measure of the same difference, which examiners often ask for. No limit applies to it. Odds are the "
+        "chance of getting the decision, divided by the chance of not getting it. The formula behind the expected "
+        "figures has one number for each group, by which belonging to that group multiplies a person's odds, compared "
+        "with someone like them in the reference group. That number is the odds ratio, and equal treatment gives 1. "
+        "It cannot be worked out from the figures beside it.",
     ),
     "hidden": ("Hidden", "So few people are behind the figure that it could tell of one of them."),
 }

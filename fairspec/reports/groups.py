@@ -174,7 +174,7 @@ def _comparison(view: View, rate: Json, layout: _Layout) -> dict[str, Cell]:
         return {name: Cell()}
     is_rough = rate["against"] and (rate["rounded_to"] or (layout.base and layout.base["rounded_to"]))
     sign = "+" if view.form == "gap" and value > 0 else ""
-    text = f"{'about ' if is_rough else ''}{sign}{digits.of_value(view, value)}"
+    text = digits.roughly(sign + digits.of_value(view, value), bool(is_rough))
     span = digits.value_span(view, rate["comparison_interval"]) if rate["comparison_interval"] else ""
     return {name: Cell(text, span, flag(view, rate))}
 
@@ -213,7 +213,7 @@ def definitions(view: View, rate: Json) -> Iterator[str]:
         typical = f"a typical {view.terms.noun('person', 1)}'s {names.amount(view)}"
         deviation = view.finding["details"].get("deviation")
         size = f", {digits.in_column_unit(view, deviation)}," if deviation else ""
-        yield f"One standard deviation{size} is how far {typical} is from the mean of all who have one."
+        yield f"One standard deviation{size} is how far {typical} is from the average {names.amount(view)}."
 
 
 def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:

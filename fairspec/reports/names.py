@@ -10,6 +10,7 @@ from fairspec.reports.views import View
 _RATE = re.compile(r"rate of (?P<of>.*?)(?: among people with (?P<among>.*))?", re.DOTALL)
 _FORM_NAMES = {"impact_ratio": "impact ratio", "smd": "standardised mean difference"}
 _POSITIVE_LABELS = ("yes", "true", "1")
+_NEGATIVE_LABELS = ("no", "false", "0")
 
 
 def term(view: View, rate: Json | None = None) -> str:
@@ -18,7 +19,7 @@ def term(view: View, rate: Json | None = None) -> str:
     statistic = view.statistic
     label = rate["label"] if rate else finding["label"]
     if statistic == "selection_rate" and label is not None and not _is_wanted(view, label):
-        return f"share {verb}" if (verb := view.terms.verb(label)) else f"{named(label)} rate"
+        return f"share {view.terms.verb(label) or f'given {named(label)}'}"
     words = view.terms.own("statistics", statistic) or view.terms.reworded(finding["term"])
     if column := finding["arguments"].get("of"):
         return re.sub(r"^(mean|median) of ", r"\1 ", words).replace(named(column), amount(view)) or statistic
@@ -28,8 +29,14 @@ def term(view: View, rate: Json | None = None) -> str:
         return "pass rate"
     if not words or sum(rates[0]["label"] == label for rates in view.series) > 1:
         return definition(view, rate) or str(rate["of"])
-    is_understood = label is None or _is_wanted(view, label) or fold(label) in _POSITIVE_LABELS
-    return words if is_understood else f"{words} of {named(label)}"
+    return words if label is None or _goes_without_saying(view, rate, label) else f"{words} of {named(label)}"
+
+
+def _goes_without_saying(view: View, rate: Json, label: str) -> bool:
+    """The false positive rate of a favourable `0` is what most people call the false negative rate, so that is said."""
+    if fold(label) in _NEGATIVE_LABELS and not view.is_selection(rate):
+        return False
+    return fold(label) in _POSITIVE_LABELS or _is_wanted(view, label)
 
 
 def amount(view: View) -> str:

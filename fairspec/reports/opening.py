@@ -87,7 +87,7 @@ def _range_of_figures(view: View) -> str:
 
 def amount_of(view: View, value: float | None = None) -> str:
     value = view.finding["value"] if value is None else value
-    return f"{'about ' if view.is_rounded else ''}{digits.of_value(view, value)}{digits.value_unit(view)}"
+    return digits.roughly(digits.of_value(view, value), view.is_rounded) + digits.value_unit(view)
 
 
 def _of_everyone(view: View) -> str:
@@ -215,4 +215,8 @@ def _limit(view: View) -> str:
     if deviation := finding["details"].get("deviation"):
         bound += f", or {digits.in_column_unit(view, finding['limit'] * deviation)}"
     is_moved = view.is_waived and finding["waiver"]["limit"] != finding["waiver"]["rule_limit"]
-    return f"{'Under a waiver, the' if is_moved else 'The'} policy {verb} {bound}."
+    sentence = f"{'Under a waiver, the' if is_moved else 'The'} policy {verb} {bound}."
+    if view.rounds_across_limit:
+        exact = "breaks" if finding["observed"] == "fail" else "meets"
+        sentence += f" These figures are rounded, and the exact value {exact} that limit."
+    return sentence

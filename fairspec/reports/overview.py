@@ -16,6 +16,7 @@ from fairspec.reports.terms import Json
 
 _MOST_ROWS_OF_A_MODEL = 4
 _HOW_SURE = "How sure"
+_OF_GROUP = "Each check names the groups that give its worst value."
 
 _Row = dict[str, Cell | str]
 
@@ -50,7 +51,7 @@ def table_of_checks(found: Sequence[Check], prefix: str) -> Table:
                 _HOW_SURE: how_sure_cell(view),
             }
         )
-    note = OF_SURENESS if any(row[_HOW_SURE] for row in rows) else ""
+    note = f"{_OF_GROUP} {OF_SURENESS}" if any(row[_HOW_SURE] for row in rows) else ""
     return Table.of("", rows, text=("Check", "Group", _HOW_SURE), note=note)
 
 
@@ -93,7 +94,7 @@ def _value(check: Check) -> Cell:
         return Cell(note="see its table")
     if view.only_lists:
         return Cell(", ".join(f"{rate['group']} {digits.own_figure(view, rate)}" for rate in view.rates))
-    return Cell(digits.shown_value(view), digits.shown_span(view, short=True)) if view.finding["applies"] else Cell()
+    return Cell(digits.shown_value(view), digits.note_on_value(view)) if view.finding["applies"] else Cell()
 
 
 def table_of_models(models: Sequence[Model], brief: bool) -> Table:
@@ -116,25 +117,23 @@ def _unmet_rules(model: Model) -> str:
 
 
 def _rows_of_model(model: Model) -> Iterator[_Row]:
-    """Yield a row for each of the first few checks that are not met, after one for the verdict if none has that."""
+    """Yield a row for each of the first few checks that are not met, after one that counts them if that is needed."""
     report, status = model.report, standing(model.report)
     unmet = [check for check in model.checks if check.status in UNMET]
     shown = unmet[:_MOST_ROWS_OF_A_MODEL]
     counts = qualified_tally(report, model.checks)
-    if not shown or shown[0].status != status:
+    if not shown or shown[0].status != status or shown != unmet:
         found = Cell(ALL_MET, counts) if status == "pass" else Cell(counts)
         words = {sureness(check.worst) for check in model.checks if check.status == status == "pass"}
         how_sure = "uncertain" if "uncertain" in words else "clear" if words == {"clear"} else ""
         yield {"Verdict": Cell(status=status), "Model": _name(model), "What was found": found, _HOW_SURE: how_sure}
-        counts = ""
     for number, check in enumerate(shown, start=1):
         notes = [*sentences.direction(check.worst), *sentences.also_affected(check.worst), *check.history()]
-        notes += [counts] if check is shown[-1] and unmet[number:] else []
         is_undecided = check.worst.finding["verdict"] == "undecided"
         said = f"{check.lead} {sentences.how_sure(check.worst)}" if is_undecided else check.lead
         yield {
             "Verdict": Cell(status=check.status),
             "Model": Cell(named(model.name), link=f"{model.anchor}-{number}") if number > 1 else _name(model),
             "What was found": Cell(said, " ".join(notes).strip()),
-            _HOW_SURE: sureness(check.worst) or "",
+            _HOW_SURE: how_sure_cell(check.worst),
         }

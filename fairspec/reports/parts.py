@@ -45,7 +45,7 @@ def _table(check: Check) -> Table:
         }
         row |= _each_group(part, groups) if is_wide else _pair(part)
         if finding["applies"] and not (is_wide and first.only_lists):
-            span = digits.shown_span(part, short=True)
+            span = digits.note_on_value(part)
             row[value_name] = Cell(digits.shown_value(part), span, part.status if part.status in UNMET else None)
             row["How sure"] = how_sure_cell(part)
         rows.append(row)
@@ -53,7 +53,7 @@ def _table(check: Check) -> Table:
     notes = [f"Each group's column has its {term}."] if is_wide else []
     if is_wide and first.form in ("gap", "ratio"):
         one, other = _roles(first)[:: -1 if first.is_turned else 1]
-        notes.append(f"The {names.form_name(first)} compares the group marked “{one}” with the one marked “{other}”.")
+        notes.append(f"The {names.form_name(first)} is of the two groups marked “{one}” and “{other}”.")
     if any(part.interval for part in check.parts) and not (is_wide and first.only_lists):
         notes.append(range_note(first))
     plot = None if check.is_over_time or (is_wide and (groups[3:] or first.only_lists)) else _plot(parts)
@@ -74,9 +74,9 @@ def _definition(part: View) -> str:
 
 def _roles(part: View) -> tuple[str, str]:
     """What the group that sets a value is marked as, and the one that it is compared with."""
-    if part.finding["reference"] or part.form == "level":
-        return "worst", "reference"
-    return "lowest", "highest"
+    if part.finding["reference"]:
+        return "compared", "reference"
+    return ("highest", "lowest") if part.form == "level" and part.better < 0 else ("lowest", "highest")
 
 
 def _each_group(part: View, groups: Sequence[str]) -> dict[str, Cell]:

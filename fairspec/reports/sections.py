@@ -30,7 +30,8 @@ def _whole(check: Check, found: Sequence[Check], report: Json, brief: bool) -> I
         period = periods.worst.finding["per_name"]
         notes.append(f"This check takes all the dates together, which can hide what happens in one {period}.")
         if periods.status == "fail":
-            notes.append(f"Judged {period} by {period}: {counted(part.status for part in periods.parts)}.")
+            span = " to ".join(dict.fromkeys(part.finding["per"] for part in (periods.parts[0], periods.parts[-1])))
+            notes.append(f"From {span}, judged {period} by {period}: {counted(part.status for part in periods.parts)}.")
     return described(check.worst, report, brief, notes)
 
 
@@ -54,7 +55,7 @@ def _particulars(
     left_out = accounts.left_out_sentences(accounts.left_out_by_rule([finding], report), view.counting)
     said = sentences.how_sure(view)
     notes = [*sentences.obstacles(view), *of_check, *sentences.remarks(view), *left_out]
-    yield Bullets([note for note in notes if not said.endswith(note)])
+    yield Bullets([note for note in notes if note not in said])
     if steps := " ".join([advice, *sentences.fixes(view)]).strip():
         yield Paragraph(f"What to do: {steps}")
     if not (brief and view.status in ("pass", "not applicable")):

@@ -7,7 +7,7 @@ from fairspec.diagnostics import listing
 from fairspec.language.vocabulary import NOT_TOLD, mentions
 from fairspec.reports import digits, names
 from fairspec.reports.adjustments import before_adjusting
-from fairspec.reports.certainty import certainty, is_surely_past
+from fairspec.reports.certainty import certainty, further_doubt, is_surely_past
 from fairspec.reports.groups import flag
 from fairspec.reports.terms import EVERYONE, Json, joined
 from fairspec.reports.views import View
@@ -27,7 +27,7 @@ def how_sure(view: View) -> str:
             reasons = [sentence for sentence in remarks(view) if sentence.startswith(_NOT_MEASURED)]
         if reasons:
             start = "That meets the limit, but the" if finding["observed"] == "pass" else "The"
-            return f"{start} check is undecided. {reasons[0]}"
+            return f"{start} check is undecided. {reasons[0]} {further_doubt(view)}".rstrip()
     return certainty(view)
 
 
@@ -35,6 +35,7 @@ def also_affected(view: View) -> Iterator[str]:
     """Name the other groups that are past the limit. What is sure of the worst group may not be sure of them."""
     if view.finding["verdict"] != "fail":
         return
+    yield from _worst_off(view)
     others = [rate for rate in view.rates if rate is not view.worst and flag(view, rate)]
     unsure = [rate for rate in others if not is_surely_past(view, rate)]
     for rates, how in (
@@ -48,6 +49,19 @@ def also_affected(view: View) -> Iterator[str]:
             yield f"The {names.form_name(view)} is also past the limit, {how}, in comparison with {who}."
         elif rates:
             yield f"Also past the limit, {how}: {who}."
+
+
+def _worst_off(view: View) -> Iterator[str]:
+    """Against a reference, the group that breaks the limit may be the better off. Then name the one that is worst."""
+    rate = view.named
+    if rate is None or view.higher_is_worse is None or not view.finding["reference"]:
+        return
+    if (rate["rate"] > rate["against_rate"]) == view.higher_is_worse:
+        return
+    judged = [other for other in view.rates if other["compared"] and other["rate"] is not None]
+    worst = (max if view.higher_is_worse else min)(judged, key=lambda other: other["rate"])
+    figure = f"{view.who(worst['group'])} ({digits.own_figure(view, worst)})"
+    yield f"That difference favours {view.who(rate['group'])}. The worst figure is for {figure}."
 
 
 def obstacles(view: View) -> Iterator[str]:
@@ -139,10 +153,10 @@ def advice(view: View, start: str = "") -> str:
             "Improve the model. If you decide to keep using it as it is, record an exception (a waiver) in the policy."
         )
     what = "the difference that remains" if view.is_adjusted else "the difference"
-    place = f", starting with {start}," if start else ""
+    place = f" Start by looking at {start}." if start else ""
     return (
-        f"Find the cause of {what}{place} and remove it. If the difference is justified, record an exception "
-        "(a waiver) in the policy."
+        f"Find and fix the cause of {what}.{place} If the difference is justified, record an exception (a waiver) in "
+        "the policy."
     )
 
 

@@ -96,16 +96,14 @@ def _caveats(report: Json, found: Sequence[Check]) -> Iterator[str]:
 
 
 def _unjudged(found: Sequence[Check]) -> Iterator[str]:
-    """A verdict says nothing of a group that was too small to compare."""
-    small = {
-        part.who(rate["group"]): None
-        for check in found
-        for part in check.parts
-        for rate in part.rates
-        if rate["why_not"] in ("too-few", "excluded") and part.finding["applies"]
-    }
+    """A verdict says nothing of a group that was too small to compare, in every part."""
+    small: dict[str, None] = {}
+    for check in found:
+        rates = [(part, rate) for part in check.parts if part.finding["applies"] for rate in part.rates]
+        judged = {rate["group"] for _, rate in rates if rate["why_not"] not in ("too-few", "excluded", "nobody")}
+        small |= {part.who(rate["group"]): None for part, rate in rates if rate["group"] not in judged}
     if who := joined(list(small), most=4):
-        yield f"{'At least one check' if found[1:] else 'The check'} has too few of these to judge them: {who}."
+        yield f"{'At least one check' if found[1:] else 'The check'} has too little data to judge {who}."
 
 
 def _unknown(report: Json, found: Sequence[Check]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from fairspec.reports.terms import Json, Terms
 
 TINY = 1e-8  # rounding leaves this much of 0
 _SAME = 1e-9
+_BEST_IN_THE_MIDDLE = ("mean_error", "observed_expected")
 _STATISTICS = {"impact_ratio": "selection_rate", "selection_gap": "selection_rate", "smd": "mean"}
 
 
@@ -112,16 +113,22 @@ class View:
         return rate if is_compared and abs(finding["pair"]["value"] - finding["value"]) <= _SAME else None
 
     @cached_property
-    def harms_the_highest(self) -> bool:
-        """Whether each group is compared with the highest, which is the worst off: as it is for a rate of refusals."""
+    def higher_is_worse(self) -> bool | None:
+        """True for a rate of refusals or of errors, False for one of approvals, and None if nothing says."""
         rate = self.named
-        if rate is None or self.form == "level" or self.finding["reference"] or "of" in self.finding["arguments"]:
-            return False
+        if rate is None or "of" in self.finding["arguments"]:
+            return None
         counts_decisions = rate["of"].startswith("rate of prediction ") and rate["label"] is not None
         if counts_decisions and "favourable" in self.terms.derivation and not self.is_stage:
             is_negated = rate["of"].startswith("rate of prediction other than ")
             return self.terms.is_favourable(rate["label"]) == is_negated
-        return getattr(self.statistic_class, "worst", None) == "<=" and self.statistic != "mean_error"
+        is_error = getattr(self.statistic_class, "worst", None) == "<=" and self.statistic not in _BEST_IN_THE_MIDDLE
+        return True if is_error else None
+
+    @property
+    def harms_the_highest(self) -> bool:
+        """Whether each group is compared with the highest, and that one is the worst off."""
+        return bool(self.higher_is_worse) and self.form != "level" and not self.finding["reference"]
 
     @property
     def is_turned(self) -> bool:
@@ -135,6 +142,12 @@ class View:
         return any(
             rate["rounded_to"] for rate in self.rates if rate["group"] in (pair.get("group"), pair.get("against"))
         )
+
+    @property
+    def rounds_across_limit(self) -> bool:
+        """Whether the rounded value is on one side of the limit, and the exact one on the other."""
+        observed = self.finding["observed"]
+        return self.is_rounded and bool(observed) and self.misses(self.finding["value"]) != (observed == "fail")
 
     @property
     def is_binary(self) -> bool:

@@ -158,8 +158,9 @@ class CalibrationError(ScoreStatistic):
     how_to_read: ClassVar[str] = (
         "People are sorted into bands of predicted risk, and the misses of the bands are averaged. A miss that is too "
         "high does not cancel one that is too low, so the error can be larger than a group's overall miss. An error of "
-        "5% is 5 percentage points, and 0 is perfect. Chance alone adds a little to every band's miss, so the interval "
-        "reaches further down than up. It can reach 0 even where a check of the overall miss finds a real one."
+        "5% is 5 percentage points, and 0 is perfect. Chance alone adds a little to every band's miss, so the "
+        "interval's lower end is set cautiously low. An interval that reaches 0 does not show that the scores are "
+        "right: only that this figure cannot prove them wrong."
     )
     bins: int = Field(10, ge=1, le=100)
     worst: ClassVar[Direction] = "<="
@@ -184,7 +185,7 @@ class CalibrationError(ScoreStatistic):
         found = super().measure_tally(tally, context)
         if context.brief or found.pair is None:
             return found
-        sentences = observed_and_predicted(tally, self.label, found.pair.group, context.hide_below)
+        sentences = observed_and_predicted(tally, self.label, found.pair.group, found.pair.value, context.hide_below)
         return replace(found, explanation=(*found.explanation, *sentences))
 
 

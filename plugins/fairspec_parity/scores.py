@@ -15,6 +15,7 @@ from functools import partial
 import numpy as np
 
 from fairspec.diagnostics import error, suggest
+from fairspec.sdk.criteria import ROUNDING
 from fairspec.sdk.series import Curves, Noise, Sample, Series, chosen_cells, quoted, quotient
 from fairspec.sdk.tables import Axis, BoolArray, FloatArray, IntArray, Sum, Tally, combine, effective_size, sums_by
 from fairspec.sdk.wording import percent
@@ -132,8 +133,8 @@ def calibration_error(tally: Tally, label: str | None, edges: tuple[float, ...])
     return Series(name, tally, amount_c, sign_c, slack_g=slack_g, noise=noise, curves=curves, label=label)
 
 
-def observed_and_predicted(tally: Tally, label: str | None, group: str, hide_below: int) -> Iterator[str]:
-    """Yield a sentence on one group's events and those that its scores predict, unless its people are too few."""
+def observed_and_predicted(tally: Tally, label: str | None, group: str, miss: float, hide_below: int) -> Iterator[str]:
+    """Say which way the scores err in a group whose calibration error is `miss`, unless its people are too few."""
     groups = tally.axes[Axis.GROUP]
     sample, g = Sample.of(tally, groups.code_c, len(groups.values)), list(groups.values).index(group)
     if sample.heads()[g] < hide_below:
@@ -142,12 +143,12 @@ def observed_and_predicted(tally: Tally, label: str | None, group: str, hide_bel
     observed = sample.total(tally.sums[Sum.WEIGHT] * _positive(tally, label))[g]
     expected = sample.total(tally.sums[Sum.VALUE])[g]
     start = f"For {quoted(group)}, the" if len(groups.values) > 1 else "The"
-    excess = round(expected) - round(observed)
-    scale = "too few" if excess < 0 else "too many" if excess > 0 else "the right number of"
-    yield (
-        f"{start} scores predict {scale} events in total: {expected:,.0f} (a risk of {percent(expected / among)}), "
-        f"against {observed:,.0f} that happened ({percent(observed / among)})."
-    )
+    predicted = f"{expected:,.0f} (a risk of {percent(expected / among)})"
+    totals = f"{predicted}, against {observed:,.0f} that happened ({percent(observed / among)})"
+    if abs(expected - observed) / among > miss / 2:  # most of the error then lies on one side
+        yield f"{start} scores predict too {'few' if expected < observed else 'many'} events in total: {totals}."
+    elif miss > ROUNDING:
+        yield f"{start} scores are too high at some risks and too low at others. In total they predict {totals}."
 
 
 def _ranges_plotted(sums_q: FloatArray, group_q: IntArray, group: int) -> FloatArray:

@@ -84,7 +84,7 @@ def column(row, pattern):
 
 
 def check_groups(rows, deviation, checked):
-    own = r"Actual|Adjusted|Selection rate|`no` rate|True pos|False pos|Mean|Median"
+    own = r"Actual|Adjusted|Selection rate|Share given|True pos|False pos|Mean|Median"
     base = next(row for row in rows if re.search(r"\((highest|reference|compared with)", row["Group"]))
     for row in rows:
         size = Printed(column(row, "People")).value

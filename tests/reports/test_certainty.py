@@ -111,3 +111,41 @@ def test_the_group_that_is_marked_is_the_one_that_is_worse_off(favourable, crite
     ]
     lead = text.split("\n\n")[2].partition(" The policy")[0]
     assert re.findall(r"`(often|seldom)`", lead)[-1 if "ratio" in criterion else 0] == worse_off
+
+
+def test_against_a_reference_a_difference_in_a_groups_favour_is_said_to_be_that():
+    head = "fairspec 1\ndata { prediction = z, outcome = y, count = n }\nfavourable = no\n"
+    rule = "require r: fpr_gap(label = yes) <= 5% across g against reference"
+    said = "That difference favours the `seldom` group. The worst figure is for the `often` group (45.0%)."
+    assert said in page(f"{head}group g {{ reference = often }}\n{rule}", ERRORS)
+    assert "difference favours" not in page(f"{head}group g {{ reference = seldom }}\n{rule}", ERRORS)
+
+
+def test_the_false_positive_rate_of_a_favourable_no_is_not_called_just_that():
+    head = "fairspec 1\ndata { prediction = z, outcome = y, count = n }\nfavourable = no\ngroup g\n"
+    assert "The false positive rate of `no` for" in page(f"{head}report r: fpr_gap(label = no) across g", ERRORS)
+    assert "The false positive rate for" in page(f"{head}report r: fpr_gap(label = yes) across g", ERRORS)
+
+
+def test_a_check_that_is_undecided_for_a_small_group_also_says_that_its_interval_crosses_the_limit():
+    frame, rule = counts(a=(60, 100), b=(45, 100), c=(3, 8)), "require r: impact_ratio >= 80% across g"
+    text = page(f"{HEAD}evidence {{ confidence = 95% }}\n{rule}", frame)
+    assert re.search(r"too few to judge.* Besides, the 95% confidence interval, .*, lies on both sides", text)
+
+
+def test_a_rounded_value_on_the_wrong_side_of_its_limit_says_where_the_exact_one_is():
+    rows = [("a", "x", "yes", 898), ("a", "x", "no", 102), ("b", "x", "yes", 234), ("b", "x", "no", 102)]
+    rows += [("a", "y", "yes", 90), ("a", "y", "no", 10), ("b", "y", "yes", 1), ("b", "y", "no", 2)]
+    frame = pd.DataFrame(rows, columns=["g", "part", "z", "n"])
+
+    def findings(limit, evidence=""):
+        rules = [f"require {name}: impact_ratio >= {limit:.6f} across g" for name in "rs"]
+        return fairspec.check(fairspec.parse(f"{HEAD}{evidence}\n{rules[0]}\n{rules[1]} per part"), frame).findings
+
+    exact, shown = findings(0.8, "evidence { hide_below = 0 }")[1], findings(0.8)[1]
+    assert exact.value != pytest.approx(shown.value)
+    assert "These figures are rounded" not in shown.summary
+    between = findings((exact.value + shown.value) / 2)[1]
+    verb = "breaks" if exact.value < shown.value else "meets"
+    assert between.summary.endswith(f"These figures are rounded, and the exact value {verb} that limit.")
+    assert re.search(r"at about \d\d% of", between.summary)

@@ -190,7 +190,7 @@ def test_a_sure_failure_is_not_put_down_to_a_small_group_whose_own_is_not_sure()
     rows = counts(white=(1300, 2000), Black=(820, 2000), Native=(6, 18))
     text = report(rows, f"{APPLICANTS}\n{RACE}require r: impact_ratio >= 80% across race")
     assert text.splitlines()[4].strip().startswith("Native applicants")
-    assert "lies on both sides of the limit. But the failure is clear for Black applicants." in text
+    assert "is clear among the other groups. Also past the limit, and clearly so: Black applicants" in text
 
 
 def test_the_first_screen_tells_of_many_unknown_people_and_of_guards_that_are_off():

@@ -47,7 +47,7 @@ def test_the_overview_has_a_row_for_each_failure_of_a_model_with_how_sure_it_is(
     rules = "require r: selection_gap <= 10% across GROUP\nrequire s: selection_gap <= 55% across GROUP"
     model("a"), model("b", UNFAIR, rules=rules)
     overview = run("check", ".", "--format", "markdown").out.partition("Overview")[2].partition("###")[0]
-    rows = re.findall(r"\| \S+ (\w+) \| \[.*?\]\(#([\w-]+)\).* \| (\w+) \|", overview)
+    rows = re.findall(r"\| \S+ (\w+) \| \[.*?\]\(#([\w-]+)\).* \| (clear|uncertain)", overview)
     assert rows == [
         ("FAIL", "policy-1", "clear"),
         ("FAIL", "policy-1-2", "uncertain"),
