@@ -146,8 +146,8 @@ class Regressed(Adjustment):
             f"the factors (a {model})."
         ]
         if numbers := regression.numbers:
-            steps = f"each step up in {listing(numbers, len(numbers))}"
-            sentences.append(f"In the formula, {steps} is taken to matter equally at every level.")
+            each = f"For {'each of ' if numbers[1:] else ''}{listing(numbers, len(numbers))}"
+            sentences.append(f"{each}, one step up has the same effect at a low value as at a high one.")
         if categories := regression.categories:
             sentences.append(f"Each value of {listing(categories, len(categories))} has an effect of its own.")
         if numbers or categories:

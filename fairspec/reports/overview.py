@@ -16,7 +16,7 @@ from fairspec.reports.terms import Json
 
 _MOST_ROWS_OF_A_MODEL = 4
 _HOW_SURE = "How sure"
-_OF_GROUP = "Each check names the groups that give its worst value."
+_OF_GROUP = "Each row names the group that sets its value."
 
 _Row = dict[str, Cell | str]
 

@@ -205,6 +205,22 @@ def _stage_shares(parts: Sequence[View], place: str) -> Table:
         "So a group's figures for the stages, multiplied together, give its figure for all the stages. Where that "
         "shows a statistically significant gap, the gap is shared out among the stages. The further a stage's figure "
         "is below 100%, the larger its share; a stage at 100% has none, and one above 100% has a negative share, as it "
-        "narrows the gap. As the figures multiply, the shares are not found by simple subtraction."
+        "narrows the gap."
     )
+    note += _worked_share(parts, (overall.finding["pair"] or {}).get("group"))
     return Table.of(f"Each stage's ratio, and its share of the overall gap{place}", list(rows.values()), note=note)
+
+
+def _worked_share(parts: Sequence[View], group: str | None) -> str:
+    """Show how the group's largest share is found, so that a reader can work out the others."""
+    *stages, overall = (part.finding["decision"] for part in parts)
+    shared = [stage for stage in stages if stage["shares"].get(group) is not None and stage["ratios"].get(group)]
+    if not (shared and group and overall["ratios"].get(group)):
+        return ""
+    stage = max(shared, key=lambda stage: stage["shares"][group])
+    own, whole = stage["ratios"][group], overall["ratios"][group]
+    return (
+        " The shares are found with logarithms, which turn multiplying into adding. For example, that of "
+        f"{named(stage['name'])} for {parts[0].who(group)} is log({own:.3f}) ÷ log({whole:.3f}), or "
+        f"{stage['shares'][group]:.0%}."
+    )

@@ -33,17 +33,22 @@ def summary(report: Json, found: Sequence[Check]) -> Iterator[Paragraph]:
         if support := [sentence for sentence in relevant if sentence not in said]:
             yield Paragraph(" ".join(support))
         said += support
-    yield from map(Paragraph, islice(_adjusted_elsewhere(leading, found), 1))
+        if check is leading[0] and check.status in UNMET:
+            yield from map(Paragraph, islice(_adjusted_elsewhere(check, found), 1))
     has_more = any(check.status in ("fail", "undecided") for check in found if check not in leading)
     yield Paragraph(qualified_tally(report, found) + (" The table below has all the checks." if has_more else ""))
 
 
-def _adjusted_elsewhere(leading: Sequence[Check], found: Sequence[Check]) -> Iterator[str]:
-    """A check that passes once it is adjusted says much about a gap that fails unadjusted."""
-    groupings = {tuple(check.worst.finding["across"]) for check in leading if check.status in UNMET}
+def _adjusted_elsewhere(unmet: Check, found: Sequence[Check]) -> Iterator[str]:
+    """A check that passes once it is adjusted says much about a gap in the same figure that fails unadjusted."""
+
+    def subject(view: View) -> tuple[object, ...]:
+        return view.statistic, view.finding["arguments"].get("of"), view.finding["across"]
+
     for check, title in zip(found, titles(found)):
-        if check.status == "pass" and tuple(check.worst.finding["across"]) in groupings:
-            yield from (f"A related check passes: “{title}”. {said}" for said in explained_away(check.worst))
+        if check.status == "pass" and subject(check.worst) == subject(unmet.worst):
+            start = f"A related check, which allows for other factors, passes: “{title}”."
+            yield from (f"{start} {said}" for said in explained_away(check.worst))
 
 
 def qualified_tally(report: Json, found: Sequence[Check]) -> str:

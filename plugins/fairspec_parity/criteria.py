@@ -272,7 +272,11 @@ class AbsoluteError(MeanStatistic):
 class SquaredError(MeanStatistic):
     """The distance from each prediction to what happened, squared and then averaged."""
 
-    how_to_read: ClassVar[str] = "Lower is better, and 0 is perfect. For predicted risks it is called the Brier score."
+    how_to_read: ClassVar[str] = (
+        "For predicted risks it is called the Brier score, and what happened counts as 1 for an event and 0 for none. "
+        "So a risk of 20% for a person who had an event is a distance of 0.8. Lower is better: 0 is perfect, and "
+        "predicting 50% for everyone gives 0.25."
+    )
     label: Label | None = None
     span: ClassVar[tuple[float, float]] = (0, math.inf)
     same_for_both_labels: ClassVar[bool] = True

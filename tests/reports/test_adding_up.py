@@ -166,7 +166,8 @@ def test_a_funnels_counts_ratios_and_shares_follow_from_each_other(seed):
     policy = "fairspec 1\ndata {}\ngroup g\nstages { s = s == 1, t = t == 1, u = u == 1 }\n"
     policy += "require r: impact_ratio >= 80% across g per stage"
     report = fairspec.check(fairspec.parse(policy), pd.DataFrame(rows, columns=list("gstu")))
-    by_stage, funnel, (shares,), *_ = tables(as_markdown([report.to_dict()]).replace("**", ""))
+    page = as_markdown([report.to_dict()]).replace("**", "")
+    by_stage, funnel, (shares,), *_ = tables(page)
     check_parts(by_stage, Counter())
     counts = [[Printed(cell).value for cell in list(row.values())[1:]] for row in funnel]
     assert [Printed(row["People who reached it"]).value for row in by_stage[:3]] == list(map(sum, zip(*counts)))[:3]
@@ -177,3 +178,5 @@ def test_a_funnels_counts_ratios_and_shares_follow_from_each_other(seed):
         ratio, share = map(Printed, shares[f"`{stage}`"].split("("))
         assert ratio.is_one_of([own / theirs])
         assert share.is_one_of([math.log(own / theirs) / math.log(overall)])
+    own, whole, share = re.search(rf"log\(({NUMBER})\) ÷ log\(({NUMBER})\), or ({NUMBER})", page).groups()
+    assert Printed(share).value == pytest.approx(math.log(float(own)) / math.log(float(whole)), abs=0.01)
