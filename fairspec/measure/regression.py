@@ -147,7 +147,9 @@ class Regressed(Adjustment):
         ]
         if numbers := regression.numbers:
             each = f"For {'each of ' if numbers[1:] else ''}{listing(numbers, len(numbers))}"
-            sentences.append(f"{each}, one step up has the same effect at a low value as at a high one.")
+            verb = "multiplies" if self.is_rate or self._logarithmic else "changes"
+            effect = f"{verb} the {'odds of the decision' if self.is_rate else 'amount'}"
+            sentences.append(f"{each}, a step up {effect} by as much at a low value as at a high one.")
         if categories := regression.categories:
             sentences.append(f"Each value of {listing(categories, len(categories))} has an effect of its own.")
         if numbers or categories:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from fairspec.core.brackets import Direction
 from fairspec.measure.cells import Cells, Label, Selection, quoted
-from fairspec.measure.criteria import Clause
+from fairspec.measure.criteria import Clause, Needs
 from fairspec.measure.forms import Gap, Statistic
 from fairspec.measure.measurement import Context, Unit
 
@@ -59,6 +59,20 @@ class StandardisedGap(MeanStatistic, Gap):
         from fairspec.measure.comparisons import StandardisedDifference
 
         return StandardisedDifference.over(tally, context.side)
+
+
+class ScoreStatistic(Statistic):
+    """Sets a label's score beside whether the outcome is that label."""
+
+    label: Label | None = None
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(decision=False, outcome=True, score=True)
+
+    @property
+    def shares_labels(self) -> bool:
+        return False
 
 
 class QuantileStatistic(Statistic):

@@ -118,6 +118,8 @@ def outside_periods(findings: Sequence[Json], terms: Terms) -> Iterator[str]:
 
 def _why(reason: str, terms: Terms) -> str:
     if found := _UNMET.fullmatch(reason):
+        if column := re.fullmatch(r"(\w+) != blank", found[2]):
+            return f"they have no {terms.own('columns', column[1]) or named(column[1])}"
         return terms.unmet_condition(found[2])
     if reason.startswith(_UNKNOWN):
         names = reason.removeprefix(_UNKNOWN).split(" or ")

@@ -52,7 +52,7 @@ def certainty(view: View) -> str:
     if _of_rule(view) == "past":
         return _settled(view, "past") if _of_named_group(view) == "past" else _of_other_groups(view)
     if _surely_differ(view):
-        return f"{_settled(view, 'within')} {_significant(view)}, but is too small to break the limit."
+        return f"{_settled(view, 'within')} {_significant(view)}, though the value is within the limit."
     return _settled(view, "within")
 
 

@@ -79,7 +79,8 @@ _STANDARDISED = (
 _SEQUENTIAL = (
     "Sequential p-value",
     "Data that is checked again and again has many chances to mislead. So these p-values are made larger, up to 1, and "
-    "the intervals wider. Repeating the check then does not raise the risk of a false alarm.",
+    "the intervals wider. However often the check is repeated, chance then rarely gives a clear failure, though it "
+    "can give an uncertain one.",
 )
 _STAGE = (
     "Stage",

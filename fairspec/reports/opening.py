@@ -145,6 +145,8 @@ def _comparison(view: View, rate: Json) -> str:
     is_lower = (rate["rate"] < rate["against_rate"]) != view.is_turned
     if view.finding["adjusting"] and not view.is_turned:
         whom = f"similar members of {whom}" if whom.startswith("the ") else f"similar {whom}"
+    if view.is_stage and not (view.is_overall or view.finding["reference"]):
+        whom += ", the highest at that stage"
     action = _action(view, rate, who) if view.is_selection(rate) else ""
     subject = f"the {names.term(view, rate)} for {who}"
     counts = names.counted_among(view, rate)

@@ -16,7 +16,7 @@ from fairspec.reports.terms import Json
 
 _MOST_ROWS_OF_A_MODEL = 4
 _HOW_SURE = "How sure"
-_OF_GROUP = "Each row names the group that sets its value."
+_OF_GROUP = "Each row shows the group with the worst result."
 
 _Row = dict[str, Cell | str]
 

@@ -220,7 +220,7 @@ def _worked_share(parts: Sequence[View], group: str | None) -> str:
     stage = max(shared, key=lambda stage: stage["shares"][group])
     own, whole = stage["ratios"][group], overall["ratios"][group]
     return (
-        " The shares are found with logarithms, which turn multiplying into adding. For example, that of "
-        f"{named(stage['name'])} for {parts[0].who(group)} is log({own:.3f}) ÷ log({whole:.3f}), or "
+        " The shares are found with logarithms, which turn multiplying into adding. For example, the share of the "
+        f"{named(stage['name'])} stage for {parts[0].who(group)} is log({own:.3f}) ÷ log({whole:.3f}), or "
         f"{stage['shares'][group]:.0%}."
     )

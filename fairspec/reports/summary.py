@@ -35,8 +35,9 @@ def summary(report: Json, found: Sequence[Check]) -> Iterator[Paragraph]:
         said += support
         if check is leading[0] and check.status in UNMET:
             yield from map(Paragraph, islice(_adjusted_elsewhere(check, found), 1))
-    has_more = any(check.status in ("fail", "undecided") for check in found if check not in leading)
-    yield Paragraph(qualified_tally(report, found) + (" The table below has all the checks." if has_more else ""))
+    untold = sum(check.status in ("fail", "undecided") for check in found if check not in leading)
+    rest = f" The table below has {untold:,} more that did not pass." if untold else ""
+    yield Paragraph(qualified_tally(report, found) + rest)
 
 
 def _adjusted_elsewhere(unmet: Check, found: Sequence[Check]) -> Iterator[str]:

@@ -2,7 +2,13 @@
 
 from fairspec.measure.forms import Gap, Level, Ratio, Statistic, forms
 from fairspec.measure.rates import RateStatistic
-from fairspec.measure.statistics import CountStatistic, MeanStatistic, QuantileStatistic, StandardisedGap
+from fairspec.measure.statistics import (
+    CountStatistic,
+    MeanStatistic,
+    QuantileStatistic,
+    ScoreStatistic,
+    StandardisedGap,
+)
 
 __all__ = [
     "CountStatistic",
@@ -12,6 +18,7 @@ __all__ = [
     "QuantileStatistic",
     "RateStatistic",
     "Ratio",
+    "ScoreStatistic",
     "StandardisedGap",
     "Statistic",
     "forms",

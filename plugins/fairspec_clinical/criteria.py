@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from fairspec.sdk.criteria import Context, Criterion, Direction, Measurement, Needs, Unit
-from fairspec.sdk.rates import Label
-from fairspec.sdk.statistics import Statistic, forms
+from fairspec.sdk.statistics import ScoreStatistic, forms
 
 if TYPE_CHECKING:
     from fairspec.sdk.series import Series
@@ -21,19 +20,10 @@ _STEPS_TO_THRESHOLD = 10  # of a decision curve, which goes on to three times th
 _JUST_UNDER = 1 - 2e-7
 
 
-class RiskStatistic(Statistic):
+class RiskStatistic(ScoreStatistic):
     """Sets the predicted risk of an event beside whether it happened. `label` is the event."""
 
-    label: Label | None = None
     figure_unit: ClassVar[Unit] = "number"
-
-    @property
-    def needs(self) -> Needs:
-        return Needs(decision=False, outcome=True, score=True)
-
-    @property
-    def shares_labels(self) -> bool:
-        return False
 
 
 class ObservedExpected(RiskStatistic):
@@ -63,12 +53,14 @@ class ObservedExpected(RiskStatistic):
 
 
 class CalibrationSlope(RiskStatistic):
-    """How fast the real risk rises as the predicted risk does."""
+    """A measure of whether the predictions set high and low risks as far apart as they really are."""
 
     words: ClassVar[str] = "calibration slope"
     how_to_read: ClassVar[str] = (
-        "Below 1, high and low predictions are too far apart, and above 1 too close together. At 1 their spread "
-        "is right. The slope does not show whether they are all too low or too high."
+        "At 1 they do: where one person's predicted odds (the risk, divided by 1 minus the risk) are twice another's, "
+        "so are the real odds. At 0.8 the real odds are only 1.74 times as high (2 to the power 0.8), so the "
+        "predictions exaggerate differences. Above 1 they understate them. The slope does not show whether all the "
+        "predictions are too low or too high."
     )
     span: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
 

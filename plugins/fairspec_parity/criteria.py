@@ -15,8 +15,8 @@ from fairspec.sdk.statistics import (
     QuantileStatistic,
     RateStatistic,
     Ratio,
+    ScoreStatistic,
     StandardisedGap,
-    Statistic,
     forms,
 )
 
@@ -123,20 +123,6 @@ class OddsGap(Tpr, RateGap):
                 yield Rate(of=Cells.prediction == label, among=true_positives.among)
 
 
-class ScoreStatistic(Statistic):
-    """Sets a label's score beside whether the outcome is that label."""
-
-    label: Label | None = None
-
-    @property
-    def needs(self) -> Needs:
-        return Needs(decision=False, outcome=True, score=True)
-
-    @property
-    def shares_labels(self) -> bool:
-        return False
-
-
 class Auc(ScoreStatistic):
     """The chance that a person who had an event has a higher score than one who did not."""
 
@@ -156,9 +142,9 @@ class CalibrationError(ScoreStatistic):
 
     words: ClassVar[str] = "calibration error"
     how_to_read: ClassVar[str] = (
-        "People are sorted into bands of predicted risk, and the misses of the bands are averaged. A miss that is too "
-        "high does not cancel one that is too low, so the error can be larger than a group's overall miss. An error of "
-        "5% is 5 percentage points, and 0 is perfect. Chance alone adds a little to every band's miss, so the "
+        "People are sorted into bands of predicted risk, and the bands' errors are averaged. A band that is too high "
+        "does not cancel one that is too low, so the error can be large even where the total is right. An error of 5% "
+        "is 5 percentage points, and 0 is perfect. Chance alone adds a little to every band's error, so the "
         "interval's lower end is set cautiously low. An interval that reaches 0 does not show that the scores are "
         "right: only that this figure cannot prove them wrong."
     )
