@@ -105,7 +105,7 @@ def _section(section: Section, detail: _Detail, level: int) -> Iterator[str]:
     body = (part for block in blocks for part in _block(block, detail, level + 1))
     if not section.appendix:
         anchor = f'<a id="{section.anchor}"></a>' if section.anchor else ""
-        tag = f" ({_code(section.tag)})" if section.tag else ""
+        tag = f" ({_code(section.tag)})" if section.tag and named(section.tag) not in section.title else ""
         yield f"{'#' * min(level, 6)} {anchor}{_headed(section.status, section.title)}{tag}"
         yield from body
     elif detail.appendices:

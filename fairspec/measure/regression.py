@@ -146,10 +146,13 @@ class Regressed(Adjustment):
             f"the factors (a {model})."
         ]
         if numbers := regression.numbers:
-            each = f"For {'each of ' if numbers[1:] else ''}{listing(numbers, len(numbers))}"
-            verb = "multiplies" if self.is_rate or self._logarithmic else "changes"
-            effect = f"{verb} the {'odds of the decision' if self.is_rate else 'amount'}"
-            sentences.append(f"{each}, a step up {effect} by as much at a low value as at a high one.")
+            changed = "odds of the decision" if self.is_rate else "amount"
+            step = "percentage" if self.is_rate or self._logarithmic else "number"
+            sentences.append(
+                f"It assumes a steady effect of {listing(numbers, len(numbers))}: that each extra unit changes the "
+                f"{changed} by the same {step}, at low levels as at high ones. If that is far from true, "
+                "the expected figures may be off."
+            )
         if categories := regression.categories:
             sentences.append(f"Each value of {listing(categories, len(categories))} has an effect of its own.")
         if numbers or categories:

@@ -205,7 +205,10 @@ class Stratified(Adjustment):
 
     def remarks(self) -> Iterator[str]:
         if alone := self._alone:
-            yield f"People with no counterpart in their stratum, who are not compared: {people(alone)}."
+            yield (
+                f"People who have nobody like them in the other group, and so are counted in the table but not in the "
+                f"adjusted figures: {people(alone)}."
+            )
 
     def lacks(self) -> Iterator[str]:
         for series, why_not_g in zip(self.every, self.why_not_rg):

@@ -82,6 +82,11 @@ _SEQUENTIAL = (
     "the intervals wider. However often the check is repeated, chance then rarely gives a clear failure, though it "
     "can give an uncertain one.",
 )
+_RELATIVE_GAP = (
+    "Gap in per cent",
+    "How much lower a group's amount is, as a share of the other group's: 92 against 100 is a gap of 8%. As is usual "
+    "for pay, it is positive where the group's amount is the lower, and so has the opposite sign to other gaps.",
+)
 _STAGE = (
     "Stage",
     "One step of a selection. Each stage is judged on those who passed the stages before it, so the stages' "
@@ -105,6 +110,7 @@ def _entries(checks: Sequence[Check]) -> Iterator[_Entry]:
         _WAIVER: "fail" in statuses or any(view.finding["waiver"] for view in views),
         _REFERENCE: any(view.finding["reference"] for view in views),
         **{entry: any(rate[key] for rate in rates) for key, entry in _BY_FIELD.items()},
+        _RELATIVE_GAP: any(view.is_relative_gap for view in views),
         _STAGE: any(view.is_stage for view in views),
         _SEQUENTIAL: any(view.finding["sequential"] for view in views),
         _STANDARDISED: any(view.is_standardised for view in views),

@@ -221,6 +221,8 @@ def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
     base = next((view.who(rate["against"]) for rate in rates if rate["against"]), None)
     yield from definitions(view, first)
     yield from filter(None, [names.how_to_read(view)])
+    if (counts := names.counted_among(view, first)) and names.term(view, first) == "selection rate":
+        yield f"The selection rate is the share {counts[0]}."
     if base and finding["adjusting"]:
         yield f"Expected is the group's figure if it were treated like {base} with the same {names.controls(view)}."
         yield f"The {names.form_name(view)} compares the actual figure with the expected one."
@@ -238,7 +240,7 @@ def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
 
 
 def range_note(view: View) -> str:
-    widened = ", made wider to allow for repeated checks" if view.finding["sequential"] else ""
+    widened = ", made wider since the data is tested again and again as it grows" if view.finding["sequential"] else ""
     return f"The range with a figure is its {digits.interval_name(view)}{widened}."
 
 

@@ -16,7 +16,7 @@ from fairspec.reports.terms import Json
 
 _MOST_ROWS_OF_A_MODEL = 4
 _HOW_SURE = "How sure"
-_OF_GROUP = "Each row shows the group with the worst result."
+_OF_GROUP = "Each row with a limit shows the group with the worst result."
 
 _Row = dict[str, Cell | str]
 

@@ -10,8 +10,12 @@ _HOW_TO_CHECK = (
     "one that was checked, type `sha256sum` and its name in a terminal, and compare what that prints with the hash "
     "here. For data in several files, it is the hash of their hashes, joined in order of name."
 )
+_OF_VERSIONS = (
+    "The program that made this report is called fairspec, and its plugins are its installed parts, used here or not. "
+    "Their names and versions matter only to someone who wants to repeat the run with the same software."
+)
 _OF_IMPORTS = " An import is another file of rules that the policy takes in."
-_OF_PACKS = " A pack is an import that is installed with fairspec, the program that made this report, or with a plugin."
+_OF_PACKS = " A pack is an import that is installed with the program."
 _OF_COUNTS = (
     " The fingerprint of the counts is a hash of the totals behind this report. Under one policy, it stays the same "
     "if the same people come in another file or in another order."
@@ -54,7 +58,7 @@ def record(page: Json) -> list[tuple[str, str]]:
         *((f"SHA-256 of {what}", digest) for what, digest in hashes(page)),
         ("Fingerprint of the counts", (page.get("data") or {}).get("counts_sha256")),
         ("Version of fairspec", versions.get("fairspec")),
-        ("Plugins (the parts of fairspec) and their versions", plugins),
+        ("Versions of its plugins", plugins),
         ("Judged as of", page.get("today")),
     ]
     return [(what, text) for what, text in entries if text]
@@ -66,4 +70,8 @@ def record_section(page: Json) -> Section:
     note = _HOW_TO_CHECK + (_OF_IMPORTS if imports else "")
     note += _OF_PACKS if any(name.startswith("pack:") for name in imports) else ""
     note += _OF_COUNTS if (page.get("data") or {}).get("counts_sha256") else ""
-    return Section("Files and versions", [Paragraph(note, "note"), Facts(record(page), code=True)], appendix=True)
+    return Section(
+        "Files and versions",
+        [Paragraph(_OF_VERSIONS, "note"), Paragraph(note, "note"), Facts(record(page), code=True)],
+        appendix=True,
+    )

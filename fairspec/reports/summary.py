@@ -36,19 +36,27 @@ def summary(report: Json, found: Sequence[Check]) -> Iterator[Paragraph]:
         if check is leading[0] and check.status in UNMET:
             yield from map(Paragraph, islice(_adjusted_elsewhere(check, found), 1))
     untold = sum(check.status in ("fail", "undecided") for check in found if check not in leading)
-    rest = f" The table below has {untold:,} more that did not pass." if untold else ""
+    rest = (
+        f" Of those that did not pass, {untold:,} {'is' if untold == 1 else 'are'} only described below."
+        if untold
+        else ""
+    )
     yield Paragraph(qualified_tally(report, found) + rest)
 
 
 def _adjusted_elsewhere(unmet: Check, found: Sequence[Check]) -> Iterator[str]:
-    """A check that passes once it is adjusted says much about a gap in the same figure that fails unadjusted."""
+    """That a gap passes once it is adjusted says much about it, but only if no other adjustment leaves it failing."""
 
-    def subject(view: View) -> tuple[object, ...]:
-        return view.statistic, view.finding["arguments"].get("of"), view.finding["across"]
+    def subject(check: Check) -> tuple[object, ...]:
+        return check.worst.statistic, check.worst.finding["arguments"].get("of"), check.worst.finding["across"]
 
+    related = [check for check in found if check.worst.is_adjusted and subject(check) == subject(unmet)]
+    if any(check.status in UNMET for check in related):
+        return
     for check, title in zip(found, titles(found)):
-        if check.status == "pass" and subject(check.worst) == subject(unmet.worst):
-            start = f"A related check, which allows for other factors, passes: “{title}”."
+        if check in related and check.status == "pass":
+            how = "passes" if sureness(check.worst) == "clear" else "passes, though that is uncertain"
+            start = f"A related check, which allows for other factors, {how}: “{title}”."
             yield from (f"{start} {said}" for said in explained_away(check.worst))
 
 

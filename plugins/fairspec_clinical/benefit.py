@@ -5,7 +5,7 @@
 Everyone whose score is at least the threshold t is treated.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -73,17 +73,22 @@ def _bounds(series: Series, price: float, z_g: FloatArray) -> tuple[FloatArray, 
     return benefit_g - reach_g(price), benefit_g + reach_g(1)
 
 
-def treating_everyone(tally: Tally, label: str, at: float, hide_below: int) -> dict[str, Any]:
-    """Return a table of the net benefit that the scores must beat in each group."""
+def treating_everyone(tally: Tally, label: str, at: float, by_score: Mapping[str, float | None]) -> dict[str, Any]:
+    """Return a table of the net benefit that the scores must beat, for each group whose own is shown."""
     groups = tally.axes[Axis.GROUP]
     sample = Sample.of(tally, groups.code_c, len(groups.values))
     events_g = sample.total(tally.sums[Sum.WEIGHT] * chosen_cells(tally, Axis.OUTCOME, label))
     benefit_g = (quotient(events_g, sample.unscaled.among) - at) / (1 - at)
-    rows = zip(groups.values, benefit_g.tolist(), sample.heads())
+    rows = [
+        [group, own, everyone, own - max(everyone, 0)]
+        for group, everyone in zip(groups.values, benefit_g.tolist())
+        if (own := by_score.get(group)) is not None
+    ]
+    figures = "Treating by the score", "Treating everyone", "Gain from the score"
     return {
-        "title": "Net benefit with no score",
-        "note": "This is the net benefit of treating everyone, whatever their score. Treating no one has a net benefit "
-        "of 0. The score is of use in a group where its own net benefit is higher than both.",
-        "columns": [{"name": "Group", "unit": "text"}, {"name": "Treating everyone", "unit": "number"}],
-        "rows": [[group, benefit] for group, benefit, people in rows if people >= hide_below],
+        "title": "Net benefit with the score and without it",
+        "note": "Without the score, one could treat everyone, or treat no one for a net benefit of 0. The gain is how "
+        "much the score adds to the better of those two.",
+        "columns": [{"name": "Group", "unit": "text"}, *({"name": name, "unit": "number"} for name in figures)],
+        "rows": rows,
     }

@@ -108,7 +108,8 @@ class NetBenefit(RiskStatistic):
         found = super().measure_tally(tally, context)
         if context.brief:
             return found
-        return _with_table(found, treating_everyone(tally, self.label or "", self.at, context.hide_below))
+        by_score = {rate.group: rate.rate for rate in found.rates}
+        return _with_table(found, treating_everyone(tally, self.label or "", self.at, by_score))
 
 
 def _with_table(found: Measurement, table: dict[str, Any]) -> Measurement:

@@ -324,3 +324,14 @@ def test_the_appendix_has_a_rules_last_periods_and_the_data_says_what_the_decisi
     text = report(";".join(["day,race,score,n", *rows]), rule, data, "--format", "markdown")
     assert "across race per month last 2`" in text
     assert "The decision is `yes` if `score` is at least `0.5`, and otherwise `no`." in text
+
+
+def test_the_first_screen_tells_of_an_adjusted_pass_only_if_no_adjusted_check_fails():
+    cells = {"white,high": (810, 90), "white,low": (30, 70), "Black,high": (90, 10), "Black,low": (270, 630)}
+    rows = [f"{who},{town},{z},{n}" for who, own in cells.items() for z, n in zip(("yes", "no"), own) for town in "xy"]
+    rows = ";".join(["race,band,town,z,n", *rows])
+    rule = "impact_ratio >= 80% across race below reference"
+    rules = f"{RACE}require crude: {rule}\nrequire by_band: {rule} given band"
+    assert "which allows for other factors, passes" in report(rows, rules, COUNTS, "--format", "markdown")
+    rules += f"\nrequire by_town: {rule} given town"
+    assert "which allows for other factors" not in report(rows, rules, COUNTS, "--format", "markdown")
