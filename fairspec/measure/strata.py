@@ -206,7 +206,7 @@ class Stratified(Adjustment):
     def remarks(self) -> Iterator[str]:
         if alone := self._alone:
             yield (
-                f"People who have nobody like them in the other group, and so are counted in the table but not in the "
+                "People who have nobody like them in the other group, and so are counted in the table but not in the "
                 f"adjusted figures: {people(alone)}."
             )
 

@@ -68,7 +68,7 @@ def how_sure_cell(view: View) -> Cell:
     if word and view.interval and _of_named_group(view) != _of_rule(view):
         note = "allowing for the other groups"
     elif word == "uncertain" and view.finding["verdict"] == "fail" and _surely_differ(view):
-        note = "but a gap is real"
+        note = "but a gap is very likely"
     return Cell(word or "", note)
 
 
@@ -135,7 +135,7 @@ def _what_is_known(view: View) -> str:
     if view.finding["verdict"] == "undecided":
         return ""
     if _surely_differ(view):
-        return f"{_significant(view)}, so a gap is real, but its true size may be on either side of the limit."
+        return f"{_significant(view)}, so a gap is very likely, but its true size may be on either side of the limit."
     is_told = view.finding["verdict"] == "fail" or _is_significant(view, view.finding["p_value"])
     return _significance(view) if is_told else ""
 

@@ -13,7 +13,7 @@ _Entry = tuple[str, str]
 _POLICY = (
     "Policy",
     "The file of rules that this report checks the data against. Its limits are its authors' choice. A check is one "
-    "rule, applied to one way of grouping people.",
+    "rule, applied to one way of grouping people. The required checks are those that decide the overall verdict.",
 )
 _STATUSES: dict[Status, str] = {
     "fail": "The measured value does not meet the limit that the policy sets. One failed check fails the report.",
@@ -64,10 +64,10 @@ _BY_FIELD = {
     "odds_ratio": (
         "Odds ratio",
         "Another measure of the same difference, which examiners often ask for. No limit applies to it. Odds are the "
-        "chance of getting the decision, divided by the chance of not getting it. The formula behind the expected "
-        "figures has one number for each group, by which belonging to that group multiplies a person's odds, compared "
-        "with someone like them in the reference group. That number is the odds ratio, and equal treatment gives 1. "
-        "It cannot be worked out from the figures beside it.",
+        "chance of getting the decision, divided by the chance of not getting it. Beside the factors, the formula has "
+        "one number for each group: how much belonging to it multiplies a person's odds, compared with someone like "
+        "them in the reference group. That number is the odds ratio. Equal treatment gives 1, and the expected figure "
+        "is worked out with the number set to 1. It does not follow from the figures beside it.",
     ),
     "hidden": ("Hidden", "So few people are behind the figure that it could tell of one of them."),
 }

@@ -240,7 +240,9 @@ def _notes(view: View, rates: Sequence[Json]) -> Iterator[str]:
 
 
 def range_note(view: View) -> str:
-    widened = ", made wider since the data is tested again and again as it grows" if view.finding["sequential"] else ""
+    widened = (
+        ", made wider because the data is tested again and again as it grows" if view.finding["sequential"] else ""
+    )
     return f"The range with a figure is its {digits.interval_name(view)}{widened}."
 
 

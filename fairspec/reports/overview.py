@@ -12,11 +12,11 @@ from fairspec.reports.checks import UNMET, Check, titles, whole_of_periods
 from fairspec.reports.opening import MOST_GROUPS_LISTED, compared_groups
 from fairspec.reports.standing import standing
 from fairspec.reports.summary import ALL_MET, defined, qualified_tally
-from fairspec.reports.terms import Json
+from fairspec.reports.terms import Json, joined
 
 _MOST_ROWS_OF_A_MODEL = 4
 _HOW_SURE = "How sure"
-_OF_GROUP = "Each row with a limit shows the group with the worst result."
+_OF_GROUP = "A row with a limit names the group that is nearest to it, or furthest past it."
 
 _Row = dict[str, Cell | str]
 
@@ -68,7 +68,7 @@ def _which_part(check: Check) -> str:
     if view.is_overall and not view.finding["per_name"].count(" × "):
         return "all the stages together"
     if check.is_over_time:
-        return f"in {view.finding['per']}"
+        return f"latest {'failure' if view.status == 'fail' else 'with this verdict'}: {view.finding['per']}"
     return f"worst {view.terms.column(view.finding['per_name'])}: {view.finding['per']}"
 
 
@@ -123,7 +123,8 @@ def _rows_of_model(model: Model) -> Iterator[_Row]:
     shown = unmet[:_MOST_ROWS_OF_A_MODEL]
     counts = qualified_tally(report, model.checks)
     if not shown or shown[0].status != status or shown != unmet:
-        found = Cell(ALL_MET, counts) if status == "pass" else Cell(counts)
+        passed = [title for check, title in zip(model.checks, titles(model.checks)) if check.status == "pass"]
+        found = Cell(ALL_MET, f"{counts} Passed: {joined(passed, most=4)}.") if status == "pass" else Cell(counts)
         words = {sureness(check.worst) for check in model.checks if check.status == status == "pass"}
         how_sure = "uncertain" if "uncertain" in words else "clear" if words == {"clear"} else ""
         yield {"Verdict": Cell(status=status), "Model": _name(model), "What was found": found, _HOW_SURE: how_sure}

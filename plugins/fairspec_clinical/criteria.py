@@ -71,7 +71,7 @@ class CalibrationSlope(RiskStatistic):
 
 
 class NetBenefit(RiskStatistic):
-    """The events found per person by treating everyone at that risk or above, less a penalty for false alarms."""
+    """The events found per person by treating only those at that risk or above, less a penalty for false alarms."""
 
     how_to_read: ClassVar[str] = (
         "The penalty follows from the risk that the policy names. For example, to treat at 20% is to accept up to four "

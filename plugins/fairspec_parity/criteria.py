@@ -261,7 +261,7 @@ class SquaredError(MeanStatistic):
     how_to_read: ClassVar[str] = (
         "For predicted risks it is called the Brier score, and what happened counts as 1 for an event and 0 for none. "
         "So a risk of 20% for a person who had an event is a distance of 0.8. Lower is better, and 0 is perfect. "
-        "Giving everyone the average risk scores 0.25 if half have an event, and 0.09 if a tenth do."
+        "Predicting the average risk for everyone gives 0.25 if half have an event, and 0.09 if a tenth do."
     )
     label: Label | None = None
     span: ClassVar[tuple[float, float]] = (0, math.inf)

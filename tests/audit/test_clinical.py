@@ -89,7 +89,8 @@ def test_net_benefit_and_its_curve_agree_with_dcurves(dtype):
     found = finding(PATIENTS.astype({"s": dtype}), "report r: net_benefit(at = 20%)")
     assert {rate.group: rate.rate for rate in found.rates} == pytest.approx({g: nb[1] for g, nb in DCURVES.items()})
     everyone = ((PATIENTS.y == "yes") - (PATIENTS.y == "no") / 4).groupby(PATIENTS.g).mean()
-    assert dict(found.details["tables"][0]["rows"]) == pytest.approx(everyone.to_dict())
+    expected = {g: pytest.approx([nb[1], everyone[g], nb[1] - max(0, everyone[g])]) for g, nb in DCURVES.items()}
+    assert {group: figures for group, *figures in found.details["tables"][0]["rows"]} == expected
     for curve in found.details["curves"]["groups"]:
         points = dict(map(tuple, curve["points"]))
         assert [points[t] for t in (0.1, 0.2, 0.4)] == pytest.approx(DCURVES[curve["group"]], abs=1e-6)

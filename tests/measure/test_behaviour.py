@@ -79,7 +79,7 @@ def test_a_group_with_few_counterparts_is_not_measured():
     assert "most people in `b` have no counterpart" in said(found)
     found = measure("selection_gap", decisions(*rows[:2], ("b", 0, 30, "y")))
     assert found.upper < 1e-8
-    assert "not compared: 30" in said(found)
+    assert "not in the adjusted figures: 30" in said(found)
 
 
 def test_one_counterpart_cannot_vouch_for_a_stratum():

@@ -117,7 +117,7 @@ def events(finding):
     rows = [row for row in finding["details"]["tables"][0]["rows"] if row[0] in sizes]
     if finding["criterion"] == "observed_expected":
         return sum(row[2] for row in rows)
-    return sum((0.2 + 0.8 * benefit) * sizes[group] for group, benefit in rows)
+    return sum((0.2 + 0.8 * benefit) * sizes[group] for group, _, benefit, _ in rows)
 
 
 @pytest.mark.parametrize(("by_race", "by_sex"), [(BENEFIT, EVENTS), (EVENTS, BENEFIT), (EVENTS, "tpr(label = yes)")])
