@@ -7,6 +7,7 @@ rule's interval, which also allows for the other groups.
 from collections.abc import Sequence
 from typing import Literal
 
+from fairspec.core.wording import capital
 from fairspec.documents.model import Cell
 from fairspec.reports import digits
 from fairspec.reports.groups import Position, position
@@ -117,6 +118,8 @@ def _noun(view: View) -> str:
 def _doubt(view: View) -> str:
     """Say why the rule's interval crosses the limit, even if that of the group which is named does not."""
     side = _of_named_group(view)
+    if digits.shown_span(view) == digits.NO_BOUNDS:
+        return f"the data is too scant or too uneven to give a {digits.interval_name(view)}"
     if side == "across":
         return f"the {_interval(view)} lies on both sides of the limit"
     if side == "past":
@@ -142,9 +145,7 @@ def _what_is_known(view: View) -> str:
 
 def _of_other_groups(view: View) -> str:
     """A failure can be clear though the worst group's is not, if that group is small and larger ones fail too."""
-    return (
-        f"The {_interval(view)} lies on both sides of the limit. But the {_noun(view)} is clear among the other groups."
-    )
+    return f"{capital(_doubt(view))}. But the {_noun(view)} is clear among the other groups."
 
 
 def _who(view: View, groups: Sequence[str]) -> str:
