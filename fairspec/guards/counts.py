@@ -70,7 +70,7 @@ class _Table:
     reading: Reading
 
     def count_column(self) -> Column | None:
-        if not self._unread:
+        if not self._unread or self._is_too_sparse(_axes(self.reading.categories)):
             return None
         possible = self._possible_categories()
         if not self._unrefuted([_axes([*self.reading.categories, *possible])]):
@@ -93,9 +93,13 @@ class _Table:
 
     @property
     def _most_values(self) -> int:
-        """A category has two rows for each value. A long table's are capped, unless it looks like a full grid."""
-        rows = self.reading.rows
-        return (rows if self.reading.is_even else min(rows, _LONG_ROWS)) // 2
+        """A category has two rows for each value."""
+        return (_LONG_ROWS if self._is_costly else self.reading.rows) // 2
+
+    @property
+    def _is_costly(self) -> bool:
+        """In a long table that does not look like a full grid, scores and other measurements are not tried as axes."""
+        return self.reading.rows > _LONG_ROWS and not self.reading.is_even
 
     def _in_first(self, sets: Sequence[Columns], rows: int) -> list[int]:
         return self.survey.combinations(sets, rows if rows < self.reading.rows else None)
@@ -103,7 +107,9 @@ class _Table:
     def _possible_categories(self) -> list[Column]:
         """Return the unread columns that may be categories, for all that the first rows show."""
         values = dict(zip(self.survey.columns, self._in_first(_axes(self.survey.columns), self._first_rows)))
-        return [column for column in self._unread if values[column] <= self._most_values]
+        possible = [column for column in self._unread if values[column] <= self._most_values]
+        measured = self.survey.show_fractions(possible) if self._is_costly else frozenset()
+        return [column for column in possible if column not in measured]
 
     def _unrefuted(self, grids: Sequence[Grid]) -> list[Grid]:
         """Drop the grids in which two of the first rows agree. Among so many, people do even in the sparsest grid."""
@@ -115,6 +121,7 @@ class _Table:
         """Yield the grids that might hold the rows. They may have categories that the rule does not read."""
         values = self.survey.values([*self.reading.categories, *possible])
         held = self.survey.contents([column for column in possible if 1 < values[column] <= self._most_values])
+        held = {column: own for column, own in held.items() if not (self._is_costly and own.has_fractions)}
         # Words are the likeliest categories, and fractions the least likely.
         likeliest = sorted(held, key=lambda one: (held[one].has_fractions, held[one].may_count, values[one]))
         words = frozenset(column for column in held if not (held[column].has_fractions or held[column].may_count))
@@ -132,11 +139,14 @@ class _Table:
         read = _axes(self.reading.categories)
         for more in range(len(axes) + 1):
             grid = (*read, *axes[:more])
-            least_size = math.prod(self._in_first(grid, self._first_rows))
-            if least_size > _SPARSEST * self.reading.rows:
+            if self._is_too_sparse(grid):
                 return
             if self._size(_axes(_columns(grid))) >= self.reading.rows:
                 yield grid
+
+    def _is_too_sparse(self, grid: Grid) -> bool:
+        """Whether the first rows alone give a grid too many combinations."""
+        return math.prod(self._in_first(grid, self._first_rows)) > _SPARSEST * self.reading.rows
 
     def _size(self, grid: Grid) -> int:
         return math.prod(self.survey.combinations(grid))

@@ -16,6 +16,7 @@ from fairspec.diagnostics import InputError
 
 Columns = frozenset[Column]
 _COLUMNS_IN_A_PASS = 20  # each takes up to two of the 64 keys that Spark can group by
+_ROWS_GLANCED_AT = 100
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,12 @@ class Survey:
     def values(self, columns: Sequence[Column]) -> dict[Column, int]:
         """Return how many values each column has."""
         return dict(zip(columns, self.combinations([frozenset([column]) for column in columns])))
+
+    def show_fractions(self, columns: Sequence[Column]) -> Columns:
+        """Return the columns that have a fraction in their first rows. Others may have one further on."""
+        first = self.source.head(list(map(_key, columns)), _ROWS_GLANCED_AT) if columns else []
+        by_column = zip(columns, zip(*first))
+        return frozenset(column for column, values in by_column if any(_number(value) % 1 > 0 for value in values))
 
     def contents(self, columns: Sequence[Column]) -> dict[Column, Contents]:
         """Return what some columns hold. One with more values than a tally can have is left out."""

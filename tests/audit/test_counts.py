@@ -120,3 +120,12 @@ def test_the_chance_of_no_repeat_is_that_of_trying_every_way_to_choose(kinds, ch
     ways = list(itertools.product(range(choices), repeat=len(kinds)))
     unrepeated = sum(len(set(zip(kinds, way))) == len(kinds) for way in ways)
     assert math.exp(-_surprise(len(kinds), len(set(kinds)), choices)) == pytest.approx(unrepeated / len(ways))
+
+
+def test_a_long_tables_fractions_are_no_category_wherever_they_stand(monkeypatch):
+    monkeypatch.setattr("fairspec.guards.counts._LONG_ROWS", 700)
+    table = counts(300, 200)
+    with pytest.raises(fairspec.InputError, match="add `count = qty`"):
+        check(table)
+    table = table.assign(place=table.place + 0.5 * (table.place == 299))
+    assert check(table).rows.people == check(table[::-1]).rows.people == len(table)
