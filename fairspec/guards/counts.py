@@ -70,9 +70,11 @@ class _Table:
     reading: Reading
 
     def count_column(self) -> Column | None:
-        if not self._unread or self._is_too_sparse(_axes(self.reading.categories)):
+        if not self._unread:
             return None
         possible = self._possible_categories()
+        if self._is_too_sparse(_axes(self.reading.categories)):
+            return None
         if not self._unrefuted([_axes([*self.reading.categories, *possible])]):
             return None
         grids = self._unrefuted(list(dict.fromkeys(self._grids(possible))))
