@@ -22,7 +22,7 @@ def explained_away(view: View) -> Iterator[str]:
         changes.append(f"{view.who(rate['group'])} (from {was} to {digits.own_value(view, rate)})")
     if changes:
         limit = f"its limit ({digits.bound(view)})"
-        yield f"Adjusting brings the {names.form_name(view)} within {limit} for {joined(changes, most=4)}."
+        yield f"For {joined(changes, most=4)}, adjusting brings the {names.form_name(view)} within {limit}."
 
 
 def _unadjusted(view: View) -> dict[str, float]:

@@ -63,11 +63,10 @@ _BY_FIELD = {
     ),
     "odds_ratio": (
         "Odds ratio",
-        "Another measure of the same difference, which examiners often ask for. No limit applies to it. Odds are the "
-        "chance of getting the decision, divided by the chance of not getting it. Beside the factors, the formula has "
-        "one number for each group: how much belonging to it multiplies a person's odds, compared with someone like "
-        "them in the reference group. That number is the odds ratio. Equal treatment gives 1, and the expected figure "
-        "is worked out with the number set to 1. It does not follow from the figures beside it.",
+        "Odds are the chance of getting the decision, divided by the chance of not getting it. The odds ratio compares "
+        "two individuals who are alike in every factor: one of the group, and one of the reference group. Equal "
+        "treatment gives 1. Actual and Expected are averages over many unlike people, so the odds ratio cannot be "
+        "calculated from those columns. Examiners often ask for it, but no limit applies to it.",
     ),
     "hidden": ("Hidden", "So few people are behind the figure that it could tell of one of them."),
 }

@@ -5,7 +5,7 @@
 Everyone whose score is at least the threshold t is treated.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -92,3 +92,13 @@ def treating_everyone(tally: Tally, label: str, at: float, by_score: Mapping[str
         "columns": [{"name": "Group", "unit": "text"}, *({"name": name, "unit": "number"} for name in figures)],
         "rows": rows,
     }
+
+
+def least_gain(table: Mapping[str, Any]) -> Iterator[str]:
+    """The lowest net benefit may just be that of the group with the fewest events, so say who gains least."""
+    if table["rows"][1:]:
+        group, *_, gain = min(table["rows"], key=lambda row: row[-1])
+        yield (
+            f"For {quoted(group)}, the score adds least to what could be done without it: {gain:z.3f}. That gain, "
+            "and not the net benefit itself, shows how well the score serves a group."
+        )

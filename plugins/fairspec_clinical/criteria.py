@@ -103,13 +103,14 @@ class NetBenefit(RiskStatistic):
         return [net_benefit(tally, self.label or "", self.at, self._thresholds)]
 
     def measure_tally(self, tally: "Tally", context: Context) -> Measurement:
-        from fairspec_clinical.benefit import treating_everyone
+        from fairspec_clinical.benefit import least_gain, treating_everyone
 
         found = super().measure_tally(tally, context)
         if context.brief:
             return found
         by_score = {rate.group: rate.rate for rate in found.rates}
-        return _with_table(found, treating_everyone(tally, self.label or "", self.at, by_score))
+        table = treating_everyone(tally, self.label or "", self.at, by_score)
+        return _with_table(replace(found, explanation=(*found.explanation, *least_gain(table))), table)
 
 
 def _with_table(found: Measurement, table: dict[str, Any]) -> Measurement:

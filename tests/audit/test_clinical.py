@@ -91,6 +91,8 @@ def test_net_benefit_and_its_curve_agree_with_dcurves(dtype):
     everyone = ((PATIENTS.y == "yes") - (PATIENTS.y == "no") / 4).groupby(PATIENTS.g).mean()
     expected = {g: pytest.approx([nb[1], everyone[g], nb[1] - max(0, everyone[g])]) for g, nb in DCURVES.items()}
     assert {group: figures for group, *figures in found.details["tables"][0]["rows"]} == expected
+    least = min(DCURVES, key=lambda g: DCURVES[g][1] - max(0, everyone[g]))
+    assert any(sentence.startswith(f"For `{least}`, the score adds least") for sentence in found.explanation)
     for curve in found.details["curves"]["groups"]:
         points = dict(map(tuple, curve["points"]))
         assert [points[t] for t in (0.1, 0.2, 0.4)] == pytest.approx(DCURVES[curve["group"]], abs=1e-6)
