@@ -19,7 +19,7 @@ def explained_away(view: View) -> Iterator[str]:
         if crude is None or adjusted is None or not is_past_limit(view, crude) or is_past_limit(view, adjusted):
             continue
         was = digits.own_value(view, {**rate, "difference": crude, "ratio": crude})
-        changes.append(f"{view.who(rate['group'])} (from {was} to {digits.own_value(view, rate)})")
+        changes.append(f"{view.who(rate['group'])} ({was} before, {digits.own_value(view, rate)} after)")
     if changes:
         limit = f"its limit ({digits.bound(view)})"
         yield f"For {joined(changes, most=4)}, adjusting brings the {names.form_name(view)} within {limit}."

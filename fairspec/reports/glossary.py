@@ -49,7 +49,7 @@ _BY_FIELD = {
     "p_value": (
         "P-value",
         "How often chance alone would give so large a difference between that pair of groups, if they were truly "
-        "equal. Below 0.05, a difference is usually called statistically significant. That says that the groups "
+        "equal. Below 0.05, a difference is usually called statistically significant. That is evidence that the groups "
         "differ, and not that they differ by more than the limit.",
     ),
     "deviations": (

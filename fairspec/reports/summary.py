@@ -36,11 +36,7 @@ def summary(report: Json, found: Sequence[Check]) -> Iterator[Paragraph]:
         if check is leading[0] and check.status in UNMET:
             yield from map(Paragraph, islice(_adjusted_elsewhere(check, found), 1))
     untold = sum(check.status in ("fail", "undecided") for check in found if check not in leading)
-    rest = (
-        f" Of those that did not pass, {untold:,} {'is' if untold == 1 else 'are'} only described below."
-        if untold
-        else ""
-    )
+    rest = f" This summary leaves {untold:,} of those that did not pass to the table below." if untold else ""
     yield Paragraph(qualified_tally(report, found) + rest)
 
 

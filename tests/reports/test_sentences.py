@@ -314,7 +314,9 @@ def test_a_gap_in_a_column_has_the_policys_unit_and_says_whom_adjusting_brings_w
     wording = "wording { units = { pay = dollars } }\ngroup race { reference = white }"
     text = report(";".join(["race,years,pay", *rows]), f"{wording}\n{rule}", "accept = [undeclared-count]")
     assert "is 8.0 dollars lower than for similar members of the `white` group" in text
-    assert "For the `Black` group (from 10.0 dollars lower to 0.0 dollars), adjusting brings the gap within" in text
+    assert (
+        "For the `Black` group (10.0 dollars lower before, 0.0 dollars after), adjusting brings the gap within" in text
+    )
 
 
 def test_the_appendix_has_a_rules_last_periods_and_the_data_says_what_the_decision_is():
