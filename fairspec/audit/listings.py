@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fairspec.audit.report import Finding
+from fairspec.audit.scopes import Scope
 from fairspec.core.text import fold
 from fairspec.language.policy import Policy
 from fairspec.measure.measurement import GroupRate
@@ -18,8 +19,6 @@ _CONDITIONAL = " among people with "
 
 Values = tuple[str, ...]
 _Subject = tuple[str, str, frozenset[str]]
-Origin = tuple[str, Values, str | None]
-"""A rule, its grouping, and its stage or candidate."""
 
 
 @dataclass(eq=False)
@@ -40,12 +39,10 @@ class Figures:
 
 @dataclass(eq=False)
 class Listing:
-    """One rule's figures for every group and part. `columns` are all that its groups, parts and condition read,
-    and those that are nested with one of them.
+    """One rule's figures for every group and part. `columns` are all that its groups, parts and condition read.
 
     Figures can be subtracted from each other if they have one `measure`. `among` is empty if they are of everyone.
-    For a mean, `amounts` are the columns that its amount is the sum of. `where` is the rule's condition, and
-    `tested` are all the columns that it reads, those that need only be filled in too.
+    For a mean, `amounts` are the columns that its amount is the sum of.
     """
 
     measure: str
@@ -54,17 +51,16 @@ class Listing:
     dimensions: Values
     columns: frozenset[str]
     hide_below: int
-    where: str | None
-    tested: frozenset[str]
-    origins: set[Origin] = field(default_factory=set)
+    whole: Scope
+    """The scope of all the rule's parts."""
     has_counts: bool = False
     """Whether the criterion adds a table of its own by group, such as of events."""
     cells: dict[Values, Figures] = field(default_factory=dict)
     _indices: dict[Values, dict[Values, list[Figures]]] = field(default_factory=dict)
 
-    def covers_as(self, other: "Listing") -> bool:
-        """Whether the two leave out the same people."""
-        return (self.dimensions, self.where) == (other.dimensions, other.where)
+    @property
+    def is_later_stage(self) -> bool:
+        return self.among.startswith("stage ")
 
     def having(self, values: Mapping[str, str]) -> list[Figures]:
         """Return the cells that agree with these values on the dimensions that both have. The cheapest are first."""
@@ -76,19 +72,16 @@ class Listing:
         return self._indices[shared].get(tuple(values[name] for name in shared), [])
 
 
-def listings_of(findings: Sequence[Finding], policy: Policy, nested: Mapping[str, set[str]]) -> list[Listing]:
+def listings_of(findings: Sequence[Finding], policy: Policy, scopes: Sequence[Scope]) -> list[Listing]:
+    """Each finding is that of the scope in the same place."""
     found: dict[object, Listing] = {}
-    for finding_n, finding in enumerate(findings):
+    for finding_n, (finding, scope) in enumerate(zip(findings, scopes, strict=True)):
         kind = finding.decision.kind if finding.decision else None
         parts = {fold(name): value for name, value in finding.parts.items() if fold(name) != kind}
         across = [fold(name) for name in finding.across]
-        condition = re.sub(r"\S+ != blank", "", finding.where or "")  # that tells no two groups apart
-        columns = _columns([*across, *parts, *_words(condition)], policy, nested)
-        tested = _columns(_words(finding.where or ""), policy, nested)
-        origin = finding.rule, finding.across, finding.decision.name if finding.decision else None
-        for subject, values in (*_of_search(finding, policy), *_of_deviation(finding, policy, parts)):
-            own = _columns(values, policy, {})
-            listing = Listing(*subject, tuple(values), own, finding.hide_below, finding.where, tested, {origin})
+        tested = _words(re.sub(r"\S+ != blank", "", finding.where or ""))  # that tells no two groups apart
+        for subject, values in _of_search(finding, policy):
+            listing = Listing(*subject, tuple(values), _columns(values, policy), finding.hide_below, scope.whole)
             listing.cells[tuple(values.values())] = Figures(values, cost=NEVER_ROUNDED)
             found[listing] = listing
         has_counts = _has_counts(finding)
@@ -96,19 +89,21 @@ def listings_of(findings: Sequence[Finding], policy: Policy, nested: Mapping[str
         for rate_n, rate in enumerate(finding.rates if finding.estimates is None else ()):
             if not (rate.hidden or rate.among):
                 continue
-            subject = subjects[rate.of]
             values = parts | dict(zip(across, rate.group.split(" × ", len(across) - 1)))
-            if (key := (finding.rule, finding.across, subject)) not in found:
-                found[key] = Listing(
-                    *subject, tuple(values), columns, max(1, finding.hide_below), finding.where, tested
-                )
-            found[key].origins.add(origin)
+            if (key := (finding.rule, finding.across, subjects[rate.of])) not in found:
+                columns = _columns([*values, *tested], policy)
+                found[key] = Listing(*key[2], tuple(values), columns, max(1, finding.hide_below), scope.whole)
             found[key].has_counts |= has_counts
             cell = found[key].cells.setdefault(tuple(values.values()), Figures(values))
             cell.places.append((finding_n, rate_n))
             cell.people = rate.people or rate.among or 0
             cell.is_hidden |= rate.hidden
             cell.cost = max(cell.cost, _cost(finding, rate))
+        if finding.details.get("deviation") and finding.rates:
+            subject, columns = subjects[finding.rates[0].of], _columns([*parts, *tested], policy)
+            listing = Listing(*subject, tuple(parts), columns, finding.hide_below, scope.whole)
+            listing = found.setdefault((finding.rule, finding.across, subject, "deviation"), listing)
+            listing.cells[tuple(parts.values())] = _of_deviation(finding, finding_n, parts)
     return list(found.values())
 
 
@@ -116,8 +111,8 @@ def _words(condition: str) -> list[str]:
     return [fold(word.strip('"')) for word in re.findall(r'"[^"]*"|[^\s=!<>()\[\],]+', condition)]
 
 
-def _columns(names: Iterable[str], policy: Policy, nested: Mapping[str, set[str]]) -> frozenset[str]:
-    return frozenset(column_of(other, policy) for name in names for other in (name, *nested.get(name, ())))
+def _columns(names: Iterable[str], policy: Policy) -> frozenset[str]:
+    return frozenset(column_of(name, policy) for name in names)
 
 
 def _of_search(finding: Finding, policy: Policy) -> Iterator[tuple[_Subject, dict[str, str]]]:
@@ -128,10 +123,13 @@ def _of_search(finding: Finding, policy: Policy) -> Iterator[tuple[_Subject, dic
             yield _subject(finding, subgroup["of"], policy), values
 
 
-def _of_deviation(finding: Finding, policy: Policy, parts: dict[str, str]) -> Iterator[tuple[_Subject, dict[str, str]]]:
-    """Everyone's standard deviation is a total too: each group's interval gives its share of the squares."""
-    if "deviation" in finding.details and any(rate.hidden for rate in finding.rates):
-        yield _subject(finding, finding.rates[0].of, policy), parts
+def _of_deviation(finding: Finding, finding_n: int, parts: Mapping[str, str]) -> Figures:
+    """Everyone's standard deviation is a total too: each group's interval gives its share of the squares.
+
+    Every gap is divided by it, so it is rounded only with all the groups.
+    """
+    shown = {(finding_n, rate_n): rate for rate_n, rate in enumerate(finding.rates) if rate.rate is not None}
+    return Figures(parts, list(shown), cost=1 + sum(_cost(finding, rate) for rate in shown.values()))
 
 
 def _has_counts(finding: Finding) -> bool:
@@ -189,6 +187,6 @@ def are_related(own: Listing, other: Listing, listings: Sequence[Listing]) -> bo
     if own.among == other.among:
         return True
     kinds = {listing.among for listing in listings if listing.measure == own.measure}
-    if own.among.startswith("stage ") or other.among.startswith("stage "):
+    if own.is_later_stage or other.is_later_stage:
         return not own.among
     return bool(other.among) and "" in kinds and len(kinds) > 2

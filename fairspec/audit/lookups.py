@@ -1,10 +1,11 @@
 """The way back from cells to rows, for a rule that reads them again. Suffix c is a cell of the rule's whole count."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from fairspec.core.expressions import Expr
+from fairspec.core.expressions import ONE, Expr
 from fairspec.core.tables import IntArray
 from fairspec.core.tallies import Tally, combine
 
@@ -22,7 +23,10 @@ class CellFinder:
         self._places = {values: c for c, values in enumerate(whole.combinations())}
 
     def of(self, tally: Tally) -> IntArray:
-        return np.array([self._places[values] for values in by_keys(tally, self.keys).combinations()], np.intp)
+        kind_c, first_n = combine([tally.axes[key].code_c for key in self.keys], len(tally))
+        axes = {key: replace(tally.axes[key], code_c=tally.axes[key].code_c[first_n]) for key in self.keys}
+        kinds = Tally(axes, {ONE: np.ones(len(first_n))}).combinations()
+        return np.array([self._places[values] for values in kinds], np.intp)[kind_c]
 
 
 def deciding(tally: Tally, fact_c: IntArray) -> Tally:

@@ -6,7 +6,7 @@ A rounded figure could be that of one person more or fewer. All that would give 
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -33,6 +33,7 @@ def rounded(finding: Finding, chosen: Collection[int]) -> Finding:
     """Round the figures of the rates at these places, and all that is worked out from them."""
     rates = [_rounded_rate(rate) if at in chosen else rate for at, rate in enumerate(finding.rates)]
     by_name = {(rate.of, rate.group): rate for rate in rates}
+    finding = _with_round_deviation(finding, rates)
     deviation = finding.details.get("deviation") or 1.0
     rates = [_beside(rate, by_name.get((rate.of, rate.against or rate.group), rate), deviation) for rate in rates]
     groups = tuple(dict.fromkeys(rate.group for at, rate in enumerate(rates) if at in chosen))
@@ -42,6 +43,15 @@ def rounded(finding: Finding, chosen: Collection[int]) -> Finding:
     return (
         _rounded_value(finding) if finding.pair and {finding.pair.group, finding.pair.against} & {*groups} else finding
     )
+
+
+def _with_round_deviation(finding: Finding, rates: Sequence[GroupRate]) -> Finding:
+    """Everyone's standard deviation is rounded once every group's mean is."""
+    deviation = finding.details.get("deviation")
+    steps = [rate.rounded_to or 0 for rate in rates if rate.rate is not None]
+    if not (deviation and steps and all(steps)):
+        return finding
+    return replace(finding, details={**finding.details, "deviation": _nearest(deviation, min(steps)) or min(steps)})
 
 
 def without_hidden_value(finding: Finding) -> Finding:

@@ -6,20 +6,19 @@ for some of its dimensions, say `black` for `native`. Moving an amount between t
 changes the hidden cell and no table that lacks one of those dimensions. Every cell that it could change is rounded, so
 nothing that is left exact tells whether it happened. Of all the cubes, the one that rounds the least is taken.
 
-A few people whom a table leaves out are one more hidden cell of it. They have only one partner at a time: someone in
-the table, or one of many others who are left out.
+Cubes need only the figures. But tables can also differ by a few people who are no cell of any: those whom one table
+leaves out, or the one aged 40 between two ways to cut age. `differencing` finds them in the data.
 
 Stages need more, since those who pass one are the people of the next: see `hidden_stages` and `stage_totals`.
 """
 
 import itertools
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from fairspec.audit.differencing import round_against_differences
 from fairspec.audit.hidden_stages import kept_hidden, overall_places
 from fairspec.audit.listings import NEVER_ROUNDED, Figures, Listing, Values, are_related, column_of, listings_of
-from fairspec.audit.nesting import nested_names
-from fairspec.audit.omissions import UNKNOWN, Omission, omissions
 from fairspec.audit.quantile_bounds import with_round_bounds
 from fairspec.audit.report import Finding
 from fairspec.audit.rounding import rounded, step_for, without_hidden_value
@@ -36,36 +35,14 @@ Options = Iterator[set[Figures]]
 def suppress(findings: Sequence[Finding], policy: Policy, scopes: Sequence[Scope]) -> list[Finding]:
     """Return the findings with whatever would give a hidden figure away rounded, or hidden too. No verdict changes.
 
-    The findings' `scopes` let the data show who is left out, and which columns lie within others.
+    Each finding is that of the scope in the same place.
     """
     shares = {str(scope.question.rule.name): scope.question.rule.criterion.needs.quantiles for scope in scopes}
-    findings = [with_round_bounds(finding, shares[finding.rule]) for finding in findings]
-    omitted = omissions(scopes)
-    if not (omitted or any(rate.hidden for finding in findings for rate in finding.rates)):
-        return list(findings)
-    findings = kept_hidden(findings, scopes)
-    listings = listings_of(findings, policy, nested_names(list(dict.fromkeys(scope.question for scope in scopes))))
-    related = {own: [other for other in listings if are_related(own, other, listings)] for own in listings}
-    listing_of = {cell: listing for listing in listings if related[listing][1:] for cell in listing.cells.values()}
-    unprotected = deque(
-        _by_cubes(cell, own, related[own], policy)
-        for cell, own in listing_of.items()
-        if cell.is_hidden and not _is_published(cell, own, related[own])
-    )
-    unprotected += (
-        _by_partners(omission, own, related[own], policy)
-        for omission in omitted
-        for own in listings
-        if related[own][1:] and omission.origin in own.origins
-    )
-    while unprotected:
-        for touched in _cheapest(unprotected.popleft()):
-            if touched.cost == NEVER_ROUNDED:
-                continue
-            touched.is_rounded = True
-            is_too_small = any(step_for(findings[at].rates[place]) is None for at, place in touched.places)
-            if is_too_small and (own := listing_of.get(touched)):  # it is hidden too, and so needs a cube of its own
-                unprotected.append(_by_cubes(touched, own, related[own], policy))
+    findings = kept_hidden([with_round_bounds(finding, shares[finding.rule]) for finding in findings], scopes)
+    listings = listings_of(findings, policy, scopes)
+    related = {own: tuple(other for other in listings if are_related(own, other, listings)) for own in listings}
+    _round_cubes(related, findings, policy)
+    round_against_differences(_families(related), scopes)
     chosen: dict[int, set[int]] = defaultdict(set)
     for listing in listings:
         for finding_n, rate_n in (place for cell in listing.cells.values() if cell.is_rounded for place in cell.places):
@@ -77,6 +54,36 @@ def suppress(findings: Sequence[Finding], policy: Policy, scopes: Sequence[Scope
         for at, finding in enumerate(findings)
     ]
     return with_round_totals(findings, scopes)
+
+
+def _families(related: Mapping[Listing, Sequence[Listing]]) -> list[tuple[Listing, ...]]:
+    """Return the sets of listings that total the same thing, and hide the figures of a few.
+
+    A quantile is no total. Nor do two stages total the same thing: they differ by those who failed the first.
+    """
+    families = (
+        tuple(other for other in family if other.among == own.among or not other.is_later_stage)
+        for own, family in related.items()
+        if own.hide_below > 1 and not own.whole.question.rule.criterion.needs.quantiles
+    )
+    return [family for family in dict.fromkeys(families) if len({one.whole for one in family}) > 1]
+
+
+def _round_cubes(related: Mapping[Listing, Sequence[Listing]], findings: Sequence[Finding], policy: Policy) -> None:
+    listing_of = {cell: own for own, family in related.items() if family[1:] for cell in own.cells.values()}
+    unprotected = deque(
+        _by_cubes(cell, own, related[own], policy)
+        for cell, own in listing_of.items()
+        if cell.is_hidden and not _is_published(cell, own, related[own])
+    )
+    while unprotected:
+        for touched in _cheapest(unprotected.popleft()):
+            if touched.cost >= NEVER_ROUNDED:
+                continue
+            touched.is_rounded = True
+            is_too_small = any(step_for(findings[at].rates[place]) is None for at, place in touched.places)
+            if is_too_small and (own := listing_of.get(touched)):  # it is hidden too, and so needs a cube of its own
+                unprotected.append(_by_cubes(touched, own, related[own], policy))
 
 
 def _is_published(cell: Figures, own: Listing, related: Sequence[Listing]) -> bool:
@@ -96,42 +103,11 @@ def _cheapest(options: Options) -> list[Figures]:
     return sorted(cheapest, key=lambda cell: cell.places)
 
 
-def _exact(listings: Iterable[Listing], values: Mapping[str, str], failed: Collection[str] = ()) -> set[Figures]:
-    """Return the exact cells that could hold someone who has these values, and fails these conditions."""
-    return {cell for one in listings if one.where not in failed for cell in one.having(values) if cell.is_exact}
-
-
 def _by_cubes(cell: Figures, own: Listing, related: Sequence[Listing], policy: Policy) -> Options:
     columns = {name: column_of(name, policy) for name in own.dimensions}
     for (moved, corners), shifted in itertools.product(_cubes(cell, own), _shifts(own, related)):
         changed = [other for other in shifted if all(columns[name] in other.columns for name in moved)]
-        yield {found for corner in corners for found in _exact(changed, corner)}
-
-
-def _by_partners(omission: Omission, own: Listing, related: Sequence[Listing], policy: Policy) -> Options:
-    """An amount changes for one of those who are left out, alone or at the cost of a partner.
-
-    A partner differs in some columns only, so a table that reads none of them stays as it was.
-    """
-    values = {name: omission.values[name] for name in own.dimensions if name in omission.values}
-    unknown = [name for name, value in values.items() if value == UNKNOWN]
-
-    def apart_in(names: Iterable[str], among: Sequence[Listing]) -> tuple[list[Listing], dict[str, str], set[Figures]]:
-        """Return the listings that read some names, the values that are left, and the cells that hold the few."""
-        columns = {column_of(name, policy) for name in names}
-        changed = [other for other in among if columns & (other.columns | other.tested)]
-        alike = {name: value for name, value in values.items() if column_of(name, policy) not in columns}
-        return changed, alike, _exact(changed, omission.values, omission.failed)
-
-    for shifted in _shifts(own, related):
-        yield _exact(shifted, omission.values, omission.failed)
-        changed, alike, touched = apart_in([*omission.reason, *unknown], shifted)
-        for partner in _chosen(own.having(alike), own):
-            yield touched | _exact(changed, partner.values)
-        for pool in omission.pools:
-            changed, alike, touched = apart_in(pool, [other for other in shifted if not other.covers_as(own)])
-            failed = () if pool & omission.reason else omission.failed & {own.where}
-            yield touched | _exact(changed, alike, failed)
+        yield {found for corner in corners for one in changed for found in one.having(corner) if found.is_exact}
 
 
 def _shifts(own: Listing, related: Sequence[Listing]) -> Iterator[Sequence[Listing]]:

@@ -224,6 +224,8 @@ class Tally:
     axes: Mapping[Any, Coded]
     sums: Mapping[Any, FloatArray]
     persons: Persons | None = None
+    summed_from: Tally | None = field(default=None, compare=False, repr=False)
+    """The tally of the same rows by more keys, if a source counted that on the way. It can spare a later pass."""
 
     def __len__(self) -> int:
         return len(next(iter(self.sums.values())))

@@ -82,6 +82,12 @@ def in_column_unit(view: View, amount: float) -> str:
     return of_figure(view, amount, "number") + column_unit(view)
 
 
+def of_deviations(view: View, count: float = 1) -> str:
+    """Word so many standard deviations in the column's own unit. The deviation is rounded if every group's mean is."""
+    is_rough = all(rate["rounded_to"] for rate in view.rates if rate["rate"] is not None)
+    return roughly(in_column_unit(view, count * view.finding["details"]["deviation"]), is_rough)
+
+
 def value_span(view: View, pair: Sequence[float | None]) -> str:
     if view.form == "ratio" and list(pair) == [0, None]:
         return NO_BOUNDS

@@ -211,8 +211,7 @@ def definitions(view: View, rate: Json) -> Iterator[str]:
         yield f"Among {among}, the {term} is the share {counts[0]}."
     if view.is_standardised:
         typical = f"a typical {view.terms.noun('person', 1)}'s {names.amount(view)}"
-        deviation = view.finding["details"].get("deviation")
-        size = f", {digits.in_column_unit(view, deviation)}," if deviation else ""
+        size = f", {digits.of_deviations(view)}," if view.finding["details"].get("deviation") else ""
         yield f"One standard deviation{size} is how far {typical} is from the average {names.amount(view)}."
 
 

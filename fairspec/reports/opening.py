@@ -214,8 +214,8 @@ def _limit(view: View) -> str:
         bound = f"a gap of {size} in that direction" if is_that_way else f"a group's figure to be {bound}"
     elif view.form == "gap":
         bound = f"a gap of {bound}"
-    if deviation := finding["details"].get("deviation"):
-        bound += f", or {digits.in_column_unit(view, finding['limit'] * deviation)}"
+    if finding["details"].get("deviation"):
+        bound += f", or {digits.of_deviations(view, finding['limit'])}"
     is_moved = view.is_waived and finding["waiver"]["limit"] != finding["waiver"]["rule_limit"]
     sentence = f"{'Under a waiver, the' if is_moved else 'The'} policy {verb} {bound}."
     if view.rounds_across_limit:

@@ -166,7 +166,8 @@ class SqlSource(Source):
         for query, keys in hosts.items():
             own = {term: tallies[keys].sums[term] for term in (ONE, *query.sums)}
             people = persons[keys, repeated[query]] if query in repeated else None
-            answers[query] = Tally(tallies[keys].axes, own, people).onto(*query.by)
+            host = Tally(tallies[keys].axes, own, people)
+            answers[query] = replace(host.onto(*query.by), summed_from=host)
         return [answers[query] for query in queries]
 
     def _tallies(self, queries: Sequence[Query], sums: Sequence[Expr]) -> dict[KeySet, Tally]:

@@ -328,5 +328,5 @@ def test_a_table_by_division_does_not_give_away_a_department(monkeypatch):
         return None not in (counts["east"], counts["d1"])
 
     assert not is_the_difference_exact()
-    monkeypatch.setattr(suppression, "nested_names", lambda questions: {})
+    monkeypatch.setattr(suppression, "round_against_differences", lambda families, scopes: None)
     assert is_the_difference_exact()

@@ -191,7 +191,7 @@ def test_every_format_follows_every_clause_and_unit(every_clause, name):
         "among people with the same product",
         f"Before adjusting, the worst impact ratio is {adjusted['details']['crude']:.1%}",
         *(f"{black['rate']:.1%}", f"{black['against_rate']:.1%}", "<0.001"),
-        *("For the product auto", f"{price['lower']:.2f} standard deviations", "at most 0.3 standard deviations"),
+        *("For the product auto", f"{price['value']:.2f} standard deviations", "at most 0.3 standard deviations"),
         *("2026-06", "could not be measured", "at most 2,500"),
         *("moves the limit from 100 to 1,500", "nearly voids"),
         *("switches off these guards against a false pass: one-sided", "does not state owner"),

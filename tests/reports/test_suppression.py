@@ -218,5 +218,5 @@ def test_a_table_by_division_does_not_give_away_a_department(seed, monkeypatch):
     rules = "report a: mean_gap(of = pay) across sex per department\n"
     rules += "report b: mean_gap(of = pay) across sex per division\n"
     assert not recoverable(check(rules, frame), frame)
-    monkeypatch.setattr(suppression, "nested_names", lambda questions: {})
+    monkeypatch.setattr(suppression, "round_against_differences", lambda families, scopes: None)
     assert recoverable(check(rules, frame), frame)

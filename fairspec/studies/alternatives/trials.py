@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import groupby, islice
 
 import numpy as np
@@ -116,17 +116,20 @@ class CountedOption:
         return found
 
     def scopes(self, some_b: BoolArray, rules: Collection[str]) -> list[Scope]:
-        """Return the scope of each of those findings."""
-        return [scope for _, own in self._scopes_by_question(some_b, rules) for scope in own]
+        """Return the scope of each of those findings, with a source that has only those blocks' rows."""
+        return [scope for _, own in self._scopes_by_question(some_b, rules, rereads=True) for scope in own]
 
-    def _scopes_by_question(self, some_b: BoolArray, rules: Collection[str]) -> Iterator[tuple[Question, list[Scope]]]:
+    def _scopes_by_question(
+        self, some_b: BoolArray, rules: Collection[str], rereads: bool = False
+    ) -> Iterator[tuple[Question, list[Scope]]]:
+        source_of_some = cache(lambda: self.option.panel.source_of(some_b))
         for question, (cells, *searched) in self.counted.answers:
             if question.rule.name not in rules:
                 continue
             some = replace(cells, tally=cells.tally.take(some_b[cells.codes(self.counted.block).astype(int)]))
             asked = replace(question, prediction=self.prediction)
-            if _reads_the_rows_again(question):
-                some = replace(some, source=self.option.panel.source_of(some_b))
+            if rereads or _reads_the_rows_again(question):
+                some = replace(some, source=source_of_some())
                 asked = replace(asked, binder=replace(question.binder, source=some.source))
             yield question, scopes(asked, some, self.counted.today, searched)
 

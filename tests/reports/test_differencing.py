@@ -1,4 +1,4 @@
-"""The figures of a few people whom one table leaves out do not follow from another table."""
+"""The figures of a few people by whom some tables differ do not follow from those tables."""
 
 import random
 
@@ -8,6 +8,8 @@ import pytest
 
 import fairspec
 from fairspec.audit import suppression
+from fairspec.audit.differencing import drift
+from fairspec.sources.engine import SqlSource
 
 HEAD = """fairspec 1
 data { prediction = hired }
@@ -54,6 +56,7 @@ def rounded(findings):
 
 UNKNOWN = {"race": None}
 CHIEF = {"grade": "chief"}
+MALE = {"sex": "m"}
 SOUTH = {"site": "south"}
 STAFF = "where grade != chief"
 
@@ -73,6 +76,9 @@ STAFF = "where grade != chief"
         ([UNKNOWN, *[CHIEF] * 40], [f"race {STAFF}", f"sex {STAFF}"], {}),
         ([UNKNOWN, *[{"pay": None}] * 40], ["race where pay != blank", "sex where pay != blank"], {}),
         ([UNKNOWN, *[UNKNOWN | SOUTH] * 40], ["race per site", "sex per site"], {"part": "north"}),
+        ([CHIEF, *[CHIEF | MALE] * 30], [f"sex {STAFF}", "sex"], {"group": "f"}),
+        ([CHIEF, *[{"pay": None}] * 40], [f"sex {STAFF} and pay != blank", "race where pay != blank"], {}),
+        ([{}, *[{"pay": 400_000}] * 40], ["sex where pay < 150000", "race where pay < 200000"], {}),
     ],
 )
 def test_two_tables_do_not_differ_by_one_salary(others, clauses, within):
@@ -80,6 +86,28 @@ def test_two_tables_do_not_differ_by_one_salary(others, clauses, within):
     exact = check(frame, *clauses, head=HEAD.replace("50%", "50%, hide_below = 0"))
     assert difference(exact, **within) == pytest.approx(SALARY)
     assert abs(difference(check(frame, *clauses), **within) - SALARY) > 1000
+
+
+def test_two_groupings_do_not_differ_by_one_salary():
+    frame = staff({}).assign(gender=lambda rows: rows.sex.where(rows.pay != SALARY, "m"))
+    head = HEAD + "group gender\n"
+    exact = check(frame, "gender", "sex", head=head.replace("50%", "50%, hide_below = 0"))
+    assert difference(exact, "f") == pytest.approx(SALARY)
+    shown = check(frame, "gender", "sex", head=head)
+    assert abs(difference(shown, "f") - SALARY) > 1000
+    assert abs(difference(shown, "m") + SALARY) > 1000
+
+
+def test_two_standard_deviations_do_not_differ_by_one_salary():
+    def salary_from_deviations(head):
+        rules = f"report without: smd(of = pay) across sex {STAFF}\nreport everyone: smd(of = pay) across sex"
+        report = fairspec.check(fairspec.parse(head + rules), frame)
+        without, everyone = (finding.details["deviation"] for finding in report.findings)
+        return frame.pay[:360].mean() + np.sqrt((everyone**2 * 360 - without**2 * 359) * 361 / 360)
+
+    frame = staff(CHIEF | {"pay": 80_123})
+    assert salary_from_deviations(HEAD.replace("50%", "50%, hide_below = 0")) == pytest.approx(80_123)
+    assert abs(salary_from_deviations(HEAD) - 80_123) > 1000
 
 
 def test_the_group_that_matters_least_is_rounded():
@@ -114,15 +142,57 @@ def test_nothing_is_rounded_where_no_table_has_the_few_apart_from_many_others(ot
     assert rounded(check(staff(*others), *clauses)) == []
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "report a: median_gap(of = pay) across sex where bonus > 0\nreport b: median_gap(of = pay) across sex",
+        "report a: mean_gap(of = bonus) across sex where bonus > 0\nreport b: mean_gap(of = bonus) across sex",
+        "stages { paid = bonus > 0, high = pay > 60000 }\nreport a: impact_ratio across sex, race per stage",
+    ],
+)
+def test_nothing_is_rounded_where_a_difference_would_tell_nothing_new(rules):
+    frame = staff({}).assign(bonus=lambda rows: np.where(rows.pay == SALARY, 0, 500 + rows.index))
+    assert rounded(fairspec.check(fairspec.parse(HEAD + rules), frame).to_dict()["findings"]) == []
+
+
+def test_an_amount_of_nothing_stays_hidden_where_the_condition_does_not_tell_it():
+    assert rounded(check(staff(CHIEF | {"pay": 0}), f"sex {STAFF}", "sex"))
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    made, run = [], SqlSource.run
+    monkeypatch.setattr(SqlSource, "run", lambda source, queries: made.append(queries) or run(source, queries))
+    return made
+
+
+def test_the_rows_are_read_again_only_if_the_first_pass_did_not_cross_the_tables(passes, monkeypatch):
+    frame, clauses = staff(CHIEF, *[CHIEF | MALE] * 30), [f"sex {STAFF}", "race * sex"]
+    crossed = rounded(check(frame, *clauses))
+    once = len(passes)
+    monkeypatch.setattr("fairspec.sources.engine._FEW_ROWS", 0)
+    monkeypatch.setattr("fairspec.sources.group_by._FEW_CELLS", 0)
+    assert rounded(check(frame, *clauses)) == crossed != []
+    assert len(passes) == 2 * once + 1
+
+
+def test_a_table_that_is_too_large_to_cross_stops_nothing_and_the_rest_are_protected(monkeypatch):
+    frame = staff(UNKNOWN).assign(team=lambda rows: rows.index % 12)
+    monkeypatch.setattr("fairspec.core.limits.COMBINATIONS", 80)
+    assert rounded(check(frame, "race", "sex", "sex per team")) == [("r0", None, "asian")]
+
+
 CONDITIONS = {
     "grade != chief": lambda frame: frame.grade != "chief",
     "race != blank": lambda frame: frame.race.notna(),
     "site == north": lambda frame: frame.site == "north",
+    "pay < 80000": lambda frame: frame.pay < 80_000,
+    "pay < 82000": lambda frame: frame.pay < 82_000,
 }
 
 
-def recoverable(findings, frame, rows):
-    """Return those of some rows whose pay is in the span of the exact figures."""
+def recoverable(findings, frame):
+    """Return the rows whose pay is in the span of the exact figures."""
     known = []
     for finding in findings:
         covered = CONDITIONS[finding["where"]](frame) if finding["where"] else pd.Series(True, frame.index)
@@ -130,24 +200,35 @@ def recoverable(findings, frame, rows):
             values = [*zip(finding["across"], rate["group"].split(" × ")), *finding["parts"].items()]
             if not (rate["hidden"] or rate["rounded_to"]):
                 known.append(np.logical_and.reduce([covered, *(frame[name] == value for name, value in values)]))
-    rank = np.linalg.matrix_rank(known)
-    return [row for row in rows if np.linalg.matrix_rank([*known, frame.index == row]) == rank]
+    figures = np.array(known, float)
+    return np.flatnonzero(np.isclose((np.linalg.pinv(figures).T * figures).sum(axis=0), 1)).tolist()
 
 
-def test_linear_algebra_recovers_nobody_who_is_left_out(monkeypatch):
+def test_linear_algebra_recovers_nobody(monkeypatch):
     at_risk = 0
-    for draw in map(random.Random, range(25)):
-        oddities = draw.choices([UNKNOWN, CHIEF, {"sex": None}, UNKNOWN | CHIEF], k=draw.randint(1, 3))
+    for draw in map(random.Random, range(40)):
+        oddities = draw.choices([UNKNOWN, CHIEF, {"sex": None}, UNKNOWN | CHIEF], k=draw.randint(1, 12))
         frame = staff(*({"sex": draw.choice("fm"), "site": draw.choice(["north", "south"])} | odd for odd in oddities))
         clauses = [
             draw.choice(["race", "sex", "race * sex"])
             + draw.choice(["", " per site"])
             + draw.choice(["", "", *(f" where {condition}" for condition in CONDITIONS)])
-            for _ in range(draw.randint(2, 4))
+            for _ in range(draw.randint(2, 5))
         ]
-        rows = frame.index[-len(oddities) :]
-        assert recoverable(check(frame, *clauses), frame, rows) == [], (oddities, clauses)
+        assert recoverable(check(frame, *clauses), frame) == [], (oddities, clauses)
         with monkeypatch.context() as patch:
-            patch.setattr(suppression, "omissions", lambda scopes: [])
-            at_risk += bool(recoverable(check(frame, *clauses), frame, rows))
-    assert at_risk >= 10
+            patch.setattr(suppression, "round_against_differences", lambda families, scopes: None)
+            at_risk += bool(recoverable(check(frame, *clauses), frame))
+    assert at_risk >= 15
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_drift_is_the_projection_onto_the_changes_that_no_cell_sees(seed):
+    random_ = np.random.default_rng(seed)
+    cell_lu = np.array(
+        [np.where(row < 0, -1, row + 12 * at) for at, row in enumerate(random_.integers(-1, 12, (4, 50)))]
+    )
+    cell_lu[3] = np.where(cell_lu[0] < 0, -1, 36 + cell_lu[0] // 3)  # margins of the first table, which add nothing
+    figures = np.array([(cell_lu == cell).any(axis=0) for cell in range(48)], float)
+    start_u = random_.normal(size=50)
+    assert drift(cell_lu, start_u) == pytest.approx(start_u - np.linalg.pinv(figures) @ figures @ start_u, abs=1e-8)
