@@ -2,8 +2,8 @@
 
 Each atom has an unknown total of each amount, and each exact cell is an equation in those. Take a random *drift*: a
 change to the unknowns that changes no exact cell. A set of people's total follows from the cells if, and only if, the
-drift leaves it as it was. That is tested for each hidden cell, each atom, and all who agree on a few groups, parts or
-conditions. Then an amount moves from one of those people to a partner, and each cell that would change is rounded.
+drift leaves it as it was. That is tested for each hidden cell, and for the sets of `_System._partitions`. Then an
+amount moves from one of those people to a partner, and each cell that would change is rounded.
 
 Suffixes: k is an atom, u an unknown, f a cell's figures, l a listing, s a set of atoms, and d a drift.
 """
@@ -21,7 +21,7 @@ from fairspec.audit.scopes import Scope
 from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.core.tallies import combine
 
-_MOST_SIDES = 3  # that a set of several atoms is told apart by
+_MOST_SIDES = 3  # that the atoms of a set agree on
 _MOST_TRIED = 500  # partners from each cell
 _DRIFTS = 2
 _STILL = 1e-5  # a total that can drift moves less than this in both drifts once in ten billion times
@@ -123,20 +123,34 @@ class _System:
             yield from (self._members[f] for f in np.flatnonzero(still_f & self._hidden_f))
         for unknown_ak in {one.amounts: self._unknowns(one) for one in self.listings}.values():
             drift_dk = drift_du[:, unknown_ak].sum(axis=1)
-            for atom_n in self._still_sets(drift_dk):
-                yield unknown_ak[:, atom_n][self._free_u[unknown_ak[:, atom_n]]]
+            for set_k in self._partitions(np.concatenate(exact_lu[:, unknown_ak]), drift_dk):
+                for atom_n in self._few_and_still(set_k, drift_dk):
+                    yield unknown_ak[:, atom_n][self._free_u[unknown_ak[:, atom_n]]]
 
-    def _still_sets(self, drift_dk: FloatArray) -> Iterator[IntArray]:
+    def _partitions(self, exact_lk: IntArray, drift_dk: FloatArray) -> Iterator[IntArray]:
+        """Yield ways to put the atoms in sets.
+
+        Those of a set agree on a few groups, parts or conditions; or are in the same exact cells, and so of one kind;
+        or are of small kinds that drift equally far, as two do if only their sum is known.
+        """
+        size = drift_dk.shape[1]
         sides = _distinct([side for layout in self.atoms.layouts.values() for side in layout.sides])
-        some = (chosen for count in range(1, _MOST_SIDES + 1) for chosen in combinations(sides, count))
-        for chosen in (*some, sides):
-            set_k, first_s = combine(chosen, drift_dk.shape[1])
-            still_s = _are_still(drift_dk, set_k, len(first_s))
-            if still_s.any():
-                few_s = still_s & (self.atoms.people(set_k, len(first_s)) < self._hide_below)
-                atom_n = np.flatnonzero(few_s[set_k])
-                atom_n = atom_n[np.argsort(set_k[atom_n], kind="stable")]
-                yield from np.split(atom_n, np.flatnonzero(np.diff(set_k[atom_n])) + 1)
+        for count in range(1, _MOST_SIDES + 1):
+            yield from (combine(chosen, size)[0] for chosen in combinations(sides, count))
+        kind_k, first_s = combine(list(exact_lk), size)
+        yield kind_k
+        few_s = self.atoms.people(kind_k, len(first_s)) < self._hide_below
+        far_ds = np.array([abs(sums_by(kind_k, drift_k)) // _STILL for drift_k in drift_dk], np.intp)
+        yield combine(list(far_ds * few_s), len(first_s))[0][kind_k]
+
+    def _few_and_still(self, set_k: IntArray, drift_dk: FloatArray) -> list[IntArray]:
+        """Return the atoms of each set of few people whose total does not drift."""
+        still_s = _are_still(drift_dk, set_k, set_k.max() + 1)
+        if not still_s.any():
+            return []
+        atom_n = np.flatnonzero((still_s & (self.atoms.people(set_k, len(still_s)) < self._hide_below))[set_k])
+        atom_n = atom_n[np.argsort(set_k[atom_n], kind="stable")]
+        return np.split(atom_n, np.flatnonzero(np.diff(set_k[atom_n])) + 1)
 
     def _protect(self, unknowns: IntArray) -> bool:
         """Make the cheapest move out of these unknowns unseen. Return whether that took any rounding."""

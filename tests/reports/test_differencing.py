@@ -98,6 +98,20 @@ def test_two_groupings_do_not_differ_by_one_salary():
     assert abs(difference(shown, "m") + SALARY) > 1000
 
 
+@pytest.mark.parametrize("second", [{"race": "black"}, MALE], ids=["in one cell", "in two cells"])
+def test_four_tables_do_not_leave_two_salaries_of_a_fifth(second):
+    frame = staff(CHIEF, CHIEF | second).assign(team=lambda rows: [f"t{at % 4}" for at in rows.index])
+    teams = [f"race {STAFF} and team == t{team}" for team in range(4)]
+
+    def left_over(findings):
+        everyone, *others = (sum(rate["rate"] * rate["among"] for rate in one["rates"]) for one in findings)
+        return everyone - sum(others)
+
+    exact = check(frame, "sex", *teams, head=HEAD.replace("50%", "50%, hide_below = 0"))
+    assert left_over(exact) == pytest.approx(2 * SALARY)
+    assert abs(left_over(check(frame, "sex", *teams)) - 2 * SALARY) > 1000
+
+
 def test_two_standard_deviations_do_not_differ_by_one_salary():
     def salary_from_deviations(head):
         rules = f"report without: smd(of = pay) across sex {STAFF}\nreport everyone: smd(of = pay) across sex"
