@@ -118,9 +118,9 @@ class _System:
         exact_lu = np.where(self._cost_f[self._cell_lu] > 0, self._cell_lu, -1)
         starts_du = np.random.default_rng(0).normal(size=(_DRIFTS, len(self._free_u))) * self._free_u
         drift_du = np.array([drift(exact_lu, start_u) for start_u in starts_du])
-        for cell_u in self._cell_lu:
-            still_f = _are_still(drift_du[:, cell_u >= 0], cell_u[cell_u >= 0], len(self._hidden_f))
-            yield from (self._members[f] for f in np.flatnonzero(still_f & self._hidden_f))
+        listing_n, unknown_n = np.nonzero(self._hidden_f[self._cell_lu])
+        still_f = _are_still(drift_du[:, unknown_n], self._cell_lu[listing_n, unknown_n], len(self._hidden_f))
+        yield from (self._members[f] for f in np.flatnonzero(still_f & self._hidden_f))
         for unknown_ak in {one.amounts: self._unknowns(one) for one in self.listings}.values():
             drift_dk = drift_du[:, unknown_ak].sum(axis=1)
             for set_k in self._partitions(np.concatenate(exact_lu[:, unknown_ak]), drift_dk):

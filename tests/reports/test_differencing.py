@@ -128,6 +128,12 @@ def test_the_group_that_matters_least_is_rounded():
     assert rounded(check(staff(UNKNOWN), "race", "sex")) == [("r0", None, "asian")]
 
 
+def test_a_hidden_cell_that_its_cube_protects_has_no_margin_rounded():
+    frame = staff({}).query("pay == @SALARY or race != 'white' or sex != 'f'")
+    found = rounded(check(frame, "race * sex", *["race", "sex"] * 3))
+    assert [rule for rule, _, _ in found] == ["r0"] * 3
+
+
 @pytest.mark.parametrize(("count", "is_protected"), [(4, True), (5, False)])
 def test_people_are_protected_while_they_are_fewer_than_hide_below(count, is_protected):
     assert bool(rounded(check(staff(*[UNKNOWN] * count), "race", "sex"))) == is_protected
