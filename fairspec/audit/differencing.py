@@ -11,7 +11,7 @@ Suffixes: k is an atom, u an unknown, f a cell's figures, l a listing, s a set o
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, compress
+from itertools import combinations, compress, islice
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from fairspec.core.tables import BoolArray, FloatArray, IntArray, sums_by
 from fairspec.core.tallies import combine
 
 _MOST_SIDES = 3  # that the atoms of a set agree on
+_MOST_CHOICES = 1350  # of sides, the fewest first: all that 20 sides have
 _MOST_TRIED = 500  # partners from each cell
 _DRIFTS = 2
 _STILL = 1e-5  # a total that can drift moves less than this in both drifts once in ten billion times
@@ -135,8 +136,8 @@ class _System:
         """
         size = drift_dk.shape[1]
         sides = _distinct([side for layout in self.atoms.layouts.values() for side in layout.sides])
-        for count in range(1, _MOST_SIDES + 1):
-            yield from (combine(chosen, size)[0] for chosen in combinations(sides, count))
+        some = (chosen for count in range(1, _MOST_SIDES + 1) for chosen in combinations(sides, count))
+        yield from (combine(chosen, size)[0] for chosen in islice(some, _MOST_CHOICES))
         kind_k, first_s = combine(list(exact_lk), size)
         yield kind_k
         few_s = self.atoms.people(kind_k, len(first_s)) < self._hide_below
