@@ -1,6 +1,6 @@
 """Rounds a finding's figures, or hides its value, so that they give no hidden figure away. Verdicts stay as they are.
 
-A rounded figure could be that of one person more or fewer. All that would give it back exactly is rounded too, or goes.
+A rounded figure leaves one person's share open. All that would give it back exactly is rounded too, or goes.
 """
 
 import itertools
@@ -15,13 +15,14 @@ from fairspec.diagnostics import named
 from fairspec.measure.measurement import GroupRate
 
 _COARSEST_SHARE = 0.2  # a share that needs a larger step would mislead, and is hidden
-_USUAL_SPREAD = 0.1  # of a mean, where no interval shows the spread: about that of pay within a grade
+_LEAST_SPREAD = 0.1  # of a mean: about that of pay within a grade
+_CROWD = 400  # people, whose mean can leave a whole person's amount open with a step of half a per cent
 SIZE_STEP = 10
 _P_VALUE_BOUNDS = (0.001, 0.01, 0.05, 0.1, 1.0)
 _DIGITS = 12  # a multiple of a step is cut to these, so that it prints as a round number
 _ROUNDED = Note(
     "rounded",
-    "Figures marked “about” are rounded, so that no subtraction gives away a hidden one. The verdict rests on the "
+    "Figures marked “about” are rounded, so that no subtraction gives a hidden one exactly. The verdict rests on the "
     "exact figures.",
 )
 _HIDDEN_VALUE = Note("hidden-value", "The value is hidden, as it would give away the figure of a few people.")
@@ -73,13 +74,15 @@ def _with_remark(finding: Finding, note: Note) -> Finding:
 
 
 def step_for(rate: GroupRate) -> float | None:
-    """Return the finest step that rounds one person more or fewer to the same figure, unless it is too coarse."""
+    """Return the finest step that leaves one person's share open either way, unless it is too coarse.
+
+    A count is whole, so it must round the same with one person more or fewer. An amount takes no such test, which
+    would tell a reader that it is near the middle of its step.
+    """
     figure = (rate.rate if rate.crude is None else rate.crude) or 0
     one_person = _spread(rate) / max(1, rate.people or rate.among or 1)
-    fitting = (
-        step for step in round_steps(2 * one_person) if abs(figure - _nearest(figure, step)) <= step / 2 - one_person
-    )
-    step = next(fitting)
+    margin = 0 if rate.count is None else one_person
+    step = next(step for step in round_steps(2 * one_person) if abs(math.remainder(figure, step)) <= step / 2 - margin)
     return None if rate.unit == "share" and step > _COARSEST_SHARE else step
 
 
@@ -93,8 +96,8 @@ def _rounded_rate(rate: GroupRate) -> GroupRate:
     return replace(
         rate,
         count=None,
-        among=_nearest(rate.among, size_step),
-        people=rate.people and _nearest(rate.people, SIZE_STEP),
+        among=_nearest(rate.among, size_step) or size_step,
+        people=rate.people and (_nearest(rate.people, SIZE_STEP) or SIZE_STEP),
         rate=_nearest(rate.rate, step),
         crude=rate.crude and _nearest(rate.crude, step),
         interval=rate.interval and outward(rate.interval, step),
@@ -103,12 +106,17 @@ def _rounded_rate(rate: GroupRate) -> GroupRate:
 
 
 def _spread(rate: GroupRate) -> float:
-    """About how much one person's own figure may differ from another's: 1 for a rate, and a standard deviation."""
+    """About how much one person's own figure may differ from another's: 1 for a rate, and a standard deviation.
+
+    A census has no interval to show the deviation, and a large group has outliers, so a share of the mean is the least.
+    """
     if rate.count is not None:
         return 1.0
     low, high = rate.interval or (-math.inf, math.inf)
-    deviation = (high - low) / 4 * math.sqrt(rate.people or rate.among or 1)
-    return deviation if 0 < deviation < math.inf else abs(rate.rate or 1) * _USUAL_SPREAD
+    people = rate.people or rate.among or 1
+    deviation = (high - low) / 4 * math.sqrt(people)
+    least = abs(rate.rate or 1) * min(1, max(_LEAST_SPREAD, people / _CROWD))
+    return max(deviation, least) if deviation < math.inf else least
 
 
 def _beside(rate: GroupRate, base: GroupRate, deviation: float) -> GroupRate:

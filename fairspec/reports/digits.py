@@ -12,6 +12,8 @@ from fairspec.reports.views import TINY, View, ends
 NO_BOUNDS = "unbounded"
 _LEAST_P_SHOWN = 0.001
 _MOST_DECIMALS = 6
+_VAGUE = 0.1  # of the difference between two groups: if rounding can move it by more, it is told as a range
+_FINE = 0.005  # of a share: if rounding moves a value by less, its decimals still mean something
 _SIDES = {"above": "higher", "below": "lower"}
 _BOUNDS = {("<=", False): "at most", ("<=", True): "less than", (">=", False): "at least", (">=", True): "more than"}
 
@@ -112,21 +114,34 @@ def has_direction(view: View) -> bool:
     return view.form == "gap" or view.is_relative_gap
 
 
-def roughly(text: str, is_rough: bool) -> str:
-    """A value that is worked out from rounded figures has no use for decimals after two whole digits."""
+def roughly(text: str, is_rough: bool, margin: float = 0) -> str:
+    """A value from rounded figures has no use for decimals after two whole digits, unless its margin is fine."""
     if not is_rough:
         return text
-    return "about " + re.sub(r"[\d,]{2,}\.\d+", lambda found: f"{float(found[0].replace(',', '')):,.0f}", text)
+    whole = re.sub(r"[\d,]{2,}\.\d+", lambda found: f"{float(found[0].replace(',', '')):,.0f}", text)
+    return f"about {text if 0 < margin < _FINE else whole}"
+
+
+def rough_ends(view: View, rate: Json | None) -> Sequence[float] | None:
+    """Return the least and the most that a group's own gap or ratio can be, if rounding has left it vague."""
+    if rate is None or (value := rate["difference" if view.form == "gap" else "ratio"]) is None:
+        return None
+    margin = view.margin(rate)
+    if margin <= _VAGUE * abs(value if view.form == "gap" else value - 1):
+        return None
+    return value - margin if view.form == "gap" else max(value - margin, min(value, 0)), value + margin
 
 
 def own_value(view: View, rate: Json, *, short: bool = False) -> str:
     """Such as "72.7%" or "8.4 points lower": one group's own ratio, gap or figure."""
+    if rough := rough_ends(view, rate):
+        return roughly(own_span(view, rough, value_unit(view, short=short)), True)
     is_rough = view.is_rounded or bool(rate["rounded_to"])
     amount = rate[{"gap": "difference", "ratio": "ratio"}.get(view.form or "", "rate")]
     if not has_direction(view):
-        return roughly(of_value(view, amount), is_rough)
+        return roughly(of_value(view, amount), is_rough, view.margin(rate))
     size, side = _size_and_side(view, amount)
-    return f"{roughly(size, is_rough)}{value_unit(view, short=short)} {side}".rstrip()
+    return f"{roughly(size, is_rough, view.margin(rate))}{value_unit(view, short=short)} {side}".rstrip()
 
 
 def shown_value(view: View) -> str:
@@ -134,16 +149,21 @@ def shown_value(view: View) -> str:
     finding = view.finding
     if finding["value"] is None:
         return "hidden" if view.is_hidden else "not known"
-    if view.named and has_direction(view):
+    if view.named and (has_direction(view) or rough_ends(view, view.named)):
         return own_value(view, view.named, short=True)
-    return roughly(of_value(view, finding["value"]), view.is_rounded) + value_unit(view, short=True)
+    return rough_value(view, finding["value"]) + value_unit(view, short=True)
+
+
+def rough_value(view: View, amount: float) -> str:
+    """Word the rule's value, with "about" if it comes from rounded figures."""
+    return roughly(of_value(view, amount), view.is_rounded, view.margin(view.named) if view.named else 0)
 
 
 def shown_interval(view: View) -> Sequence[float | None] | None:
     """The interval that goes with `shown_value`. It is the named group's own, so that every table agrees with it."""
     if view.interval is None and not view.is_on_the_other_side:
         return None
-    subgroup = view.finding["details"].get("sets_value", {})
+    subgroup = view.finding["details"].get("sets_value") or {}
     own = own_interval(view, view.named) if view.named and not view.finding["estimates"] else subgroup.get("interval")
     return own or None
 
@@ -152,9 +172,20 @@ def shown_span(view: View, *, short: bool = False) -> str:
     """Such as "66.4% to 77.0%", or "from 5.8 percentage points lower to 2.7 higher". A `short` one has no unit."""
     own = shown_interval(view)
     unit = "" if short else value_unit(view)
-    if not (own and view.named and has_direction(view)) or value_span(view, own) == NO_BOUNDS:
-        interval = own or view.interval
-        return value_span(view, interval) + ("" if None in interval else unit) if interval else ""
+    if own and view.named:
+        return own_span(view, own, unit)
+    interval = own or view.interval
+    return _plain_span(view, interval, unit) if interval else ""
+
+
+def _plain_span(view: View, interval: Sequence[float | None], unit: str) -> str:
+    return value_span(view, interval) + ("" if None in interval else unit)
+
+
+def own_span(view: View, own: Sequence[float | None], unit: str) -> str:
+    """Word a range of one group's own value, with the direction of each end if it has one."""
+    if not has_direction(view) or value_span(view, own) == NO_BOUNDS:
+        return _plain_span(view, own, unit)
     finite = [_size_and_side(view, end) for end in ends(own) if math.isfinite(end)]
     if len(finite) < 2:
         is_open_above = (own[1] is None) != view.is_turned

@@ -68,8 +68,8 @@ _BY_FIELD = {
         "treatment gives 1. Actual and Expected are averages over many unlike people, so the odds ratio cannot be "
         "calculated from those columns. Examiners often ask for it, but no limit applies to it.",
     ),
-    "hidden": ("Hidden", "So few people are behind the figure that it could tell of one of them."),
 }
+_HIDDEN = ("Hidden", "So few people are behind the figure that it could tell of one of them.")
 _STANDARDISED = (
     "Standard deviation (SD)",
     "How far a typical person's amount is from the mean. A gap that is measured in these is a standardised mean "
@@ -91,7 +91,13 @@ _STAGE = (
     "One step of a selection. Each stage is judged on those who passed the stages before it, so the stages' "
     "shortfalls do not add up to the overall one.",
 )
-_ROUNDING = ("Rounding", "Each figure is worked out exactly and then rounded, so a sum can be off in its last digit.")
+_ABOUT = (
+    "About",
+    "The figure is rounded coarsely, so that subtracting it from others cannot give the exact figure of a few people. "
+    "A gap or ratio is worked out from the rounded figures, and is given as a range where they leave it vague. "
+    "Verdicts rest on the exact figures.",
+)
+_ROUNDING = ("Rounding", "Figures are worked out exactly and then rounded, so a sum can be off in its last digit.")
 
 
 def glossary(checks: Sequence[Check]) -> Section:
@@ -104,11 +110,14 @@ def _entries(checks: Sequence[Check]) -> Iterator[_Entry]:
     yield _POLICY
     yield from ((status.capitalize(), meaning) for status, meaning in _STATUSES.items() if status in statuses)
     rates = [rate if view.is_selection(rate) else {**rate, "shortfall": None} for view in views for rate in view.rates]
+    of_every_part = [rate for check in checks for part in check.parts for rate in part.rates]
     used = {
         _SURENESS: any(map(sureness, views)),
         _WAIVER: "fail" in statuses or any(view.finding["waiver"] for view in views),
         _REFERENCE: any(view.finding["reference"] for view in views),
         **{entry: any(rate[key] for rate in rates) for key, entry in _BY_FIELD.items()},
+        _HIDDEN: any(rate["hidden"] for rate in of_every_part),
+        _ABOUT: any(rate["rounded_to"] for rate in of_every_part),
         _RELATIVE_GAP: any(view.is_relative_gap for view in views),
         _STAGE: any(view.is_stage for view in views),
         _SEQUENTIAL: any(view.finding["sequential"] for view in views),

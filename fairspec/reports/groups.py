@@ -116,7 +116,7 @@ def _row(view: View, rate: Json, layout: _Layout) -> dict[str, Cell | str]:
         term = names.term(view, rate)
         row["Rate" if term == names.definition(view, rate) else capital(term)] = own
     if not is_level:
-        row |= _comparison(view, rate, layout) | _tests(view, rate, layout)
+        row |= _comparison(view, rate) | _tests(view, rate, layout)
     return {name: cell for name, cell in row.items() if not (layout.narrow and name in (_SHORTFALL, _UNADJUSTED))}
 
 
@@ -163,7 +163,7 @@ def _against(view: View, rate: Json) -> str:
     return digits.of_figure(view, rate["against_rate"], rate["unit"])
 
 
-def _comparison(view: View, rate: Json, layout: _Layout) -> dict[str, Cell]:
+def _comparison(view: View, rate: Json) -> dict[str, Cell]:
     value = compared_value(view, rate)
     name = capital(names.form_name(view))
     if view.is_standardised:
@@ -172,9 +172,10 @@ def _comparison(view: View, rate: Json, layout: _Layout) -> dict[str, Cell]:
         name += f" ({unit})"
     if value is None or (rate["against"] is None and (view.form == "gap" or view.is_relative_gap)):
         return {name: Cell()}
-    is_rough = rate["against"] and (rate["rounded_to"] or (layout.base and layout.base["rounded_to"]))
     sign = "+" if view.form == "gap" and value > 0 else ""
-    text = digits.roughly(sign + digits.of_value(view, value), bool(is_rough))
+    rough, margin = digits.rough_ends(view, rate), view.margin(rate)
+    text = digits.value_span(view, rough) if rough else sign + digits.of_value(view, value)
+    text = digits.roughly(text, margin > 0, margin)
     span = digits.value_span(view, rate["comparison_interval"]) if rate["comparison_interval"] else ""
     return {name: Cell(text, span, flag(view, rate))}
 

@@ -121,14 +121,21 @@ def measure(view: View) -> str:
 
 def controls(view: View) -> str:
     """The columns that are held equal, with no word of how they enter."""
-    names = [re.sub(r"^(?:log|square)\((.*)\)$", r"\1", name).strip('"') for name in view.finding["adjusting"]]
-    return joined([view.terms.column(name) for name in dict.fromkeys([*view.finding["given"], *names])], most=12)
+    names = dict.fromkeys([*view.finding["given"], *_adjusted_for(view)])
+    return joined([view.terms.column(name) for name in names], most=12)
+
+
+def _adjusted_for(view: View) -> list[str]:
+    return [re.sub(r"^(?:log|square)\((.*)\)$", r"\1", name).strip('"') for name in view.finding["adjusting"]]
 
 
 def restriction(view: View) -> str:
-    """The rule's `where` in words. One that only leaves out blanks is told of with the rows that were left out."""
-    where = view.finding["where"]
-    return "" if not where or re.fullmatch(r"\S+ != blank( and \S+ != blank)*", where) else view.terms.condition(where)
+    """The rule's `where` in words. One that only leaves out those whom the rule could not measure needs none."""
+    finding = view.finding
+    read = [*finding["arguments"].values(), *finding["across"], *finding["parts"], *finding["given"]]
+    needed = {f"{name} != blank" for name in [*read, *_adjusted_for(view)]}
+    where = finding["where"]
+    return "" if not where or needed.issuperset(where.split(" and ")) else view.terms.condition(where)
 
 
 def title(view: View, *, has_other_groupings: bool) -> str:

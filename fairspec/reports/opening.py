@@ -14,7 +14,14 @@ _SAME = 1e-9
 
 def opening(view: View) -> str:
     """Say who, compared with whom, what happened and by how much; then the limit."""
-    return f"{event(view)} {_limit(view)}".rstrip()
+    return " ".join(filter(None, [event(view), _rough_range(view), _limit(view)]))
+
+
+def _rough_range(view: View) -> str:
+    if not (rough := digits.rough_ends(view, view.named)):
+        return ""
+    span = digits.own_span(view, rough, digits.value_unit(view))
+    return f"As figures are rounded to protect a few people, the exact value may be anywhere from {span}."
 
 
 def event(view: View) -> str:
@@ -87,7 +94,7 @@ def _range_of_figures(view: View) -> str:
 
 def amount_of(view: View, value: float | None = None) -> str:
     value = view.finding["value"] if value is None else value
-    return digits.roughly(digits.of_value(view, value), view.is_rounded) + digits.value_unit(view)
+    return digits.rough_value(view, value) + digits.value_unit(view)
 
 
 def _of_everyone(view: View) -> str:

@@ -120,11 +120,11 @@ class Terms:
 
     def condition(self, text: str) -> str:
         """Word a policy's condition: `age >= 18` becomes "`age` is at least `18`"."""
-        return self._worded(_TOKEN.findall(text))
+        return self._worded(_tokens(text))
 
     def unmet_condition(self, text: str) -> str:
         """Word the opposite of a condition: `status != withdrew` becomes "`status` is `withdrew`"."""
-        tokens = _TOKEN.findall(text)
+        tokens = _tokens(text)
         if {"or", "not"}.isdisjoint(tokens):
             return self._worded([(_OPPOSITE | {"and": "or"}).get(token, token) for token in tokens])
         return f"they do not meet the condition that {self._worded(tokens)}"
@@ -142,6 +142,17 @@ class Terms:
             return f"percentile {token.removeprefix('percentile(').removesuffix(')')}"
         name = token[1:-1] if token[0] in "\"'" else token
         return self.own("columns", name) or named(name)
+
+
+def _tokens(condition: str) -> list[str]:
+    """A policy's `a not in [b]` arrives as `not a in [b]`, and is turned back."""
+    tokens: list[str] = []
+    for token in _TOKEN.findall(condition):
+        if token == "in" and tokens[-2:-1] == ["not"]:
+            tokens[-2:] = tokens[-1], "not in"
+        else:
+            tokens.append(token)
+    return tokens
 
 
 def with_article(noun: str) -> str:

@@ -143,6 +143,16 @@ class View:
             rate["rounded_to"] for rate in self.rates if rate["group"] in (pair.get("group"), pair.get("against"))
         )
 
+    def margin(self, rate: Json) -> float:
+        """How far the rounding of two figures can have moved a group's own gap or ratio."""
+        if not rate["against"] or rate["against_rate"] is None:
+            return 0
+        base = next(one for one in self.finding["rates"] if (one["of"], one["group"]) == (rate["of"], rate["against"]))
+        own, theirs = ((one["rounded_to"] or 0) / 2 for one in (rate, base))
+        if self.form == "gap":
+            return (own + theirs) / (self.finding["details"].get("deviation") or 1)
+        return (own + theirs * abs(rate["ratio"] or 0)) / max(abs(rate["against_rate"]) - theirs, TINY)
+
     @property
     def rounds_across_limit(self) -> bool:
         """Whether the rounded value is on one side of the limit, and the exact one on the other."""

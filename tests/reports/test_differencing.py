@@ -117,7 +117,7 @@ def test_two_standard_deviations_do_not_differ_by_one_salary():
         rules = f"report without: smd(of = pay) across sex {STAFF}\nreport everyone: smd(of = pay) across sex"
         report = fairspec.check(fairspec.parse(head + rules), frame)
         without, everyone = (finding.details["deviation"] for finding in report.findings)
-        return frame.pay[:360].mean() + np.sqrt((everyone**2 * 360 - without**2 * 359) * 361 / 360)
+        return frame.pay[:360].mean() + np.sqrt(abs(everyone**2 * 360 - without**2 * 359) * 361 / 360)
 
     frame = staff(CHIEF | {"pay": 80_123})
     assert salary_from_deviations(HEAD.replace("50%", "50%, hide_below = 0")) == pytest.approx(80_123)
