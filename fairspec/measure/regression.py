@@ -203,8 +203,9 @@ class Regressed(Adjustment):
         whole = "The whole gap is a group's actual figure minus the reference group's."
         if self._logarithmic:
             whole = (
-                "The whole gap here is in the mean logarithm of the amounts, where 0.01 is about 1%. That weighs high "
-                "amounts less than their plain mean does, so it differs from the gap before adjusting."
+                "The whole gap here is in the mean logarithm of the amounts, where -0.01 is about 1% lower than the "
+                "reference group. That weighs high amounts less than their plain mean does, so it differs from the gap "
+                "before adjusting."
             )
         note = (
             f"{whole} A factor's part is how much of that comes from the two groups' differing in the factor, and a "

@@ -10,6 +10,10 @@ from fairspec.reports.terms import Json
 from fairspec.reports.views import TINY, View, ends
 
 NO_BOUNDS = "unbounded"
+OF_ROUNDING = (
+    "A figure marked “about” is rounded, to keep a few people's figures private. Where a range follows “about”, the "
+    "exact value is somewhere in it."
+)
 _LEAST_P_SHOWN = 0.001
 _MOST_DECIMALS = 6
 _VAGUE = 0.1  # of the difference between two groups: if rounding can move it by more, it is told as a range

@@ -93,8 +93,9 @@ _STAGE = (
 )
 _ABOUT = (
     "About",
-    "The figure is rounded coarsely, so that subtracting it from others cannot give the exact figure of a few people. "
-    "A gap or ratio is worked out from the rounded figures, and is given as a range where they leave it vague. "
+    "The figure is rounded on purpose, so that subtracting it from others cannot give the exact figure of a few "
+    "people, who may be in another row or table. The smaller its group, the rougher it is. Unlike other gaps and "
+    "ratios, one with this mark is worked out from the rounded figures, and is a range where they leave it vague. "
     "Verdicts rest on the exact figures.",
 )
 _ROUNDING = ("Rounding", "Figures are worked out exactly and then rounded, so a sum can be off in its last digit.")

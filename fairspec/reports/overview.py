@@ -51,8 +51,9 @@ def table_of_checks(found: Sequence[Check], prefix: str) -> Table:
                 _HOW_SURE: how_sure_cell(view),
             }
         )
-    note = f"{_OF_GROUP} {OF_SURENESS}" if any(row[_HOW_SURE] for row in rows) else ""
-    return Table.of("", rows, text=("Check", "Group", _HOW_SURE), note=note)
+    notes = [_OF_GROUP, OF_SURENESS] if any(row[_HOW_SURE] for row in rows) else []
+    notes += [digits.OF_ROUNDING] if any(check.worst.is_rounded for check in found) else []
+    return Table.of("", rows, text=("Check", "Group", _HOW_SURE), note=" ".join(notes))
 
 
 def _limit_is_waived(check: Check) -> bool:

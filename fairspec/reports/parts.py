@@ -56,6 +56,8 @@ def _table(check: Check) -> Table:
         notes.append(f"The {names.form_name(first)} is of the two groups marked “{one}” and “{other}”.")
     if any(part.interval for part in check.parts) and not (is_wide and first.only_lists):
         notes.append(range_note(first))
+    if any(part.is_rounded or (is_wide and any(rate["rounded_to"] for rate in part.rates)) for part in check.parts):
+        notes.append(digits.OF_ROUNDING)
     plot = None if check.is_over_time or (is_wide and (groups[3:] or first.only_lists)) else _plot(parts)
     text = ("Verdict", "Group", "Compared with", "How sure")
     table = Table.of(f"By {heading.lower()}", rows, text=text, note=" ".join(notes), plot=plot)

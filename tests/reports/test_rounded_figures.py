@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import fairspec
+from fairspec.reports.digits import OF_ROUNDING
 
 HEAD = """fairspec 1
 data { prediction = hired }
@@ -75,9 +76,15 @@ def test_five_people_are_not_about_none():
 
 
 def test_the_page_explains_about_only_where_it_has_it(tmp_path):
-    entry = "The figure is rounded coarsely"
+    entry = "The figure is rounded on purpose"
     assert entry in page(check(payroll(0, 30)), tmp_path)
     assert entry not in page(check(payroll(0, 30), RULES.splitlines()[0]), tmp_path)
+
+
+def test_the_overview_and_a_table_of_parts_each_explain_about(tmp_path):
+    assert OF_ROUNDING in page(check(payroll(0, 30)), tmp_path).partition("[staff]")[0]
+    by_site = check(payroll(0, 30).assign(site="north"), RULES.replace("reference", "reference per site"))
+    assert OF_ROUNDING in page(by_site, tmp_path).partition("[staff]")[2]
 
 
 @pytest.mark.parametrize(
