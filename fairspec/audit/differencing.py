@@ -106,6 +106,12 @@ class _System:
         ends = np.cumsum(np.bincount(cell_n, minlength=len(self._cells)))
         return np.split(unknown_n[np.argsort(cell_n, kind="stable")], ends)
 
+    @cached_property
+    def _sides(self) -> list[IntArray]:
+        """Each distinct way in which a table tells the atoms apart."""
+        sides = (side for layout in self.atoms.layouts.values() for side in layout.sides)
+        return list({side.tobytes(): side for side in sides if side.min() < side.max()}.values())
+
     def protect_all(self) -> None:
         """Rounding one cell can leave another set of few people exposed, so it goes on until nothing changes."""
         has_changed = self._has_few
@@ -135,8 +141,7 @@ class _System:
         or are of small kinds that drift equally far, as two do if only their sum is known.
         """
         size = drift_dk.shape[1]
-        sides = _distinct([side for layout in self.atoms.layouts.values() for side in layout.sides])
-        some = (chosen for count in range(1, _MOST_SIDES + 1) for chosen in combinations(sides, count))
+        some = (chosen for count in range(1, _MOST_SIDES + 1) for chosen in combinations(self._sides, count))
         yield from (combine(chosen, size)[0] for chosen in islice(some, _MOST_CHOICES))
         kind_k, first_s = combine(list(exact_lk), size)
         yield kind_k
@@ -198,10 +203,6 @@ def drift(cell_lu: IntArray, start_u: FloatArray) -> FloatArray:
 
 def _are_still(drift_dn: FloatArray, set_n: IntArray, sets: int) -> BoolArray:
     return np.logical_and.reduce([abs(sums_by(set_n, drift_n, sets)) < _STILL for drift_n in drift_dn])
-
-
-def _distinct(sides: Sequence[IntArray]) -> list[IntArray]:
-    return list({side.tobytes(): side for side in sides if side.min() < side.max()}.values())
 
 
 def _cells_of(listing: Listing, atoms: Atoms, numbers: Mapping[Figures, int]) -> IntArray:

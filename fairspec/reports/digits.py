@@ -128,7 +128,7 @@ def roughly(text: str, is_rough: bool, margin: float = 0) -> str:
 
 def rough_ends(view: View, rate: Json | None) -> Sequence[float] | None:
     """Return the least and the most that a group's own gap or ratio can be, if rounding has left it vague."""
-    if rate is None or (value := rate["difference" if view.form == "gap" else "ratio"]) is None:
+    if rate is None or view.form not in ("gap", "ratio") or (value := rate[view.value_key]) is None:
         return None
     margin = view.margin(rate)
     if margin <= _VAGUE * abs(value if view.form == "gap" else value - 1):
@@ -141,7 +141,7 @@ def own_value(view: View, rate: Json, *, short: bool = False) -> str:
     if rough := rough_ends(view, rate):
         return roughly(own_span(view, rough, value_unit(view, short=short)), True)
     is_rough = view.is_rounded or bool(rate["rounded_to"])
-    amount = rate[{"gap": "difference", "ratio": "ratio"}.get(view.form or "", "rate")]
+    amount = rate[view.value_key]
     if not has_direction(view):
         return roughly(of_value(view, amount), is_rough, view.margin(rate))
     size, side = _size_and_side(view, amount)

@@ -68,7 +68,7 @@ def _order(view: View, rate: Json) -> tuple[bool, float]:
 
 def compared_value(view: View, rate: Json) -> float | None:
     """Return the group's own gap, which has a sign, or its ratio; for a level, its figure."""
-    value: float | None = rate[{"gap": "difference", "ratio": "ratio"}.get(view.form or "", "rate")]
+    value: float | None = rate[view.value_key]
     return value
 
 

@@ -44,6 +44,11 @@ class View:
         return form
 
     @property
+    def value_key(self) -> str:
+        """Where each of the `rates` has its own gap or ratio; for a level, its figure."""
+        return {"gap": "difference", "ratio": "ratio"}.get(self.form or "", "rate")
+
+    @property
     def statistic(self) -> str:
         """The name of the criterion's statistic, without its form."""
         criterion = self.finding["criterion"]
@@ -143,12 +148,16 @@ class View:
             rate["rounded_to"] for rate in self.rates if rate["group"] in (pair.get("group"), pair.get("against"))
         )
 
+    @cached_property
+    def _steps(self) -> dict[tuple[str, str], float]:
+        """The step that each figure is rounded to, by what it is of and its group. That of an exact one is 0."""
+        return {(rate["of"], rate["group"]): rate["rounded_to"] or 0 for rate in self.finding["rates"]}
+
     def margin(self, rate: Json) -> float:
         """How far the rounding of two figures can have moved a group's own gap or ratio."""
         if not rate["against"] or rate["against_rate"] is None:
             return 0
-        base = next(one for one in self.finding["rates"] if (one["of"], one["group"]) == (rate["of"], rate["against"]))
-        own, theirs = ((one["rounded_to"] or 0) / 2 for one in (rate, base))
+        own, theirs = (self._steps[rate["of"], group] / 2 for group in (rate["group"], rate["against"]))
         if self.form == "gap":
             return (own + theirs) / (self.finding["details"].get("deviation") or 1)
         return (own + theirs * abs(rate["ratio"] or 0)) / max(abs(rate["against_rate"]) - theirs, TINY)
